@@ -1,0 +1,23 @@
+"""The `endopy` command. Each subcommand imports the heavy libraries only when it runs."""
+
+from typing import Any
+
+import click
+
+from endopy import __version__
+
+
+class _Commands(click.Group):
+    """Reports a user's mistake as one line and a non-zero status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (ValueError, TypeError, OSError, ImportError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, commands=[], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Turn a fitted model into short decision rules and a network of interacting features."""

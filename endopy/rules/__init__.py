@@ -1,0 +1,1 @@
+"""Tests, rule sets, the rows that pass them, and their notation."""
