@@ -1,0 +1,184 @@
+"""M-of-n terms: their value on a table, their text, and their expansion into plain conjunctions.
+
+Here a missing cell makes a literal unknown: neither the literal nor its negation passes.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from endopy.rules.literal import Literal
+from endopy.table import Table
+
+MAX_RULES = 10_000
+
+Conjunction = tuple[Literal, ...]
+
+
+class Term(NamedTuple):
+    """At least `m` of `literals` hold or, if `negated`, fewer than `m` do."""
+
+    m: int
+    literals: tuple[Literal, ...]
+    negated: bool = False
+
+
+class TooManyRulesError(ValueError):
+    """An expansion would give more conjunctions than its limit."""
+
+
+def _labels(literal: Literal) -> frozenset[Hashable]:
+    return cast(frozenset[Hashable], literal.value)
+
+
+def _domain(column: int, table: Table) -> Sequence[Hashable]:
+    """The labels of a categorical column, or the values seen in a numeric one."""
+    if column in table.levels:
+        return table.levels[column]
+    cells = table.routed([column])[0]
+    return np.unique(cells[~np.isnan(cells)]).tolist()
+
+
+def negate(literal: Literal, table: Table) -> Literal:
+    """The other side of a threshold, or the other labels of the column."""
+    if literal.op == "in":
+        return literal._replace(value=frozenset(_domain(literal.column, table)) - _labels(literal))
+    return literal._replace(op=">" if literal.op == "<=" else "<=")
+
+
+def passes(literal: Literal, table: Table) -> np.ndarray:
+    """The rows of `table` on which `literal` is true."""
+    cells = table.routed([literal.column])[0]
+    if literal.op != "in":
+        return cells <= literal.value if literal.op == "<=" else cells > literal.value
+    if literal.column not in table.levels:
+        return np.isin(cells, np.array(list(_labels(literal)), float))
+    levels = table.levels[literal.column]
+    return np.isin(cells, [code for code, label in enumerate(levels) if label in _labels(literal)])
+
+
+def holds(terms: Iterable[Term], table: Table) -> np.ndarray:
+    """The rows on which all `terms` are true, whatever their missing cells may be."""
+    rows = np.ones(table.n_rows, bool)
+    for term in terms:
+        count = np.zeros(table.n_rows, np.intp)
+        for literal in term.literals:
+            count += passes(literal, table)
+            if term.negated:
+                count += np.isnan(table.routed([literal.column])[0])
+        rows &= (count >= term.m) != term.negated
+    return rows
+
+
+def positive(term: Term, table: Table) -> Term:
+    """The same term without negation: fewer than m of n hold when n - m + 1 of their negations do."""
+    if not term.negated:
+        return term
+    return Term(len(term.literals) - term.m + 1, tuple(negate(each, table) for each in term.literals))
+
+
+def literal_text(literal: Literal, table: Table, number: Callable[[float], str] = "{:.6g}".format) -> str:
+    """`age > 40`, `pain = dull`, `pain != dull` or `pain in {dull, sharp}`; `number` writes thresholds."""
+    name = table.names[literal.column]
+    if literal.op != "in":
+        return f"{name} {literal.op} {number(cast(float, literal.value))}"
+    domain = _domain(literal.column, table)
+    inside = [str(label) for label in domain if label in _labels(literal)]
+    outside = [str(label) for label in domain if label not in _labels(literal)]
+    if len(inside) == 1:
+        return f"{name} = {inside[0]}"
+    if len(outside) == 1:
+        return f"{name} != {outside[0]}"
+    return f"{name} in {{{', '.join(inside)}}}"
+
+
+def term_text(term: Term, table: Table, number: Callable[[float], str] = "{:.6g}".format) -> str:
+    """`at least 2 of {a > 1, b = x, c <= 3}`; a term that needs all its literals joins them with AND."""
+    m, literals, _ = positive(term, table)
+    parts = [literal_text(literal, table, number) for literal in literals]
+    return " AND ".join(parts) if m == len(parts) else f"at least {m} of {{{', '.join(parts)}}}"
+
+
+def merge(literals: Iterable[Literal]) -> Conjunction:
+    """The same conjunction, in column order, with one bound a direction and one label set a column."""
+    kept: dict[tuple[int, str], Literal] = {}
+    for literal in literals:
+        key = literal.column, literal.op
+        old = kept.setdefault(key, literal)
+        if literal.op == "in":
+            kept[key] = old._replace(value=_labels(old) & _labels(literal))
+        else:
+            tighter = min if literal.op == "<=" else max
+            kept[key] = old._replace(value=tighter(cast(float, old.value), cast(float, literal.value)))
+    return tuple(kept[key] for key in sorted(kept))
+
+
+def _bitset(rows: np.ndarray) -> int:
+    return int.from_bytes(np.packbits(rows).tobytes())
+
+
+class _Choices:
+    """The m-subsets of one term's literals, with rows as bitsets."""
+
+    def __init__(self, term: Term, table: Table) -> None:
+        self.m, self.literals, _ = positive(term, table)
+        self.rows = [_bitset(passes(literal, table)) for literal in self.literals]
+        # enough[i][k]: the rows that pass k or more of literals[i:]. -1 has every bit set.
+        self.enough = [[-1] + [0] * self.m]
+        for rows in reversed(self.rows):
+            after = self.enough[0]
+            self.enough.insert(0, [-1] + [after[k] | after[k - 1] & rows for k in range(1, self.m + 1)])
+
+    def subsets(self, rows: int, need: int, start: int = 0) -> Iterator[tuple[Conjunction, int]]:
+        """Each choice of `need` of literals[start:] that some of `rows` pass, and those rows."""
+        if need == 0:
+            yield (), rows
+            return
+        for i in range(start, len(self.literals)):
+            if left := rows & self.rows[i] & self.enough[i + 1][need - 1]:
+                for rest, covered in self.subsets(left, need - 1, i + 1):
+                    yield (self.literals[i], *rest), covered
+
+
+def expand(terms: Sequence[Term], table: Table, limit: int = MAX_RULES) -> list[Conjunction]:
+    """Multiply a conjunction of terms out into plain conjunctions.
+
+    Parameters
+    ----------
+    terms
+        The terms that must all hold.
+    table
+        Only conjunctions that cover one of its rows are made, so the work follows the size of the result.
+    limit
+        The most conjunctions allowed.
+
+    Returns
+    -------
+    list of tuple of Literal
+        Distinct conjunctions, whose union covers the rows on which the terms hold.
+
+    Raises
+    ------
+    TooManyRulesError
+        Past `limit`.
+    """
+    choices = [_Choices(term, table) for term in terms]
+    rows = _bitset(np.ones(table.n_rows, bool))
+    for choice in choices:
+        rows &= choice.enough[0][choice.m]
+    products: list[tuple[Conjunction, int]] = [((), rows)] if rows else []
+    for choice in choices:
+        longer = (
+            (head + tail, covered)
+            for head, left in products
+            for tail, covered in choice.subsets(left, choice.m)
+        )
+        products = list(islice(longer, limit + 1))
+        if len(products) > limit:
+            raise TooManyRulesError(
+                f"The m-of-n terms expand into more than {limit:,} plain rules. "
+                "Fit a smaller model, or raise max_rules."
+            )
+    return list(dict.fromkeys(merge(literals) for literals, _ in products))
