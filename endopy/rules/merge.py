@@ -1,0 +1,116 @@
+"""The normal form of a rule set: each test once, in the order of names, and each rule once."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from endopy._jit import bare_kernel, inline
+from endopy.rules.ruleset import Rules, RuleSet, Tests
+
+
+def tidy(ruleset: RuleSet) -> RuleSet:
+    """Bring a rule set into normal form. It does not depend on the order of the table's columns."""
+    tests, rules = ruleset.tests, ruleset.rules
+    used = np.zeros(tests.size, bool)
+    used[rules.ids] = True
+    distinct, position = distinct_tests(ruleset, tests.take(used))
+    number = np.zeros(tests.size, np.int32)
+    number[used] = position
+    return replace(ruleset, tests=distinct, rules=renumber(rules, number))
+
+
+def distinct_tests(ruleset: RuleSet, tests: Tests) -> tuple[Tests, np.ndarray]:
+    """The distinct tests in the order of feature names, and each test's place among them."""
+    columns = np.flatnonzero(np.bincount(tests.column)).tolist()
+    rank = np.zeros(max(columns, default=0) + 1, np.int64)
+    rank[sorted(columns, key=ruleset.feature_name)] = np.arange(len(columns))
+    values, threshold = np.unique(tests.threshold, return_inverse=True)
+    key = ((rank[tests.column] * 3 + tests.op) * len(values) + threshold) * 2 + tests.missing
+    order = np.lexsort([*tests.levels.T, key]) if tests.levels.size else np.argsort(key)
+    key, levels = key[order], tests.levels[order]
+    first = np.ones(tests.size, bool)
+    first[1:] = (key[1:] != key[:-1]) | (levels[1:] != levels[:-1]).any(axis=1)
+    position = np.empty(tests.size, np.int32)
+    position[order] = np.cumsum(first) - 1
+    return tests.take(order[first]), position
+
+
+def renumber(rules: Rules, number: np.ndarray) -> Rules:
+    """Give test i the number `number[i]`, and merge."""
+    return merge(rules._replace(ids=number[rules.ids]))
+
+
+def merge(rules: Rules) -> Rules:
+    """Sort each rule's tests, drop rules with none, and add up equal rules where the first one stood."""
+    return merge_with_places(rules)[0]
+
+
+def merge_with_places(rules: Rules) -> tuple[Rules, np.ndarray]:
+    """As `merge`, with the place that each rule went to."""
+    ids, offsets, n = np.empty_like(rules.ids), np.zeros_like(rules.offsets), np.zeros_like(rules.n)
+    slots = np.full(1 << (rules.size * 3 // 2).bit_length(), -1, np.int32)
+    places = np.full(rules.size, -1, np.int32)
+    size = _merge(*rules, slots, ids, offsets, n, places)
+    return Rules(ids[: offsets[size]].copy(), offsets[: size + 1].copy(), n[:size].copy()), places
+
+
+@inline
+def sort_range(values: np.ndarray, start: int, stop: int) -> None:
+    """Shell sort, which is an insertion sort on a short rule."""
+    gap = 1
+    while gap * 16 < stop - start:
+        gap = gap * 3 + 1
+    while gap:
+        for i in range(start + gap, stop):
+            value = values[i]
+            while i - gap >= start and values[i - gap] > value:
+                values[i] = values[i - gap]
+                i -= gap
+            values[i] = value
+        gap //= 3
+
+
+@bare_kernel
+def _merge(
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    n: np.ndarray,
+    slots: np.ndarray,
+    new_ids: np.ndarray,
+    new_offsets: np.ndarray,
+    new_n: np.ndarray,
+    places: np.ndarray,
+) -> int:
+    size = 0
+    for rule in range(len(n)):
+        start, length = new_offsets[size], offsets[rule + 1] - offsets[rule]
+        if length == 0:
+            continue
+        for i in range(length):
+            new_ids[start + i] = ids[offsets[rule] + i]
+        sort_range(new_ids, start, start + length)
+        stop, digest = start, 0
+        for i in range(start, start + length):
+            if i == start or new_ids[i] != new_ids[stop - 1]:
+                new_ids[stop] = new_ids[i]
+                stop += 1
+                digest = (digest + new_ids[i] + 1) * 0x2545F4914F6CDD1D
+                digest ^= digest >> 29
+        while True:
+            slot = digest & (len(slots) - 1)
+            other = slots[slot]
+            if other < 0:
+                other = slots[slot] = size
+                size += 1
+                new_offsets[size] = stop
+                break
+            shift = new_offsets[other] - start
+            i = start if new_offsets[other + 1] - shift == stop else stop + 1
+            while i < stop and new_ids[i] == new_ids[i + shift]:
+                i += 1
+            if i == stop:
+                break
+            digest += 1
+        new_n[other] += n[rule]
+        places[rule] = other
+    return size

@@ -1,0 +1,211 @@
+"""Which rows pass which tests.
+
+The rows are listed once in the order of each column, so that the rows passing a test are a few runs of that
+list. Bitsets for any tests, on any resample, then come from one sweep. A column's zeros are left out of the
+list, so its size follows the entries that a sparse table stores.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from endopy._jit import bare_kernel
+from endopy.rules.bits import new_bitsets, toggle, unpack, words_for
+from endopy.rules.ruleset import IN, LE, RuleSet, offsets_of, ranges
+from endopy.table import Table
+
+# Sorts a sparse table's absent entries next to its stored zeros, yet apart from them.
+_ABSENT = -np.finfo(float).smallest_subnormal
+
+
+class Layout(NamedTuple):
+    """Row r of the table takes `copies[r]` bits from bit `first[r]`. `everyone` is the bitset of them all."""
+
+    first: np.ndarray
+    copies: np.ndarray
+    everyone: np.ndarray
+
+    @classmethod
+    def of(cls, first: np.ndarray, copies: np.ndarray, occupied: np.ndarray) -> "Layout":
+        everyone = new_bitsets(1, words_for(len(occupied)))
+        octets = np.packbits(occupied, bitorder="little")
+        everyone.view(np.uint8)[0, : len(octets)] = octets
+        return cls(first.astype(np.int32), copies.astype(np.int32), everyone)
+
+    @classmethod
+    def plain(cls, rows: int) -> "Layout":
+        """Bit r for row r."""
+        return cls.of(np.arange(rows), np.ones(rows), np.ones(rows, bool))
+
+
+class RowIndex(NamedTuple):
+    """Test t holds the rows that occur an odd number of times in its runs of `rows`, or an even one if `flip[t]`.
+
+    Its runs are `runs[offsets[t]:offsets[t + 1]]`, each a start and a stop.
+    """
+
+    rows: np.ndarray
+    runs: np.ndarray
+    offsets: np.ndarray
+    flip: np.ndarray
+
+    def bitsets(self, layout: Layout, tests: np.ndarray | None = None) -> np.ndarray:
+        """One bitset for each of `tests`, or for every test, and then one of all rows."""
+        tests = np.arange(len(self.flip)) if tests is None else tests
+        lengths = self.offsets[tests + 1] - self.offsets[tests]
+        ends = self.runs[ranges(self.offsets[tests], lengths)].ravel()
+        owner = np.repeat(np.arange(len(tests)), 2 * lengths)
+        bits = new_bitsets(len(tests) + 1, layout.everyone.shape[1])
+        _sweep(self.rows, ends, np.argsort(ends), owner, layout.first, layout.copies, bits)
+        bits[-1] = layout.everyone[0]
+        _flip(bits, self.flip[tests])
+        return bits
+
+
+def index_rows(ruleset: RuleSet) -> RowIndex:
+    """Index the rows of `ruleset.table` for the rule set's tests."""
+    table, flip = ruleset.table, np.zeros(ruleset.tests.size, bool)
+    test, column, low, high = _intervals(ruleset, flip)
+    by_column = np.argsort(column, kind="stable")
+    test, column, low, high = test[by_column], column[by_column], low[by_column], high[by_column]
+    rows, runs, owners, listed = [np.empty(0, np.int32)], [np.empty((0, 2), np.int64)], [test[:0]], 0
+    for block in table.blocks(np.unique(column)):
+        part = slice(*np.searchsorted(column, [block[0], block[-1] + 1]))
+        local = np.searchsorted(block, column[part])
+        keys = _sort_keys(table, block)
+        order = np.argsort(keys, axis=1)
+        keys = np.take_along_axis(keys, order, axis=1)
+        zero = _ABSENT if table.absent_is_missing else 0.0
+        stored = keys != zero
+        starts = listed + offsets_of(stored.sum(axis=1))
+        bounds = np.empty((len(local), 2), np.int64)
+        _locate(keys[stored], starts - listed, local, low[part], high[part], bounds)
+        # The zeros are all rows but those that the column lists.
+        with_zeros = np.flatnonzero((low[part] < zero) & (zero <= high[part]) & ~stored.all(axis=1)[local])
+        np.logical_xor.at(flip, test[part][with_zeros], True)
+        runs += [bounds + listed, np.column_stack([starts[local[with_zeros]], starts[local[with_zeros] + 1]])]
+        owners += [test[part], test[part][with_zeros]]
+        rows.append(order[stored].astype(np.int32))
+        listed = starts[-1]
+    owner = np.concatenate(owners)
+    ordered = np.concatenate(runs)[np.argsort(owner, kind="stable")]
+    return RowIndex(np.concatenate(rows), ordered, offsets_of(np.bincount(owner, minlength=len(flip))), flip)
+
+
+def rule_bitsets(ruleset: RuleSet) -> np.ndarray:
+    """For each rule, the rows that pass it: bit r for row r."""
+    index, layout = index_rows(ruleset), Layout.plain(ruleset.table.n_rows)
+    rules, words = ruleset.rules, layout.everyone.shape[1]
+    result = np.empty((rules.size, words), np.uint64)
+    step = max(1, (1 << 23) // (words * int(rules.lengths.max(initial=1))))
+    for start in range(0, rules.size, step):
+        part = rules.between(start, start + step)
+        tests, local = np.unique(part.ids, return_inverse=True)
+        result[start : start + step] = np.bitwise_and.reduceat(
+            index.bitsets(layout, tests)[local], part.offsets[:-1]
+        )
+    return result
+
+
+def rule_matches(ruleset: RuleSet) -> np.ndarray:
+    """A Boolean array of rules by rows."""
+    return unpack(rule_bitsets(ruleset), ruleset.table.n_rows)
+
+
+def _sort_keys(table: Table, block: np.ndarray) -> np.ndarray:
+    keys = table.values(block)
+    if table.absent_is_missing:
+        keys[np.isnan(table.routed(block)) & (keys == 0)] = _ABSENT
+    return keys
+
+
+def _intervals(ruleset: RuleSet, flip: np.ndarray) -> list[np.ndarray]:
+    """Each test as an exclusive or of intervals: arrays of test, column, low and high. NaN means missing."""
+    tests, table = ruleset.tests, ruleset.table
+    test = np.flatnonzero(tests.op != IN)
+    column, below, threshold, missing = (array[test] for array in tests[:4])
+    low, high = np.where(below == LE, -np.inf, threshold), np.where(below == LE, threshold, np.inf)
+
+    def fixed(which: np.ndarray, low: float, high: float) -> list[np.ndarray]:
+        return [test[which], column[which], np.full(which.sum(), low), np.full(which.sum(), high)]
+
+    parts = [[test, column, low, high], fixed(missing, np.nan, np.nan), _level_intervals(ruleset, flip)]
+    for value in {_ABSENT if table.absent_is_missing else None, table.sentinel} - {None}:
+        assert value is not None
+        parts.append(fixed(((low < value) & (value <= high)) != missing, np.nextafter(value, -np.inf), value))
+    return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
+
+
+def _level_intervals(ruleset: RuleSet, flip: np.ndarray) -> list[np.ndarray]:
+    test, level = ruleset.tests.allowed()
+    columns, local = np.unique(ruleset.tests.column[test], return_inverse=True)
+    factors = [ruleset.factors[column].levels for column in columns.tolist()]
+    bounds = np.array([level[1:] for levels in factors for level in levels], float).reshape(-1, 3)
+    starts = offsets_of(np.array([len(levels) for levels in factors], int))
+    flat = starts[local] + level
+    # A reference level is all rows but those of its group's other levels.
+    reference = bounds[flat, 0] < 0
+    flip[test[reference]] = True
+    sizes = np.diff(starts)[local[reference]]
+    test = np.r_[test, np.repeat(test[reference], sizes)]
+    flat = np.r_[flat, ranges(starts[local[reference]], sizes)]
+    real = bounds[flat, 0] >= 0
+    column, low, high = bounds[flat[real]].T
+    return [test[real], column.astype(np.int32), low, high]
+
+
+@bare_kernel
+def _locate(
+    keys: np.ndarray,
+    starts: np.ndarray,
+    column: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Where each interval starts and stops among its column's sorted keys, which end with the missing ones."""
+    for i in range(len(column)):
+        missing = np.isnan(low[i])
+        for side in range(2):
+            bound = np.inf if missing else high[i] if side else low[i]
+            left, right = starts[column[i]], starts[column[i] + 1]
+            if missing and side:
+                left = right
+            elif side or bound > -np.inf:
+                while left < right:
+                    middle = (left + right) >> 1
+                    if keys[middle] <= bound:
+                        left = middle + 1
+                    else:
+                        right = middle
+            out[i, side] = left
+
+
+@bare_kernel
+def _sweep(
+    rows: np.ndarray,
+    ends: np.ndarray,
+    order: np.ndarray,
+    owner: np.ndarray,
+    first: np.ndarray,
+    copies: np.ndarray,
+    bits: np.ndarray,
+) -> None:
+    """Toggle the rows met so far into a test at both ends of its runs: those from before a run cancel."""
+    seen, position, open_runs = len(bits) - 1, 0, 0
+    for end in order:
+        if open_runs:
+            for entry in range(position, ends[end]):
+                row = rows[entry]
+                for bit in range(first[row], first[row] + copies[row]):
+                    bits[seen, bit >> 6] ^= np.uint64(1) << np.uint64(bit & 63)
+        position = ends[end]
+        open_runs += 1 - 2 * (end & 1)
+        toggle(bits, seen, bits, owner[end])
+
+
+@bare_kernel
+def _flip(bits: np.ndarray, flip: np.ndarray) -> None:
+    for test in range(len(flip)):
+        if flip[test]:
+            toggle(bits, len(flip), bits, test)
