@@ -1,5 +1,6 @@
 """The colours, and the handling of users' text, that all figures share."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -8,9 +9,10 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize, is_color_like
+from matplotlib.colors import LinearSegmentedColormap, Normalize, is_color_like, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.typing import ColorType
@@ -81,6 +83,26 @@ def wrap(text: str, points: float, size: float = TEXT_SIZE) -> str:
     return "\n".join(lines)
 
 
+def clip(text: str, points: float, size: float = TEXT_SIZE) -> str:
+    """`text`, shortened as far as it takes to be at most `points` wide."""
+    labels = (shorten([text], width)[0] for width in range(min(len(text), 200), 3, -1))
+    return next((label for label in labels if text_size(label, size)[0] <= points), text[:4])
+
+
+def check_result(de: object) -> None:
+    """Refuse what is not a result."""
+    if not hasattr(de, "nodes"):
+        raise TypeError(f"Expected the result of model2de or stability_selection; got {type(de).__name__}.")
+
+
+def check_table(name: str, table: object, columns: Sequence[str], source: str) -> None:
+    """Refuse a `table` that lacks one of the `columns` which `source` gives."""
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"{name} must be the DataFrame that {source} returns; got {type(table).__name__}.")
+    if missing := [column for column in columns if column not in table]:
+        raise ValueError(f"{name} lacks the columns {', '.join(missing)}. Give what {source} returns.")
+
+
 def outcome(de: Any) -> str:
     """What a result explains: "Status = Cirrhosis", "class 1", or the name of a numeric target."""
     name = None if de.target_name is None else shorten([de.target_name])[0]
@@ -90,24 +112,40 @@ def outcome(de: Any) -> str:
     return f"{name} = {label}" if name else f"class {label}"
 
 
+def number(value: float, signed: bool = False, like: float | None = None) -> str:
+    """`value` in a few characters, with the decimals that give `like` (itself) two significant digits."""
+    size = abs(value if like is None else like)
+    if 1e-4 <= size < 1e6:
+        decimals = max(0, 1 - int(np.floor(np.log10(size))))
+        value, form = round(value, decimals), f",.{decimals}f"
+    else:
+        form = ".2g"
+    return format(value or 0.0, ("+" if signed and value else "") + form).replace("-", "\N{MINUS SIGN}")
+
+
+def _rgba(colour: ColorType) -> tuple[float, float, float, float]:
+    if isinstance(colour, str) and (grey := re.fullmatch(r"gr[ae]y(\d\d?|100)", colour)):
+        colour = str(int(grey[1]) / 100)
+    if not is_color_like(colour):
+        raise ValueError(f"{colour!r} is not a colour. Use a matplotlib name or a code like '#0072B2'.")
+    return to_rgba(colour)
+
+
 def influence_scale(
     values: Iterable[float], low: ColorType = LOW, mid: ColorType = MID, high: ColorType = HIGH
 ) -> ScalarMappable:
-    """Colours from `low` to `high` that span `values`, with `mid` at 0."""
-    for colour in (low, mid, high):
-        if not is_color_like(colour):
-            raise ValueError(f"{colour!r} is not a colour. Use a matplotlib name or a code like '#0072B2'.")
+    """Colours from `low` to `high` that span `values`, with `mid` at 0. R's "grey87" is understood."""
     sizes = np.abs(np.fromiter(values, float))
     limit = sizes[np.isfinite(sizes)].max(initial=0) or 1.0
-    colours = LinearSegmentedColormap.from_list("influence", [low, mid, high], N=255)
+    colours = LinearSegmentedColormap.from_list("influence", [_rgba(low), _rgba(mid), _rgba(high)], N=255)
     return ScalarMappable(Normalize(-limit, limit), colours)
 
 
-def new_figure(width: float, height: float) -> Figure:
+def new_figure(width: float, height: float, layout: str = "constrained") -> Figure:
     """A figure of that many inches, which notebooks and `plt.show()` know of."""
     from matplotlib import pyplot as plt
 
-    return plt.figure(figsize=(width, height), layout="constrained")
+    return plt.figure(figsize=(width, height), layout=layout)
 
 
 def tidy(ax: Axes) -> None:
@@ -118,9 +156,9 @@ def tidy(ax: Axes) -> None:
     ax.set_axisbelow(True)
 
 
-def advise(ax: Axes, headline: str, notes: Sequence[str]) -> None:
-    """Fill `ax`, which has nothing to show, with the reason and the advice."""
-    points = 0.9 * ax.bbox.width * 72 / ax.figure.dpi
+def advise(ax: Axes, headline: str, notes: Sequence[str], points: float | None = None) -> None:
+    """Fill `ax`, which has nothing to show, with the reason and the advice, at most `points` wide."""
+    points = points or 0.9 * ax.bbox.width * 72 / ax.figure.dpi
     text = plain(wrap("\n\n".join([headline, *notes]), points))
     ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", size=TEXT_SIZE, color=INK)
     ax.set_axis_off()

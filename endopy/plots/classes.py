@@ -1,0 +1,58 @@
+"""The results of several classes side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.typing import ColorType
+
+from endopy.plots.features import draw_features
+from endopy.plots.sheet import Sheet
+from endopy.plots.style import HIGH, LOW, MID, check_result, shorten
+
+if TYPE_CHECKING:
+    from endopy.ensemble import DecisionEnsemble
+
+
+def plot_classes(
+    results: Mapping[Hashable, DecisionEnsemble],
+    *,
+    levels_order: Iterable[object] | None = None,
+    colour_low: ColorType = LOW,
+    colour_mid: ColorType = MID,
+    colour_high: ColorType = HIGH,
+    max_features: int | None = 15,
+    title: str | None = None,
+    ax: Axes | None = None,
+    fig: Figure | SubFigure | None = None,
+    fit: bool = False,
+) -> Figure:
+    """Draw importance and influence for each class, on the same rows and the same scales.
+
+    Parameters
+    ----------
+    results
+        Each class's result, by label.
+    max_features
+        Show at most this many, taking each class's most important in turn; None for all.
+    levels_order, colour_low, colour_mid, colour_high, title, ax, fig, fit
+        As in `plot_features`.
+    """
+    if not isinstance(results, Mapping):
+        raise TypeError(f"results must map each class to its result; got {type(results).__name__}.")
+    if not results:
+        raise ValueError("results holds no class. Give each class's result by its label.")
+    ensembles = list(results.values())
+    for de in ensembles:
+        check_result(de)
+    if title is None:
+        name = ensembles[0].target_name
+        title = f"Features that explain each class{'' if name is None else ' of ' + shorten([name])[0]}"
+    colours = (colour_low, colour_mid, colour_high)
+    headings = shorten(results, 30)
+    return draw_features(
+        Sheet(ax, fig, fit), ensembles, headings, title, levels_order, colours, max_features
+    )[0]
