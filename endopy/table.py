@@ -30,6 +30,12 @@ class Table:
         Whether the model routes the absent entries of a sparse table as missing.
     transform
         Makes these columns from the user's raw table, where a pipeline step could not be undone.
+    sentinel_range
+        The least and greatest float64 that the model cannot tell from `sentinel`.
+    named
+        False when the data had no column names, so that `names` are made up.
+    text_columns
+        The categorical columns that came as plain labels: their levels are sorted, not the user's order.
     """
 
     names: tuple[str, ...]
@@ -39,6 +45,9 @@ class Table:
     sentinel: float | None = None
     absent_is_missing: bool = False
     transform: Callable[[Any], Any] | None = None
+    sentinel_range: tuple[float, float] | None = None
+    named: bool = True
+    text_columns: frozenset[int] = frozenset()
 
     @property
     def n_rows(self) -> int:
@@ -64,7 +73,10 @@ class Table:
         else:
             block = self.values(columns)
         if self.sentinel is not None:
-            block[block == self.sentinel] = np.nan
+            low, high = self.sentinel_range or (self.sentinel, self.sentinel)
+            blank = (block >= low) & (block <= high)
+            blank[np.isin(columns, list(self.levels))] = False
+            block[blank] = np.nan
         return block
 
     def blocks(self, columns: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:

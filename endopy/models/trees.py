@@ -1,6 +1,6 @@
 """A model's trees laid over one table: all that the steps know of a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class Trees:
         On a categorical column, the node's entry in `level_sets`; else -1.
     level_sets
         Boolean arrays over `table.levels[column]`: the levels that go left.
+    leaf_id : int32
+        The number that the model's own library gives each leaf.
+    notes
+        Sentences for the user on how the model and the table were read; they include `Forest.notes`.
     """
 
     table: Table
@@ -40,3 +44,5 @@ class Trees:
     threshold: np.ndarray
     level_set: np.ndarray
     level_sets: tuple[np.ndarray, ...] = ()
+    leaf_id: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    notes: tuple[str, ...] = ()

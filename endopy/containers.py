@@ -1,0 +1,309 @@
+"""From NumPy, pandas, polars, Arrow and SciPy containers to a `Table`, and back."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endopy.columns import find_columns, label_codes, listed, refuse_duplicates
+from endopy.table import Table
+
+_NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
+_LABEL_KINDS = {"string", "bytes", "mixed", "mixed-integer"}
+
+
+def as_table(data: Any) -> Table:
+    """Copy `data` into a `Table`.
+
+    Parameters
+    ----------
+    data
+        A pandas, polars or Arrow frame, a two-dimensional array, or a SciPy sparse matrix, which stays
+        sparse. A `Table` is returned as it is.
+
+    Returns
+    -------
+    Table
+        Booleans are 0 and 1, and text is categorical. Columns without names are called x0, x1, ...
+    """
+    source = _open(data)
+    return _convert(source, _names(source))
+
+
+def align_columns(
+    data: Any,
+    names: Sequence[str] | None,
+    n_features: int,
+    alias: Callable[[str], str] | None = None,
+) -> tuple[Table, np.ndarray]:
+    """Find a model's columns in `data`: by name where both have names, else by position.
+
+    Parameters
+    ----------
+    data
+        Anything that `as_table` takes.
+    names, n_features
+        The model's column names, or None, and their number.
+    alias
+        How the model's library rewrites a name.
+
+    Returns
+    -------
+    table : Table
+        The model's columns in the user's order; other columns of a frame are left out.
+    positions : ndarray
+        For each of the model's columns, its place in `table`. `take_columns(table, positions)` is in the
+        model's order.
+    """
+    source = _open(data)
+    own = _names(source)
+    if own is None or names is None:
+        width = len(source.names) if isinstance(source, Table) else source.shape[1]
+        if width != n_features:
+            raise ValueError(
+                f"The data has {width} columns but the model was fitted on {n_features}, and they must be "
+                f"matched by position because the {'model' if names is None else 'data'} has no column "
+                "names. Pass exactly the columns used in fitting, in that order."
+            )
+        return _convert(source, own or names), np.arange(n_features)
+    kept, positions = np.unique(find_columns(own, names, alias), return_inverse=True)
+    if len(kept) < len(own):
+        source = take_columns(source, kept) if isinstance(source, Table) else source.iloc[:, kept]
+        own = tuple(own[j] for j in kept.tolist())
+    return _convert(source, own), positions
+
+
+def conform(data: Any, like: Table) -> Table:
+    """Bring new rows into the columns, level codes and missing-value convention of `like`.
+
+    A label that `like` does not have gets the code -1.
+    """
+    if data is like:
+        return like
+    if like.transform is not None and not (isinstance(data, Table) and data.transform is not None):
+        data = like.transform(data)
+    table, positions = align_columns(data, like.names if like.named else None, len(like.names))
+    table = take_columns(table, positions)
+    table = as_levels(as_numbers(table, set(table.levels) - set(like.levels)), list(like.levels))
+    dense = isinstance(table.cells, np.ndarray)
+    cells = table.cells
+    for j, labels in like.levels.items():
+        if table.levels[j] != labels:
+            codes = np.append(label_codes(table.levels[j], labels), -1)
+            cells = _recode(cells, j, codes)
+    conformed = replace(like, cells=cells, index=table.index)
+    if like.absent_is_missing and dense:
+        return replace(conformed, cells=_sparse(cells))
+    return conformed
+
+
+def to_frame(table: Table) -> pd.DataFrame:
+    """A pandas frame of `table`, with its categorical columns as categories. A sparse table stays sparse."""
+    if isinstance(table.cells, np.ndarray):
+        frame = pd.DataFrame(table.cells, columns=list(table.names), copy=True)
+    else:
+        parts = (pd.arrays.SparseArray(table.values([j])[0], fill_value=0.0) for j in range(len(table.names)))
+        frame = pd.DataFrame(dict(zip(table.names, parts, strict=True)))
+    for j, labels in table.levels.items():
+        codes = np.nan_to_num(table.values([j])[0], nan=-1).astype(np.intp)
+        frame[table.names[j]] = pd.Categorical.from_codes(codes, pd.Index(labels, tupleize_cols=False))
+    if table.index is not None:
+        frame.index = table.index
+    return frame
+
+
+def take_columns(table: Table, columns: np.ndarray) -> Table:
+    """The given columns of `table`, in the given order."""
+    if np.array_equal(columns, np.arange(len(table.names))):
+        return table
+    old = np.asarray(columns).tolist()
+    return replace(
+        table,
+        names=tuple(table.names[j] for j in old),
+        cells=table.values(old).T if isinstance(table.cells, np.ndarray) else table.cells[:, old],
+        levels={new: table.levels[j] for new, j in enumerate(old) if j in table.levels},
+        text_columns=frozenset(new for new, j in enumerate(old) if j in table.text_columns),
+    )
+
+
+def as_levels(table: Table, columns: Sequence[int]) -> Table:
+    """Make those of `columns` that are numeric categorical, with their values as labels."""
+    columns = [j for j in columns if j not in table.levels]
+    if not columns:
+        return table
+    dense = isinstance(table.cells, np.ndarray)
+    cells, levels = table.cells.copy(order="F") if dense else table.cells.copy(), dict(table.levels)
+    for j in columns:
+        stored = cells[:, j] if dense else cells.data[cells.indptr[j] : cells.indptr[j + 1]]
+        present = ~np.isnan(stored)
+        values = np.unique(stored[present])
+        if not dense:  # An absent entry has the code 0, so that must be the code of the label 0.
+            values = np.append(0.0, values[values != 0])
+        stored[present] = pd.Index(values).get_indexer(stored[present])
+        levels[j] = tuple(int(v) if v.is_integer() else v for v in values.tolist())
+    return replace(table, cells=cells, levels=levels)
+
+
+def as_numbers(table: Table, columns: set[int]) -> Table:
+    """Make categorical `columns` numeric; their labels must be numbers."""
+    cells = table.cells
+    for j in columns:
+        cells = _recode(cells, j, np.append(label_numbers(table, j), np.nan))
+    levels = {j: labels for j, labels in table.levels.items() if j not in columns}
+    return replace(table, cells=cells, levels=levels, text_columns=table.text_columns - columns)
+
+
+def label_numbers(table: Table, column: int) -> np.ndarray:
+    """The labels of a categorical column that stands where numbers are expected."""
+    labels = pd.Series(table.levels[column], dtype=object)
+    numbers = pd.to_numeric(labels, errors="coerce")
+    if numbers.isna().any():
+        raise ValueError(
+            f"Column {table.names[column]!r} holds labels such as {listed(labels[numbers.isna()], 3)}, but "
+            "it held numbers in fitting. Encode it as in fitting, or pass the whole fitted Pipeline."
+        )
+    return labels.to_numpy(np.float64)
+
+
+def _recode(cells: Any, column: int, values: np.ndarray) -> Any:
+    """A copy of `cells` in which each code of one column is replaced by its entry in `values`."""
+    dense = isinstance(cells, np.ndarray)
+    codes = cells[:, column].copy() if dense else cells[:, [column]].toarray()[:, 0]
+    present = ~np.isnan(codes)
+    codes[present] = values[codes[present].astype(np.intp)]
+    if dense:
+        cells = cells.copy(order="F")
+        cells[:, column] = codes
+        return cells
+    from scipy import sparse
+
+    return sparse.hstack([cells[:, :column], _sparse(codes[:, None]), cells[:, column + 1 :]], format="csc")
+
+
+def _sparse(matrix: Any) -> Any:
+    from scipy import sparse
+
+    cells = sparse.csc_array(matrix, dtype=np.float64, copy=True)
+    cells.sum_duplicates()
+    return cells
+
+
+def _open(data: Any) -> Any:
+    """`data` as a Table, a pandas frame, or a numeric matrix, dense or sparse."""
+    if isinstance(data, Table | pd.DataFrame):
+        return data
+    kind = type(data).__name__
+    if kind.endswith("DMatrix") or (kind in {"Pool", "Dataset"} and hasattr(data, "get_label")):
+        raise TypeError(
+            f"A {kind} does not give back the table it was made from. Pass that frame, array or sparse "
+            "matrix instead, and the labels as the target."
+        )
+    if isinstance(data, dict) and not hasattr(data, "tocsc"):
+        return pd.DataFrame(data)
+    if isinstance(data, list | tuple):
+        data = np.array(data, dtype=object)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return pd.DataFrame(data)
+    if not isinstance(data, np.ndarray | pd.Series) and not hasattr(data, "tocsc"):
+        return _from_other_frame(data)
+    if data.ndim != 2:
+        raise ValueError(
+            f"The data must have rows and columns, but its shape is {data.shape}. "
+            "For a single column, pass a one-column frame or reshape(-1, 1)."
+        )
+    if isinstance(data, np.ma.MaskedArray) or data.dtype.kind not in "biuf":
+        return pd.DataFrame(data)
+    return data
+
+
+def _from_other_frame(data: Any) -> pd.DataFrame:
+    import narwhals as nw
+
+    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError(
+            f"The data must be a pandas, polars or Arrow frame, an array or a sparse matrix, not "
+            f"{type(data).__name__}. Collect a lazy frame first; read a file with endopy.read_table."
+        )
+    refuse_duplicates(frame.columns)
+    schema = frame.schema
+    if schema and all(dtype.is_float() or dtype.is_integer() for dtype in schema.dtypes()):
+        return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)
+    columns: dict[str, Any] = {}
+    for name, dtype in schema.items():
+        if dtype == nw.Enum or (dtype == nw.Categorical and frame.implementation.is_pyarrow()):
+            columns[name] = pd.Categorical(frame[name].to_list(), frame[name].cat.get_categories().to_list())
+        else:
+            plain = dtype.is_float() or dtype.is_integer()
+            columns[name] = frame[name].to_numpy() if plain else frame[name].to_list()
+    return pd.DataFrame(columns)
+
+
+def _names(source: Any) -> tuple[str, ...] | None:
+    """The user's own column names. The numbers that pandas gives to unnamed columns are not names."""
+    if isinstance(source, Table):
+        return source.names if source.named else None
+    if not isinstance(source, pd.DataFrame):
+        return None
+    columns = source.columns
+    if columns.dtype.kind == "i" and np.array_equal(columns, np.arange(len(columns))):
+        return None
+    names = tuple(map(str, columns.tolist()))
+    refuse_duplicates(names)
+    return names
+
+
+def _convert(source: Any, names: Sequence[str] | None) -> Table:
+    if isinstance(source, Table):
+        return source if source.named or names is None else replace(source, names=tuple(names), named=True)
+    rows, width = source.shape
+    if not rows or not width:
+        raise ValueError(f"The data is empty: it has {rows} rows and {width} columns.")
+    shown = tuple(names) if names is not None else tuple(f"x{j}" for j in range(width))
+    if isinstance(source, pd.DataFrame):
+        return replace(_from_pandas(source, shown), named=names is not None)
+    cells = np.array(source, np.float64, order="F") if isinstance(source, np.ndarray) else _sparse(source)
+    return Table(shown, cells, named=names is not None)
+
+
+def _from_pandas(frame: pd.DataFrame, names: tuple[str, ...]) -> Table:
+    numeric = np.array([dtype.kind in "biuf" for dtype in frame.dtypes.tolist()])
+    if numeric.all():
+        cells = np.asfortranarray(frame.to_numpy(np.float64, copy=True, na_value=np.nan))
+        return Table(names, cells, index=frame.index)
+    cells = np.empty(frame.shape, order="F")
+    cells[:, numeric] = frame.iloc[:, numeric].to_numpy(np.float64, na_value=np.nan)
+    levels, text = {}, set()
+    for j in np.flatnonzero(~numeric).tolist():
+        column = _without_arrow(frame.iloc[:, j])
+        cells[:, j], labels = _read_column(column, names[j])
+        if labels is not None:
+            levels[j] = labels
+            if not isinstance(column.dtype, pd.CategoricalDtype):
+                text.add(j)
+    return Table(names, cells, levels, frame.index, text_columns=frozenset(text))
+
+
+def _without_arrow(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return column.array.__arrow_array__().to_pandas()
+    return column
+
+
+def _read_column(column: pd.Series, name: str) -> tuple[np.ndarray, tuple[Hashable, ...] | None]:
+    """The numbers of a column, or its codes and labels."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        present = column.notna().to_numpy()
+        kind = pd.api.types.infer_dtype(column[present].to_numpy(object))
+        if kind in _NUMBER_KINDS:
+            return np.where(present, column.to_numpy(object), np.nan).astype(np.float64), None
+        if kind not in _LABEL_KINDS or not (kind == "string" or column.map(pd.api.types.is_scalar).all()):
+            raise TypeError(
+                f"Column {name!r} holds {kind} values ({column.dtype}), which are neither numbers nor "
+                "labels. Convert it as in fitting, or drop it."
+            )
+        column = column.astype(pd.CategoricalDtype(sorted(column[present].unique(), key=str)))
+    codes = column.cat.codes.to_numpy()
+    return np.where(codes < 0, np.nan, codes), tuple(column.cat.categories.tolist())

@@ -1,0 +1,42 @@
+"""Models that R saved with `saveRDS`."""
+
+import re
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from endopy.models.nodes import ModelError
+from endopy.models.plain import PlainForest
+from endopy.models.rds import read_rds
+from endopy.models.rvalue import RValue
+
+_READERS = {
+    "train": "caret",
+    "randomForest": "randomforest",
+    "RRF": "randomforest",
+    "ranger": "ranger",
+    "gbm": "gbm",
+    "xgb.Booster": "rxgboost",
+}
+
+
+def from_file(path: Path) -> PlainForest:
+    """Read the model in an .rds file."""
+    return replace(from_value(read_rds(path) or RValue("NULL")), alias=syntactic_name)
+
+
+def from_value(model: RValue) -> PlainForest:
+    """Read an R object by its class."""
+    classes = ["xgb.Booster"] if model.kind == "raw" else model.strings("class")
+    for name in classes:
+        if name in _READERS:
+            return import_module(f"endopy.models.{_READERS[name]}").from_r(model)
+    raise ModelError(
+        f"The R object is a {'/'.join(classes) or model.kind}, not a model of randomForest, RRF, ranger, gbm, "
+        "xgboost or caret. Save the fitted model itself with saveRDS."
+    )
+
+
+def syntactic_name(name: str) -> str:
+    """What R's `make.names`, and so `read.csv` and `data.frame`, make of a column name."""
+    return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")
