@@ -1,0 +1,311 @@
+"""The scikit-learn face of REBC."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from endopy.columns import listed
+from endopy.containers import align_columns, as_table, take_columns
+from endopy.neural import mofn
+from endopy.neural.rebc import text
+from endopy.neural.rebc.checks import check_labels, check_rows, check_settings, warn_if_poor
+from endopy.neural.rebc.coding import InputCode, refuse_gaps
+from endopy.neural.rebc.extraction import extract
+from endopy.neural.rebc.network import Network
+from endopy.neural.rebc.pruning import Pruner, Step, required_accuracy
+from endopy.neural.rebc.report import Report
+from endopy.neural.rebc.training import Penalty
+from endopy.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Rebc(ClassifierMixin, BaseEstimator):
+    """A short list of m-of-n rules, read from the weights of a pruned neural network.
+
+    A reconstruction of REBC (rule extraction by clustering) from its published outline. `fit` codes the
+    columns as 0/1 inputs, trains and prunes a network with one hidden layer, and turns it into rules.
+    `predict` uses the rules alone.
+
+    Parameters
+    ----------
+    n_hidden : int, optional
+        Hidden units before pruning. By default 3, or one a class if there are more classes.
+    n_bins : int, default=10
+        The most intervals that a numeric column is cut into.
+    eps1, eps2, beta : float, default=0.1, 0.01, 10
+        A link u costs `eps1 * beta u² / (1 + beta u²)`, and a link or bias `eps2 * u²`.
+    eta2 : float, default=0.1
+        Links that cannot move an output by more than this are cut together.
+    min_accuracy : float, optional
+        The training accuracy that the pruned network must keep.
+    max_accuracy_loss : float, default=0.02
+        Without `min_accuracy`, the training accuracy that pruning may cost. It never costs more than half
+        of the network's lead over always giving the commonest class.
+    n_init : int, default=3
+        Networks trained and pruned from different starts. The smallest is kept.
+    direct_limit : int, default=3
+        The weights of a unit with more incoming links than this are clustered. At most 16.
+    cluster_tolerance : float, default=0.01
+        The share of a level's rows that clustered weights may get wrong.
+    max_rules : int, default=10000
+        The most plain conjunctions that the rules may expand into for `endopy.model2de`.
+    random_state : int or RandomState, optional
+        Draws the starting weights, the only randomness.
+
+    Attributes
+    ----------
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    code_ : InputCode
+        The 0/1 inputs: their `names`, and `transform(X)`.
+    required_accuracy_ : float
+    pruning_path_ : DataFrame
+        `links`, `hidden_units`, `inputs` and training `accuracy` after each accepted cut.
+    network_ : Network
+        The pruned network.
+    features_used_ : list of str
+        The columns that it still reads.
+    centres_ : list of ndarray
+        The activation that stands for each level of each hidden unit.
+    hidden_rules_ : list of HiddenRule
+        Rules from levels to classes.
+    descriptions_ : dict of Half to Description
+        Each condition of the hidden rules, in terms of the inputs.
+    rules_ : DataFrame
+        In order: `condition`, `prediction`, `conditions`, `literals`, and `support` and `err`, the share
+        of training rows that the rule decides and the share of those that it gets wrong.
+    default_class_ : label
+        The class where no rule fires.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.indices([2] * 4).reshape(4, -1).T
+    >>> print(Rebc(random_state=0).fit(X, X[:, :3].sum(axis=1) >= 2).export_text())
+    IF at least 2 of {x0 > 0.5, x1 > 0.5, x2 > 0.5} THEN True
+    ELSE False
+    """
+
+    def __init__(
+        self,
+        n_hidden: int | None = None,
+        *,
+        n_bins: int = 10,
+        eps1: float = 0.1,
+        eps2: float = 0.01,
+        beta: float = 10.0,
+        eta2: float = 0.1,
+        min_accuracy: float | None = None,
+        max_accuracy_loss: float = 0.02,
+        n_init: int = 3,
+        direct_limit: int = 3,
+        cluster_tolerance: float = 0.01,
+        max_rules: int = mofn.MAX_RULES,
+        random_state: Any = None,
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.n_bins = n_bins
+        self.eps1 = eps1
+        self.eps2 = eps2
+        self.beta = beta
+        self.eta2 = eta2
+        self.min_accuracy = min_accuracy
+        self.max_accuracy_loss = max_accuracy_loss
+        self.n_init = n_init
+        self.direct_limit = direct_limit
+        self.cluster_tolerance = cluster_tolerance
+        self.max_rules = max_rules
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "rules_")
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train and prune a network on `X` and the classes `y`, and extract its rules.
+
+        Text and categorical columns are nominal, the rest numeric. No value may be missing.
+        """
+        check_settings(self.get_params())
+        rng = check_random_state(self.random_state)
+        table = as_table(check_rows(X))
+        classes, labels = np.unique(check_labels(y, table.n_rows), return_inverse=True)
+        refuse_gaps(table)
+        code = InputCode.learn(table, self.n_bins)
+        coded = code.transform(table)
+        # The products are too small to gain from threads, and one thread gives one result.
+        with threadpool_limits(1, "blas"):
+            path, required = self._search(coded, labels, len(classes), rng)
+        return self._extract(code, coded, classes, labels, path, required)
+
+    @classmethod
+    def from_mlp(cls, mlp: Any, X: Any, y: Any = None, **settings: Any) -> Self:
+        """Extract rules from a fitted network as it is, without training or pruning.
+
+        Parameters
+        ----------
+        mlp : MLPClassifier
+            With one hidden layer of tanh or logistic units.
+        X : array or data frame
+            Its training rows, which hold only 0 and 1.
+        y : array, optional
+            Their classes. By default the network's own answers.
+        **settings
+            `min_accuracy`, `max_accuracy_loss`, `direct_limit`, `cluster_tolerance` and `max_rules` apply.
+
+        Returns
+        -------
+        Rebc
+            Fitted. Calling `fit` on it would train a new network.
+        """
+        from endopy.neural.rebc.mlp import read_mlp, refuse_non_binary
+
+        self = cls(**settings)
+        check_settings(self.get_params())
+        network = read_mlp(mlp)
+        table = take_columns(*align_columns(X, getattr(mlp, "feature_names_in_", None), mlp.n_features_in_))
+        refuse_gaps(table)
+        refuse_non_binary(table)
+        code = InputCode.identity(table)
+        coded = code.transform(table)
+        answers = network.predict(coded) if len(mlp.classes_) > 1 else np.zeros(len(coded), np.intp)
+        labels = answers if y is None else _class_numbers(y, mlp.classes_, len(coded))
+        accuracy = float(np.mean(answers == labels))
+        required = required_accuracy(accuracy, labels, self.min_accuracy, self.max_accuracy_loss)
+        return self._extract(code, coded, mlp.classes_, labels, [Step(network, accuracy)], required)
+
+    def _search(
+        self, coded: np.ndarray, labels: np.ndarray, n_classes: int, rng: np.random.RandomState
+    ) -> tuple[list[Step], float]:
+        if n_classes == 1 or not coded.size:
+            counts = np.bincount(labels)
+            step = Step(Network.constant(int(counts.argmax()), n_classes), counts.max() / len(labels))
+            return [step], required_accuracy(step.accuracy, labels, self.min_accuracy, 0)
+        n_hidden = self.n_hidden or max(3, n_classes)
+        starts = (Network.random(coded.shape[1], n_hidden, n_classes, rng) for _ in range(self.n_init))
+        pruner = Pruner(coded, labels, Penalty(self.eps1, self.eps2, self.beta), self.eta2)
+        return pruner.search(starts, self.min_accuracy, self.max_accuracy_loss)
+
+    def _extract(
+        self,
+        code: InputCode,
+        coded: np.ndarray,
+        classes: np.ndarray,
+        labels: np.ndarray,
+        path: list[Step],
+        required: float,
+    ) -> Self:
+        network, names = path[-1].network, code.header.names
+        stages = extract(network, coded, labels, required, self.direct_limit, self.cluster_tolerance)
+        self.centres_, self.hidden_rules_, self.descriptions_, self._rule_list = stages
+        self.classes_, self.n_features_in_ = classes, len(names)
+        self.__dict__.pop("feature_names_in_", None)
+        if code.header.named:
+            self.feature_names_in_ = np.array(names, object)
+        self.code_, self.network_, self.required_accuracy_ = code, network, required
+        self.pruning_path_ = pd.DataFrame(
+            [(each.n_links, each.n_hidden, len(each.inputs), accuracy) for each, accuracy in path],
+            columns=["links", "hidden_units", "inputs", "accuracy"],
+        )
+        self.features_used_ = list(dict.fromkeys(names[code.literals[i].column] for i in network.inputs))
+        self.default_class_ = classes[self._rule_list.default]
+        self.rules_ = text.rule_table(self._rule_list, code, classes, coded, labels)
+        self._n_training_rows = len(labels)
+        self._training_report = self._measure(coded, labels)
+        warn_if_poor(self._training_report)
+        return self
+
+    def _coded(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.code_.transform(check_rows(X, self))
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The position in `rules_` of the rule that decides each row, or `len(rules_)` for the default."""
+        coded = self._coded(X)
+        return self._rule_list.apply(coded)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class that the first rule to fire gives, or else the default class."""
+        deciding = self.apply(X)
+        return self.classes_[self._rule_list.labels[deciding]]
+
+    def predict_network(self, X: Any) -> np.ndarray:
+        """The class that the pruned network gives."""
+        coded = self._coded(X)
+        return self.classes_[self.network_.predict(coded)]
+
+    def fidelity(self, X: Any) -> float:
+        """The share of rows on which the rules agree with the pruned network."""
+        return float(np.mean(self.predict(X) == self.predict_network(X)))
+
+    def report(self, X: Any = None, y: Any = None) -> Report:
+        """Accuracy, fidelity and size: on the rows `X` with classes `y`, or on the training rows."""
+        check_is_fitted(self)
+        if X is None and y is None:
+            return self._training_report
+        if X is None or y is None:
+            raise ValueError("Give both X and y to measure new rows, or neither for the training rows.")
+        coded = self._coded(X)
+        return self._measure(coded, _class_numbers(y, self.classes_, len(coded)))
+
+    def _measure(self, coded: np.ndarray, labels: np.ndarray) -> Report:
+        given = self._rule_list.labels[self._rule_list.apply(coded)]
+        right, classes, n_rules = given == labels, self.classes_.tolist(), len(self.rules_)
+        return Report(
+            n_training_rows=self._n_training_rows,
+            n_rows=len(labels),
+            class_accuracy={classes[c]: float(right[labels == c].mean()) for c in np.unique(labels)},
+            accuracy=float(right.mean()),
+            fidelity=float(np.mean(given == self.network_.predict(coded))),
+            n_rules=n_rules,
+            conditions_per_rule=float(self.rules_["conditions"].sum() / max(1, n_rules)),
+            literals_per_rule=float(self.rules_["literals"].sum() / max(1, n_rules)),
+        )
+
+    def export_text(self, stages: bool = False) -> str:
+        """The rules as `IF ... THEN ...` lines. With `stages`, the steps that led to them come first."""
+        check_is_fitted(self)
+        return text.stages_text(self) if stages else text.rules_text(self)
+
+    def plot_network(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the pruned network in `ax`, or in a new figure sized for it."""
+        from endopy.neural.rebc.plot import plot_network
+
+        check_is_fitted(self)
+        return plot_network(self, ax)
+
+    def conjunctions(self, table: Table) -> Iterable[tuple[mofn.Conjunction, float]]:
+        """The rules as plain conjunctions that cover a row of `table`, for `endopy.model2de`."""
+        check_is_fitted(self)
+        found: list[mofn.Conjunction] = []
+        for rule in self._rule_list.rules:
+            found += mofn.expand([self.code_.term(term, table) for term in rule.terms], table, self.max_rules)
+            if len(found) > self.max_rules:
+                raise mofn.TooManyRulesError(
+                    f"The rules expand into more than {self.max_rules:,} plain rules. "
+                    "Fit with a larger max_accuracy_loss, or raise max_rules."
+                )
+        return [(literals, 1.0) for literals in found]
+
+
+def _class_numbers(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
+    labels = check_labels(y, n_rows)
+    numbers = pd.Index(classes, object).get_indexer(pd.Index(labels, object))
+    if (numbers < 0).any():
+        raise ValueError(
+            f"y holds {listed(np.unique(labels[numbers < 0]).tolist())}, but the network's classes are "
+            f"{listed(classes.tolist())}. Use the labels that it was fitted with."
+        )
+    return numbers
