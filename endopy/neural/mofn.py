@@ -4,8 +4,10 @@ Here a missing cell makes a literal unknown: neither the literal nor its negatio
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import islice
-from typing import NamedTuple, cast
+from operator import and_
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -48,27 +50,30 @@ def negate(literal: Literal, table: Table) -> Literal:
     return literal._replace(op=">" if literal.op == "<=" else "<=")
 
 
-def passes(literal: Literal, table: Table) -> np.ndarray:
-    """The rows of `table` on which `literal` is true."""
-    cells = table.routed([literal.column])[0]
+def passing(literal: Literal, cells: np.ndarray, table: Table) -> np.ndarray:
+    """Which of `cells`, coded as the literal's column is in `table`, make `literal` true."""
     if literal.op != "in":
         return cells <= literal.value if literal.op == "<=" else cells > literal.value
-    if literal.column not in table.levels:
-        return np.isin(cells, np.array(list(_labels(literal)), float))
-    levels = table.levels[literal.column]
-    return np.isin(cells, [code for code, label in enumerate(levels) if label in _labels(literal)])
+    wanted: list[Any] = list(_labels(literal))
+    if (levels := table.levels.get(literal.column)) is not None:
+        wanted = [code for code, label in enumerate(levels) if label in _labels(literal)]
+    return cells == wanted[0] if len(wanted) == 1 else np.isin(cells, wanted)
+
+
+def passes(literal: Literal, table: Table) -> np.ndarray:
+    """The rows of `table` on which `literal` is true."""
+    return passing(literal, table.routed([literal.column])[0], table)
 
 
 def holds(terms: Iterable[Term], table: Table) -> np.ndarray:
     """The rows on which all `terms` are true, whatever their missing cells may be."""
     rows = np.ones(table.n_rows, bool)
     for term in terms:
-        count = np.zeros(table.n_rows, np.intp)
-        for literal in term.literals:
-            count += passes(literal, table)
-            if term.negated:
-                count += np.isnan(table.routed([literal.column])[0])
-        rows &= (count >= term.m) != term.negated
+        block = table.routed([literal.column for literal in term.literals])
+        counted = np.isnan(block) if term.negated else np.zeros(block.shape, bool)
+        for literal, cells, row in zip(term.literals, block, counted, strict=True):
+            row |= passing(literal, cells, table)
+        rows &= (counted.sum(axis=0, dtype=np.int32) >= term.m) != term.negated
     return rows
 
 
@@ -119,6 +124,13 @@ def _bitset(rows: np.ndarray) -> int:
     return int.from_bytes(np.packbits(rows).tobytes())
 
 
+def supports(rules: Sequence[Conjunction], table: Table) -> list[int]:
+    """The number of rows that each conjunction covers."""
+    rows = {literal: _bitset(passes(literal, table)) for literal in set().union(*rules)}
+    every = _bitset(np.ones(table.n_rows, bool))
+    return [reduce(and_, (rows[literal] for literal in rule), every).bit_count() for rule in rules]
+
+
 class _Choices:
     """The m-subsets of one term's literals, with rows as bitsets."""
 
@@ -131,6 +143,10 @@ class _Choices:
             after = self.enough[0]
             self.enough.insert(0, [-1] + [after[k] | after[k - 1] & rows for k in range(1, self.m + 1)])
 
+    def widest(self, among: Sequence[int], rows: int) -> int:
+        """The literal that most of `rows` pass."""
+        return max(among, key=lambda i: (self.rows[i] & rows).bit_count())
+
     def subsets(self, rows: int, need: int, start: int = 0) -> Iterator[tuple[Conjunction, int]]:
         """Each choice of `need` of literals[start:] that some of `rows` pass, and those rows."""
         if need == 0:
@@ -140,6 +156,32 @@ class _Choices:
             if left := rows & self.rows[i] & self.enough[i + 1][need - 1]:
                 for rest, covered in self.subsets(left, need - 1, i + 1):
                     yield (self.literals[i], *rest), covered
+
+
+def _covered(choices: Sequence[_Choices], table: Table) -> int:
+    rows = _bitset(np.ones(table.n_rows, bool))
+    for choice in choices:
+        rows &= choice.enough[0][choice.m]
+    return rows
+
+
+def cover(terms: Sequence[Term], table: Table) -> list[Conjunction]:
+    """Some of the conjunctions of `expand`: wide ones that together cover the same rows, one a row at most."""
+    choices = [_Choices(term, table) for term in terms]
+    waiting = _covered(choices, table)
+    rules = []
+    while waiting:
+        row, rows = waiting & -waiting, waiting
+        literals = []
+        for choice in choices:
+            true = [i for i, passed in enumerate(choice.rows) if passed & row]
+            for _ in range(choice.m):
+                true.remove(best := choice.widest(true, rows))
+                literals.append(choice.literals[best])
+                rows &= choice.rows[best]
+        rules.append(merge(literals))
+        waiting &= ~rows
+    return rules
 
 
 def expand(terms: Sequence[Term], table: Table, limit: int = MAX_RULES) -> list[Conjunction]:
@@ -165,9 +207,7 @@ def expand(terms: Sequence[Term], table: Table, limit: int = MAX_RULES) -> list[
         Past `limit`.
     """
     choices = [_Choices(term, table) for term in terms]
-    rows = _bitset(np.ones(table.n_rows, bool))
-    for choice in choices:
-        rows &= choice.enough[0][choice.m]
+    rows = _covered(choices, table)
     products: list[tuple[Conjunction, int]] = [((), rows)] if rows else []
     for choice in choices:
         longer = (

@@ -1,0 +1,305 @@
+"""TREPAN in scikit-learn's style."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import fields, replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from endopy.columns import label_codes, listed
+from endopy.containers import conform
+from endopy.neural.mofn import MAX_RULES
+from endopy.neural.trepan import rules, text
+from endopy.neural.trepan.grow import Examples, Extraction, Problem, check_size, extract
+from endopy.neural.trepan.oracle import Layout, NewClassError, Oracle, dense, own_copy
+from endopy.neural.trepan.settings import Settings
+from endopy.neural.trepan.tree import winners
+from endopy.rules.literal import Literal
+from endopy.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Trepan(ClassifierMixin, BaseEstimator):
+    """A small tree of m-of-n tests that imitates a classifier (Craven and Shavlik, 1996).
+
+    Parameters
+    ----------
+    oracle : fitted classifier, Pipeline or callable
+        Gives one class a row. It is called with batches of rows that have the columns and dtypes of `X`.
+    variant : {"trepan", "disjunctive_trepan", "conjunctive_trepan", "lo_mofn"}
+        The tests are m-of-n, 1-of-n, n-of-n, or on one column.
+    tree_size_limit : int
+        The most internal nodes that are grown.
+    min_sample : int
+        Each node adds queries to its training rows until it has this many.
+    discrete : list of names or positions, or a mask, optional
+        Numeric columns that hold codes. Boolean, categorical and string columns are always discrete.
+    beam_width : int
+        The tests that the search keeps.
+    mofn_level : float
+        The significance level for adding a literal to a test.
+    min_objects : float
+        The least weight of training rows on two branches of a test.
+    max_thresholds : int
+        The most thresholds a column that the m-of-n search tries, its best one among them; 0 tries all.
+    split_method : {"gain", "gain_ratio"}
+        The score of a test.
+    estimation_method : {"kernel", "uniform"}
+        Whether queries follow the training rows or are flat over each column's range.
+    kernel_width : {"sqrt", "log"}
+        The noise of a query is the column's range over sqrt(n), or over ln(n).
+    distribution_type : {"local", "global"}
+        Whether a node whose rows differ from its ancestor's gets its own model for queries.
+    distribution_alpha : float
+        The level of the test for that difference.
+    min_estimation_fraction : float
+        The share of the training rows that a node needs for its own model.
+    stop_z, stop_epsilon : float
+        A leaf is pure once `stop_z**2 * (1 - stop_epsilon) / stop_epsilon` rows agree.
+    patience_threshold : float
+        An expansion that adds less training fidelity than this counts towards `patience_counter`; 0 is off.
+    patience_counter : int
+        Growth ends after this many such expansions in a row.
+    validation_stop : bool
+        Cut the tree back to its most faithful size, on `X_valid` or else on `X`.
+    max_rules : int
+        The most plain rules that `model2de` is given.
+    random_state : int, RandomState, Generator or None
+        The seed of the queries.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The oracle's classes.
+    n_internal_nodes_, n_leaves_, n_literals_ : int
+        The size of the pruned tree.
+    fidelity_ : float
+        The share of the training rows on which tree and oracle agree.
+    rules_ : DataFrame
+        One rule a leaf: condition, prediction, probability, support, examples, queries.
+    history_ : DataFrame
+        Fidelity and accuracy after 0, 1, 2, ... expansions.
+    stop_reason_ : {"queue empty", "size limit reached", "patience reached"}
+    tree_ : Tree
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        oracle: Any,
+        *,
+        variant: str = Settings.variant,
+        tree_size_limit: int = Settings.tree_size_limit,
+        min_sample: int = Settings.min_sample,
+        discrete: Iterable[Hashable] | None = None,
+        beam_width: int = Settings.beam_width,
+        mofn_level: float = Settings.mofn_level,
+        min_objects: float = Settings.min_objects,
+        max_thresholds: int = Settings.max_thresholds,
+        split_method: str = Settings.split_method,
+        estimation_method: str = Settings.estimation_method,
+        kernel_width: str = Settings.kernel_width,
+        distribution_type: str = Settings.distribution_type,
+        distribution_alpha: float = Settings.distribution_alpha,
+        min_estimation_fraction: float = Settings.min_estimation_fraction,
+        stop_z: float = Settings.stop_z,
+        stop_epsilon: float = Settings.stop_epsilon,
+        patience_threshold: float = Settings.patience_threshold,
+        patience_counter: int = Settings.patience_counter,
+        validation_stop: bool = False,
+        max_rules: int = MAX_RULES,
+        random_state: Any = 100,
+    ) -> None:
+        self.oracle = oracle
+        self.variant = variant
+        self.tree_size_limit = tree_size_limit
+        self.min_sample = min_sample
+        self.discrete = discrete
+        self.beam_width = beam_width
+        self.mofn_level = mofn_level
+        self.min_objects = min_objects
+        self.max_thresholds = max_thresholds
+        self.split_method = split_method
+        self.estimation_method = estimation_method
+        self.kernel_width = kernel_width
+        self.distribution_type = distribution_type
+        self.distribution_alpha = distribution_alpha
+        self.min_estimation_fraction = min_estimation_fraction
+        self.stop_z = stop_z
+        self.stop_epsilon = stop_epsilon
+        self.patience_threshold = patience_threshold
+        self.patience_counter = patience_counter
+        self.validation_stop = validation_stop
+        self.max_rules = max_rules
+        self.random_state = random_state
+
+    def __sklearn_clone__(self) -> Self:
+        """Share the oracle, which an ordinary clone would leave unfitted."""
+        params = self.get_params(deep=False)
+        return type(self)(params.pop("oracle"), **deepcopy(params))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any = None, *, X_valid: Any = None, y_valid: Any = None) -> Self:
+        """Extract the tree.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            Rows as the oracle takes them, usually those that it was trained on.
+        y : array-like, optional
+            True classes. They only add accuracy to `history_`: the tree learns from the oracle.
+        X_valid, y_valid : optional
+            Held-out rows for `history_` and `validation_stop`.
+        """
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        if not isinstance(self.max_rules, Integral) or self.max_rules < 1:
+            raise ValueError(f"max_rules must be a whole number of 1 or more; got {self.max_rules!r}.")
+        if y_valid is not None and X_valid is None:
+            raise ValueError("y_valid was given without X_valid.")
+        oracle, layout = Oracle(self.oracle), Layout(X, self.discrete)
+        table = layout.table
+        check_size(table, settings)
+        given = {
+            "train": (table, oracle.answer(own_copy(X), table.n_rows, "training rows"), _truth(y, table))
+        }
+        if X_valid is not None:
+            valid = dense(conform(X_valid, table))
+            labels = oracle.answer(_in_order(X_valid, table), valid.n_rows, "validation rows")
+            given["valid"] = valid, labels, _truth(y_valid, valid)
+        result = _extract(oracle, layout, given, settings, self.random_state)
+        self.tree_, self.stop_reason_ = result.tree, result.reason
+        self._columns = replace(table, cells=result.tree.columns.cells, index=None)
+        self.classes_, self.n_features_in_ = np.asarray(oracle.classes), len(table.names)
+        vars(self).pop("feature_names_in_", None)
+        if table.named:
+            self.feature_names_in_ = np.array(table.names, object)
+        self.n_internal_nodes_, self.n_leaves_, self.n_literals_ = result.tree.size()
+        self.history_ = pd.DataFrame(result.history, columns=[*result.history[0], "last gain", "changed"])
+        self.fidelity_ = float(
+            np.mean(winners(result.tree.proportions(table)) == oracle.codes(given["train"][1]))
+        )
+        self.rules_ = rules.leaf_rules(result.tree)
+        self._kept = result.grown[0]
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows by `classes_`. A row that missing values leave undecided at a test follows every branch."""
+        check_is_fitted(self)
+        return self.tree_.proportions(dense(conform(X, self._columns)))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The tree's class for each row."""
+        proportions = self.predict_proba(X)
+        return self.classes_[winners(proportions)]
+
+    def fidelity(self, X: Any) -> float:
+        """The share of the rows of `X` on which the tree and the oracle agree."""
+        predicted = self.predict(X)
+        labels = Oracle(self.oracle).answer(_in_order(X, self._columns), len(predicted), "rows")
+        return float(np.mean(predicted == labels))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy on `y` or, without it, the fidelity."""
+        if y is None:
+            y = Oracle(self.oracle).answer(_in_order(X, self._columns), len(self.predict(X)), "rows")
+        return super().score(X, y, sample_weight)
+
+    def export_text(self) -> str:
+        """The tree, one line a branch, with each leaf's training rows and queries by the oracle's class."""
+        check_is_fitted(self)
+        return text.tree_text(self.tree_)
+
+    def export_dot(self) -> str:
+        """The tree in Graphviz's dot language."""
+        check_is_fitted(self)
+        return text.dot_text(self.tree_)
+
+    def plot_tree(self, *, max_depth: int | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the tree, down to `max_depth` tests, on `ax` or on a new figure of the size that it needs."""
+        from endopy.neural.trepan.drawing import plot_tree
+
+        check_is_fitted(self)
+        return plot_tree(self.tree_, max_depth, ax)
+
+    def plot_fidelity(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Plot fidelity, and accuracy where true classes were given, against the size of the tree."""
+        from endopy.neural.trepan.drawing import plot_fidelity
+
+        check_is_fitted(self)
+        return plot_fidelity(self.history_, self._kept, ax)
+
+    def conjunctions(self, table: Table) -> Iterator[tuple[Sequence[Literal], float]]:
+        """The leaves' rules as plain conjunctions with their weights, for `model2de`."""
+        check_is_fitted(self)
+        own = dense(conform(replace(table, named=False), replace(self._columns, named=False)))
+        return rules.conjunctions(self.tree_, own, set(table.levels), self.max_rules)
+
+
+def _in_order(data: Any, like: Table) -> Any:
+    """A copy of `data` for the oracle, with a pandas frame's columns as they were in training."""
+    if isinstance(data, pd.DataFrame) and like.named:
+        own = {str(name): name for name in data.columns}
+        if own.keys() >= set(like.names):
+            data = data[[own[name] for name in like.names]]
+    return own_copy(data)
+
+
+def _truth(y: Any, table: Table) -> np.ndarray | None:
+    if y is None:
+        return None
+    if np.shape(y) not in ((table.n_rows,), (table.n_rows, 1)):
+        raise ValueError(f"There are {table.n_rows} rows, but the true classes have shape {np.shape(y)}.")
+    if (
+        isinstance(y, pd.Series | pd.DataFrame)
+        and table.index is not None
+        and not y.index.equals(table.index)
+    ):
+        raise ValueError("The index of the true classes differs from that of the rows. Pass y.loc[X.index].")
+    return np.asarray(y).ravel()
+
+
+def _true_codes(truth: np.ndarray, classes: list[Hashable]) -> np.ndarray:
+    codes, seen = pd.factorize(truth)
+    known = label_codes(seen.tolist(), classes)
+    if (known < 0).all() and len(classes) > 1:
+        raise ValueError(
+            f"The true classes ({listed(seen.tolist())}) are not the oracle's ({listed(classes)}). "
+            "Use the same labels, or leave them out."
+        )
+    return np.append(known, -1)[codes]
+
+
+def _extract(
+    oracle: Oracle, layout: Layout, given: dict[str, Any], settings: Settings, seed: Any
+) -> Extraction:
+    """Run the extraction, afresh whenever the oracle shows a new class."""
+    if not isinstance(seed, np.random.Generator):
+        seed = check_random_state(seed).randint(2**31, size=4, dtype=np.int64)
+
+    def ask(table: Table) -> np.ndarray:
+        return oracle.codes(oracle.answer(layout.rebuild(table), table.n_rows, "queries"))
+
+    while True:
+        with suppress(NewClassError):
+            codes = {name: oracle.codes(labels) for name, (_, labels, _) in given.items()}
+            classes = np.asarray(oracle.classes).tolist()
+            sets = {
+                name: Examples(table, codes[name], None if truth is None else _true_codes(truth, classes))
+                for name, (table, _, truth) in given.items()
+            }
+            return extract(Problem(ask, classes, sets, layout.exact), settings, np.random.default_rng(seed))
