@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.typing import ColorType
 
+from endopy.options import names_its_options
 from endopy.plots.features import draw_features
 from endopy.plots.sheet import Sheet
 from endopy.plots.style import HIGH, LOW, MID, check_result, shorten
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from endopy.ensemble import DecisionEnsemble
 
 
+@names_its_options
 def plot_classes(
     results: Mapping[Hashable, DecisionEnsemble],
     *,

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
+from endopy.options import names_its_options
 from endopy.plots import style
 from endopy.plots.levels import LevelMap, check_order
 from endopy.plots.sheet import Sheet, check_limit
@@ -29,6 +30,7 @@ _SIDE_BY_SIDE = 3
 def plot_features(de: DecisionEnsemble, *, return_all: Literal[False] = False, **options: Any) -> Figure: ...
 @overload
 def plot_features(de: DecisionEnsemble, *, return_all: Literal[True], **options: Any) -> dict[str, Any]: ...
+@names_its_options
 def plot_features(  # type: ignore[misc]
     de: DecisionEnsemble,
     *,

@@ -12,7 +12,6 @@ _BY_PART = {
     "kk": "kamada_kawai",
     "fr": "fruchterman_reingold",
     "dh": "davidson_harel",
-    "drl": "drl",
     "graphopt": "graphopt",
     "lgl": "lgl",
     "mds": "mds",
@@ -21,7 +20,15 @@ _BY_PART = {
     "tree": "reingold_tilford",
     "sugiyama": "sugiyama",
 }
-_WHOLE = {"circle": "circle", "grid": "grid", "star": "star", "randomly": "random", "random": "random"}
+_WHOLE = {
+    "drl": "drl",
+    "circle": "circle",
+    "grid": "grid",
+    "star": "star",
+    "randomly": "random",
+    "random": "random",
+}
+LAYOUTS = (*_BY_PART, *_WHOLE)
 _STRESS_STARTS = 8
 
 # Some nodes, and their places in the unit square.
@@ -30,8 +37,8 @@ Part = tuple[list[int], np.ndarray]
 
 def check_layout(layout: object) -> None:
     """Refuse an unknown layout."""
-    if not isinstance(layout, str) or layout not in _BY_PART | _WHOLE:
-        raise ValueError(f"layout must be one of {', '.join(_BY_PART | _WHOLE)}; got {layout!r}.")
+    if not isinstance(layout, str) or layout not in LAYOUTS:
+        raise ValueError(f"layout must be one of {', '.join(LAYOUTS)}; got {layout!r}.")
 
 
 def lay_out(layout: str, count: int, ends: np.ndarray, seed: int) -> list[Part]:

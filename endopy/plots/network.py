@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.typing import ColorType
 
+from endopy.options import names_its_options
 from endopy.plots import placement, style, subnet
 from endopy.plots.layouts import check_layout
 from endopy.plots.sheet import SMALLEST_ZOOM, Sheet, check_limit
@@ -27,6 +28,7 @@ _KEY_WIDTH, _KEY_ROW, _BAR = 134.0, 18.0, 116.0
 _SQUEEZE = 0.75
 
 
+@names_its_options
 def plot_network(
     de: DecisionEnsemble,
     *,
@@ -201,7 +203,13 @@ def _draw_nodes(
 ) -> None:
     colours = scale.to_rgba(net.nodes["influence"].to_numpy(float))
     ax.scatter(
-        *spots.nodes.T, s=(2 * net.nodes["radius"]) ** 2, c=colours, edgecolors=INK, linewidths=0.7, zorder=3
+        spots.nodes[:, 0],
+        spots.nodes[:, 1],
+        s=(2 * net.nodes["radius"]) ** 2,
+        c=colours,
+        edgecolors=INK,
+        linewidths=0.7,
+        zorder=3,
     )
     backing = {"boxstyle": "round,pad=0.08", "facecolor": "white", "edgecolor": "none", "alpha": 0.82}
     for label, (x, y), side in zip(net.nodes["label"], spots.labels, spots.sides[:, 0], strict=True):
@@ -215,13 +223,13 @@ def _key(net: Subnet, marked: bool) -> list[tuple[str, dict[str, Any]]]:
     """The rows of the legend: a label, and how to draw its sample. A heading has no sample."""
     rows: list[tuple[str, dict[str, Any]]] = [("Node importance", {})]
     largest = net.nodes["importance"].max()
-    for share in np.array([0.05, 1.0]) if largest > 0 else np.zeros(1):
+    for share in (0.05, 1.0) if largest > 0 else (0.0,):
         rows.append((style.number(share * largest), {"diameter": 2 * subnet.radius(share)}))
     if net.edges.empty:
         return rows
     rows.append(("Edge importance", {}))
     largest = net.edges["importance"].max()
-    for share in np.array([0.2, 1.0]) if largest > 0 else np.zeros(1):
+    for share in (0.2, 1.0) if largest > 0 else (0.0,):
         rows.append((style.number(share * largest), {"width": subnet.line_width(share)}))
     if (net.edges["association_sign"] < 0).any():
         rows += [("Same direction", {"width": 2}), ("Opposite directions", {"width": 2, "opposite": True})]

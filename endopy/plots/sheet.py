@@ -45,6 +45,10 @@ def check_limit(name: str, value: object, least: int = 1) -> None:
         raise ValueError(f"{name} must be a whole number of {least} or more, or None for all; got {value!r}.")
 
 
+def _in_points(space: Axes | Figure | SubFigure) -> np.ndarray:
+    return np.array(space.bbox.size) * 72 / space.figure.dpi
+
+
 class Sheet:
     """The space for one figure: a title, a body that holds panels, and a note below.
 
@@ -67,9 +71,9 @@ class Sheet:
         self._given_ax, self._given_fig = ax, fig
         self._points: np.ndarray | None = None
         if ax is not None:
-            self._points = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
+            self._points = ax.get_position(original=True).size * _in_points(ax.figure)
         elif fig is not None and not fit:
-            self._points = fig.bbox.size * 72 / fig.dpi
+            self._points = _in_points(fig)
         self._panels: list[Axes] = []
 
     @property
@@ -96,10 +100,11 @@ class Sheet:
         self.ax = self._given_ax or self._fill_figure()
 
     def _fill_figure(self) -> Axes:
-        fig = self._given_fig or new_figure(*self._size / 72, layout="none")
+        width, height = self._size / 72
+        fig = self._given_fig or new_figure(width, height, layout="none")
         fig.clear()
         if self._points is None and isinstance(fig, Figure):
-            fig.set_size_inches(*self._size / 72)
+            fig.set_size_inches(width, height)
         ax = fig.add_subplot()
         ax.set_position((0, 0, 1, 1))
         ax.set_in_layout(True)
@@ -175,8 +180,7 @@ class _Scaler(Artist):
         self.set_in_layout(False)
 
     def rescale(self) -> None:
-        first = self._panels[0]
-        zoom = min(1.0, *(first.bbox.size * 72 / first.figure.dpi / self._planned))
+        zoom = min(1.0, *(_in_points(self._panels[0]) / self._planned))
         change = zoom / self._zoom
         if abs(change - 1) < 0.005:
             return

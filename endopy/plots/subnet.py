@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import igraph
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from endopy.plots.style import shorten
 
@@ -38,14 +39,14 @@ class Subnet:
     note: str
 
 
-def radius(share: np.ndarray) -> np.ndarray:
+def radius(share: ArrayLike) -> np.ndarray:
     """The radius of a node with this share of the largest importance."""
     return 3.5 + 8.5 * np.sqrt(share)
 
 
-def line_width(share: np.ndarray) -> np.ndarray:
+def line_width(share: ArrayLike) -> np.ndarray:
     """The width of an edge with this share of the largest importance."""
-    return 1.4 + 4.1 * share
+    return 1.4 + 4.1 * np.asarray(share)
 
 
 def choose(
