@@ -12,5 +12,5 @@ TESTS = 100_000_000
 LEVELS = 1_000
 """`k`, the levels that a numeric column is cut into."""
 
-SAVED_BYTES = 64 << 30
-"""The unpacked size of a saved result."""
+RESAMPLES = 100_000
+"""`times`, the resamples of one run."""

@@ -54,6 +54,12 @@ def merge_with_places(rules: Rules) -> tuple[Rules, np.ndarray]:
     return Rules(ids[: offsets[size]].copy(), offsets[: size + 1].copy(), n[:size].copy()), places
 
 
+def find_rules(wanted: Rules, among: Rules) -> np.ndarray:
+    """Which of the distinct rules `wanted` are `among` others."""
+    places = merge_with_places(Rules.join([wanted, among]))[1][wanted.size :]
+    return np.bincount(places[places < wanted.size], minlength=wanted.size) > 0
+
+
 @inline
 def sort_range(values: np.ndarray, start: int, stop: int) -> None:
     """Shell sort, which is an insertion sort on a short rule."""

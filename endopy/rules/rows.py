@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy._jit import bare_kernel
-from endopy.rules.bits import new_bitsets, toggle, unpack, words_for
+from endopy.rules.bits import new_bitsets, toggle, words_for
 from endopy.rules.ruleset import IN, LE, RuleSet, offsets_of, ranges
 from endopy.table import Table
 
@@ -92,30 +92,11 @@ def index_rows(ruleset: RuleSet) -> RowIndex:
     return RowIndex(np.concatenate(rows), ordered, offsets_of(np.bincount(owner, minlength=len(flip))), flip)
 
 
-def rule_bitsets(ruleset: RuleSet) -> np.ndarray:
-    """For each rule, the rows that pass it: bit r for row r."""
-    index, layout = index_rows(ruleset), Layout.plain(ruleset.table.n_rows)
-    rules, words = ruleset.rules, layout.everyone.shape[1]
-    result = np.empty((rules.size, words), np.uint64)
-    step = max(1, (1 << 23) // (words * int(rules.lengths.max(initial=1))))
-    for start in range(0, rules.size, step):
-        part = rules.between(start, start + step)
-        tests, local = np.unique(part.ids, return_inverse=True)
-        result[start : start + step] = np.bitwise_and.reduceat(
-            index.bitsets(layout, tests)[local], part.offsets[:-1]
-        )
-    return result
-
-
-def rule_matches(ruleset: RuleSet) -> np.ndarray:
-    """A Boolean array of rules by rows."""
-    return unpack(rule_bitsets(ruleset), ruleset.table.n_rows)
-
-
 def _sort_keys(table: Table, block: np.ndarray) -> np.ndarray:
     keys = table.values(block)
-    if table.absent_is_missing:
-        keys[np.isnan(table.routed(block)) & (keys == 0)] = _ABSENT
+    if table.stand_in is not None:
+        blank = np.isnan(table.routed(block)) & ~np.isnan(keys)
+        keys[blank] = np.where((keys[blank] == 0) & table.absent_is_missing, _ABSENT, table.sentinel or 0.0)
     return keys
 
 

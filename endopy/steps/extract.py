@@ -76,6 +76,9 @@ def settle(ruleset: RuleSet, choices: Choices) -> RuleSet:
     threshold[binary & (threshold >= 0) & (threshold < 1)] = 0.5
     if choices.rounded_thresholds:
         values, position = np.unique(threshold, return_inverse=True)
+        # The bound of a float32 comparison lies halfway between two float32 values, or one step below that.
+        above = np.nextafter(values, np.inf)
+        values = np.where((above.view(np.int64) % (1 << 29) == 1 << 28), above, values)
         threshold = np.array([float(f"{value:.15g}") for value in values.tolist()])[position]
     tests = tests._replace(op=op, threshold=threshold, missing=missing)
     return intersect_levels(tidy(replace(ruleset, table=table, tests=tests)))

@@ -1,0 +1,161 @@
+"""The saved form of what results and runs share: the table, the target and the prepared rules."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endopy.prepare import Prepared
+from endopy.rules.ruleset import IN, Factor, Level, Rules, RuleSet, Tests
+from endopy.table import Table
+from endopy.target import Target
+
+
+def require(holds: Any, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)
+
+
+def vector(values: np.ndarray, dtype: Any, length: int | None = None) -> np.ndarray:
+    """`values`, once it is known to be one-dimensional and of this type and length."""
+    require(
+        values.dtype == dtype and values.ndim == 1 and length in (None, len(values)),
+        "an array has the wrong shape",
+    )
+    return values
+
+
+def pack_rules(rules: Rules) -> dict[str, Any]:
+    return {"ids": rules.ids, "offsets": rules.offsets, "n": rules.n}
+
+
+def unpack_rules(item: dict[str, Any], tests: int) -> Rules:
+    n = vector(item["n"], float)
+    rules = Rules(vector(item["ids"], np.int32), vector(item["offsets"], np.int64, len(n) + 1), n)
+    ordered = (
+        rules.offsets[0] == 0
+        and rules.offsets[-1] == len(rules.ids)
+        and (rules.offsets[1:] > rules.offsets[:-1]).all()
+    )
+    require(ordered and ((rules.ids >= 0) & (rules.ids < tests)).all(), "its rules do not fit its tests")
+    return rules
+
+
+def pack_prepared(prepared: Prepared) -> dict[str, Any]:
+    target = prepared.target
+    return {
+        "table": _pack_table(prepared.ruleset.table),
+        "branches": _pack_ruleset(prepared.branches),
+        "ruleset": None if prepared.ruleset is prepared.branches else _pack_ruleset(prepared.ruleset),
+        "target": {
+            "name": target.name,
+            "values": target.values,
+            "classes": target.classes,
+            "class_pos": target.class_pos,
+        },
+        "groups": prepared.groups,
+        "settings": prepared.settings,
+        "notes": prepared.notes,
+    }
+
+
+def unpack_prepared(item: dict[str, Any]) -> Prepared:
+    table, own = _unpack_table(item["table"]), item["target"]
+    branches = _unpack_ruleset(item["branches"], table)
+    values = vector(own["values"], np.int64 if own["classes"] else float, table.n_rows)
+    target = Target(str(own["name"]), values, _labels(own["classes"]), _labels([own["class_pos"]])[0])
+    require(np.isfinite(target.y).all(), "its target is not finite")
+    return Prepared(
+        branches=branches,
+        ruleset=branches if item["ruleset"] is None else _unpack_ruleset(item["ruleset"], table),
+        target=target,
+        groups=None if item["groups"] is None else vector(item["groups"], np.int64, table.n_rows),
+        settings=dict(item["settings"]),
+        notes=tuple(item["notes"]),
+    )
+
+
+def _pack_ruleset(ruleset: RuleSet) -> dict[str, Any]:
+    factors = [[column, factor.name, factor.levels] for column, factor in ruleset.factors.items()]
+    return {"factors": factors, "tests": ruleset.tests._asdict(), "rules": pack_rules(ruleset.rules)}
+
+
+def _unpack_ruleset(item: dict[str, Any], table: Table) -> RuleSet:
+    factors = {
+        int(column): Factor(
+            str(name), tuple(Level(str(a), int(b), float(c), float(d)) for a, b, c, d in levels)
+        )
+        for column, name, levels in item["factors"]
+    }
+    tests, columns = Tests(**item["tests"]), len(table.names)
+    for values, dtype in zip(tests, (np.int32, np.int8, float, bool), strict=False):
+        vector(values, dtype, tests.size)
+    require(
+        tests.levels.dtype == np.uint8 and tests.levels.shape[:-1] == (tests.size,),
+        "an array has the wrong shape",
+    )
+    test, level = tests.allowed()
+    known = np.where(
+        tests.op == IN, np.isin(tests.column, list(factors)), (tests.column >= 0) & (tests.column < columns)
+    )
+    sizes = [len(factors[column].levels) for column in tests.column[test].tolist()]
+    inside = all(-1 <= level.column < columns for factor in factors.values() for level in factor.levels)
+    require(known.all() and (level < sizes).all() and inside, "its tests do not fit its table")
+    return RuleSet(table, factors, tests, unpack_rules(item["rules"], tests.size))
+
+
+def _pack_table(table: Table) -> dict[str, Any]:
+    cells, index = table.cells, table.index
+    return {
+        "names": table.names,
+        "rows": table.n_rows,
+        "cells": cells.T if isinstance(cells, np.ndarray) else [cells.data, cells.indices, cells.indptr],
+        "levels": list(table.levels.items()),
+        "index": None if index is None else {"labels": index.tolist(), "names": list(index.names)},
+        "sentinel": table.sentinel,
+        "sentinel_range": table.sentinel_range,
+        "absent_is_missing": table.absent_is_missing,
+        "transformed": table.transform is not None,
+        "named": table.named,
+        "text_columns": sorted(table.text_columns),
+    }
+
+
+def _unpack_table(item: dict[str, Any]) -> Table:
+    names, cells, index = tuple(map(str, item["names"])), item["cells"], item["index"]
+    if isinstance(cells, np.ndarray):
+        cells = cells.T
+    else:
+        from scipy.sparse import csc_array
+
+        cells = csc_array(tuple(cells), (item["rows"], len(names)))
+        cells.check_format()
+    require(
+        cells.dtype == float and cells.shape == (item["rows"], len(names)), "its table has the wrong shape"
+    )
+    return Table(
+        names=names,
+        cells=cells,
+        levels={int(column): _labels(labels) for column, labels in item["levels"]},
+        index=index and pd.Index(list(_labels(index["labels"]))).set_names(index["names"]),
+        sentinel=item["sentinel"],
+        sentinel_range=item["sentinel_range"] and tuple(item["sentinel_range"]),
+        absent_is_missing=bool(item["absent_is_missing"]),
+        transform=_already_transformed if item["transformed"] else None,
+        named=bool(item["named"]),
+        text_columns=frozenset(item["text_columns"]),
+    )
+
+
+def _labels(labels: list[Any]) -> tuple[Any, ...]:
+    return tuple(_labels(label) if isinstance(label, list) else label for label in labels)
+
+
+def _already_transformed(data: Any) -> Any:
+    """Stands in for the steps of a pipeline, which a saved file does not hold."""
+    if not hasattr(data, "columns"):
+        raise ValueError(
+            "These rules are on the columns that a pipeline makes, and a saved result does not hold the pipeline. "
+            "Pass a frame of the transformed columns: pipeline[:-1].set_output(transform='pandas').transform(X)."
+        )
+    return data

@@ -1,0 +1,124 @@
+"""Step 4: a rule that allows several levels becomes one rule for each combination that holds a row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from endopy import limits
+from endopy._jit import bare_kernel
+from endopy.rules.bits import meet, new_bitsets
+from endopy.rules.chunks import Bitsets
+from endopy.rules.merge import distinct_tests, merge
+from endopy.rules.rows import Layout, index_rows
+from endopy.rules.ruleset import GT, IN, Rules, RuleSet, Tests, offsets_of, ranges
+
+
+def spread(ruleset: RuleSet) -> RuleSet:
+    """Give each `IN` test a single level. A level of a dummy group becomes a test on its own column."""
+    if not (ruleset.tests.op == IN).any():
+        return ruleset
+    rules = ruleset.rules
+    tests, options, starts = _options(ruleset)
+    widths = np.diff(starts)[rules.ids]
+    if widths.sum() > 4 * limits.TESTS:
+        raise _too_many()
+    with np.errstate(over="ignore"):
+        combinations = np.multiply.reduceat(widths.astype(float), rules.offsets[:-1])
+
+    # A rule is laid out as all the options of its tests, those with the fewest first.
+    order = np.argsort(rules.owner * (widths.max() + 1) + widths, kind="stable")
+    widths = widths[order]
+    positions = offsets_of(widths)
+    laid_out = Rules(options[ranges(starts[rules.ids[order]], widths)], positions[rules.offsets], rules.n)
+    closes = np.zeros(positions[-1], bool)
+    closes[positions[1:][widths > 0] - 1] = True
+
+    result = replace(ruleset, tests=tests)
+    bitsets = Bitsets(index_rows(result), Layout.plain(ruleset.table.n_rows))
+    parts, room = [], np.array([limits.RULES, limits.TESTS])
+    for start, stop in bitsets.chunks(laid_out):
+        part = laid_out.between(start, stop)
+        bits, local = bitsets.of(part)
+        lengths = np.where(combinations[start:stop] > 0, rules.lengths[start:stop], 0)
+        flags = closes[laid_out.offsets[start] : laid_out.offsets[stop]]
+        depth = lengths.max(initial=0) + 1
+        arguments = (bits, local, part.ids, part.offsets, flags, lengths, new_bitsets(depth, bits.shape[1]))
+        chosen, found = np.empty(depth, np.int64), np.zeros(part.size, np.int64)
+        _combine(*arguments, chosen, found, np.empty(0, np.int32), room)
+        if room.min() < 0:
+            raise _too_many()
+        ids = np.empty(found @ lengths, np.int32)
+        _combine(*arguments, chosen, np.zeros_like(found), ids, np.array([limits.RULES, limits.TESTS]))
+        n = part.n / np.maximum(combinations[start:stop], 1)
+        parts.append(Rules.of_lengths(ids, np.repeat(lengths, found), np.repeat(n, found)))
+    return replace(result, rules=merge(Rules.join(parts)))
+
+
+def _too_many() -> ValueError:
+    return ValueError(
+        f"Spreading the rules over levels passes the limit of {limits.RULES:,} rules or {limits.TESTS:,} tests. "
+        "Shorten the branches with maxdepth (try 6), use fewer trees with ntree, or lower k."
+    )
+
+
+def _options(ruleset: RuleSet) -> tuple[Tests, np.ndarray, np.ndarray]:
+    """The single tests, and those that each present test stands for: `options[starts[t]:starts[t + 1]]`."""
+    tests = ruleset.tests
+    plain = np.flatnonzero(tests.op != IN)
+    test, level = tests.allowed()
+    width = 8 * tests.levels.shape[1]
+    pairs, pair = np.unique(tests.column[test].astype(np.int64) * width + level, return_inverse=True)
+    column, level = np.divmod(pairs, max(width, 1))
+    singles = Tests.of_levels(column, level[:, None] == np.arange(width))
+    for i in np.flatnonzero(column >= len(ruleset.table.names)):
+        dummy = ruleset.factors[column[i]].levels[level[i]].column
+        if dummy >= 0:
+            singles.column[i], singles.op[i], singles.threshold[i], singles.levels[i] = dummy, GT, 0.5, 0
+    distinct, number = distinct_tests(ruleset, Tests.join(tests.take(plain), singles))
+    owner = np.r_[plain, test]
+    options = np.r_[number[: len(plain)], number[len(plain) + pair]][np.argsort(owner, kind="stable")]
+    return distinct, options, offsets_of(np.bincount(owner, minlength=tests.size))
+
+
+@bare_kernel
+def _combine(
+    bits: np.ndarray,
+    local: np.ndarray,
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    closes: np.ndarray,
+    lengths: np.ndarray,
+    rows: np.ndarray,
+    chosen: np.ndarray,
+    found: np.ndarray,
+    out: np.ndarray,
+    room: np.ndarray,
+) -> None:
+    """Count each rule's combinations that hold a row, and write them to `out` unless it is empty.
+
+    `closes` marks the last option of each test. The search stops when `room`, in rules and tests, is used up.
+    """
+    written, everyone = 0, len(bits) - 1
+    meet(bits, everyone, bits, everyone, 0, rows, 0)
+    for rule in range(len(lengths)):
+        depth, option = 0 if lengths[rule] else -1, offsets[rule]
+        while depth >= 0:
+            chosen[depth] = option
+            if meet(rows, depth, bits, local[option], 0, rows, depth + 1)[1]:
+                if depth + 1 < lengths[rule]:
+                    while not closes[option]:
+                        option += 1
+                    option += 1
+                    depth += 1
+                    continue
+                found[rule] += 1
+                room[0] -= 1
+                room[1] -= depth + 1
+                if room[0] < 0 or room[1] < 0:
+                    return
+                for i in range(depth + 1 if len(out) else 0):
+                    out[written] = ids[chosen[i]]
+                    written += 1
+            while depth >= 0 and closes[chosen[depth]]:
+                depth -= 1
+            option = chosen[max(depth, 0)] + 1
