@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from endopy import __version__
+from endopy.cli.demo import demo
+from endopy.cli.run import run
 
 
 class _Commands(click.Group):
@@ -17,7 +19,7 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Commands, commands=[], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, commands=[run, demo], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
     """Turn a fitted model into short decision rules and a network of interacting features."""

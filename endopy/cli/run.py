@@ -1,0 +1,183 @@
+"""`endopy run`: from a study's files to a report."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_SHARE = click.FloatRange(0, 1)
+
+
+class _Option(click.Option):
+    def __init__(self, *args: Any, section: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.section = section
+
+
+class _Sectioned(click.Command):
+    """Lists its options under headings."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for option in self.get_params(ctx):
+            if record := option.get_help_record(ctx):
+                sections.setdefault(getattr(option, "section", "Other"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records, col_max=26)
+
+
+def _section(title: str) -> Callable[..., Callable[[F], F]]:
+    def option(name: str, help: str, **settings: Any) -> Callable[[F], F]:
+        shown = settings.get("default") is not None
+        return click.option(name, cls=_Option, section=title, help=help, show_default=shown, **settings)
+
+    return option
+
+
+_study, _reading, _taxa = _section("The study"), _section("Reading files"), _section("Preparing taxa")
+_method, _second = _section("Model and rules"), _section("A second cohort")
+
+out_option = _study("--out", "The folder for the results.", required=True, type=Path, metavar="DIR")
+overwrite_option = _study("--overwrite", "Replace earlier results in that folder.", is_flag=True)
+quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
+
+
+@click.command(cls=_Sectioned)
+@click.argument("table", type=_FILE)
+@_study("--target", "The column to explain: classes or a number.", required=True, metavar="COLUMN")
+@_study(
+    "--metadata", "The sample sheet. It gives only the target, unless --covariates names more.", type=_FILE
+)
+@_study("--taxonomy", "The lineage of each feature ID in TABLE.", type=_FILE)
+@_study(
+    "--class-pos",
+    "The class to explain, against the rest. By default the last of two in sort order, "
+    "or the most frequent of more.",
+    metavar="LABEL",
+)
+@_study(
+    "--covariates",
+    "Columns of the sample sheet to use as features: age,sex.",
+    multiple=True,
+    metavar="COLUMNS",
+)
+@_study("--exclude", "Columns or prepared taxa not to use.", multiple=True, metavar="COLUMNS")
+@_study(
+    "--groups",
+    "The column of subjects. A subject's samples stay together in folds and resamples.",
+    metavar="COLUMN",
+)
+@out_option
+@overwrite_option
+@_taxa("--ranks", "From kingdom to strain, or asv.  [default: family,genus,species]", metavar="RANKS")
+@_taxa(
+    "--stacked/--unstacked",
+    "Whether a row includes the rows below it, as in MetaPhlAn. By default the numbers decide.",
+    default=None,
+)
+@_taxa("--shares/--no-shares", "Divide by each sample's total.", default=True)
+@_taxa(
+    "--min-prevalence",
+    "Keep taxa found in this share of the samples.",
+    type=_SHARE,
+    default=0.1,
+    metavar="SHARE",
+)
+@_taxa(
+    "--unnamed",
+    "Reads with no name at a rank, as one group under each parent.",
+    type=click.Choice(["keep", "drop"]),
+    default="keep",
+)
+@_taxa("--keep-duplicates", "Keep taxa with equal values, like a genus and its only species.", is_flag=True)
+@_taxa("--as-is", "Use the table's taxa and values unchanged.", is_flag=True)
+@_taxa("--aggregate-taxa", "In the network, join weak taxa to their genus or family.", is_flag=True)
+@_method("--model", "A fitted model (.json, .ubj, .txt, .cbm, .rds), in place of a new forest.", type=_FILE)
+@_method("--trees", "Trees in the new forest.", type=click.IntRange(1), default=500, metavar="N")
+@_method("--times", "Resamples.", type=click.IntRange(2), default=100, metavar="N")
+@_method(
+    "--p",
+    "Share of the samples in a resample.",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=0.75,
+    metavar="SHARE",
+)
+@_method("--k", "Levels that a number is cut into.", type=click.IntRange(2), default=3, metavar="N")
+@_method(
+    "--alpha-error",
+    "Expected number of false rules.",
+    type=click.FloatRange(0, min_open=True),
+    default=5.0,
+    metavar="X",
+)
+@_method(
+    "--pi-thr",
+    "Share of the resamples that must select a rule.",
+    type=click.FloatRange(0.5, 1, min_open=True),
+    default=0.7,
+    metavar="SHARE",
+)
+@_method(
+    "--seed",
+    "Seed of the forest, folds and resamples.",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="N",
+)
+@_method("--n-jobs", "Threads; -1 is all cores.", type=int, default=-1, metavar="N")
+@_second(
+    "--validate", "Its table. The rules are checked on it, with the first cohort's taxa and cuts.", type=_FILE
+)
+@_second("--validate-metadata", "Its sample sheet, if not --metadata.", type=_FILE)
+@_second("--validate-taxonomy", "Its taxonomy, if not --taxonomy.", type=_FILE)
+@_reading("--id-column", "The column of sample IDs.", metavar="COLUMN")
+@_reading(
+    "--samples-in",
+    "Where TABLE has its samples, if the IDs leave that open.",
+    type=click.Choice(["rows", "columns"]),
+)
+@_reading("--sheet", "The worksheet of TABLE.", metavar="NAME")
+@_reading("--metadata-sheet", "The worksheet of --metadata.", metavar="NAME")
+@_reading("--encoding", "Of the text files.", default="utf-8", metavar="NAME")
+@_reading("--decimal", "The decimal mark, if the numbers leave it open.", type=click.Choice([".", ","]))
+@_reading(
+    "--missing",
+    "A label that means no value, in place of NA and the like. Repeat for more.",
+    multiple=True,
+    metavar="LABEL",
+)
+@_reading(
+    "--categorical",
+    "A column of labels that look like numbers. Repeat for more.",
+    multiple=True,
+    metavar="COLUMN",
+)
+@quiet_option
+def run(out: Path, overwrite: bool, quiet: bool, **options: Any) -> None:
+    """Find which features go with an outcome, and which act together.
+
+    TABLE holds abundances from MetaPhlAn, QIIME 2, BIOM, DADA2 or phyloseq, or any plain columns, as CSV,
+    TSV, Excel, Parquet, .biom or .qza. A random forest is fitted and cross-validated, and its stable rules
+    are written as tables, figures and report.html.
+
+    \b
+    Examples:
+      endopy run taxa.tsv --metadata samples.tsv --target disease --class-pos case --out results
+      endopy run table.csv --target yield --model model.json --out results
+    """
+    run_and_summarise(options, out, overwrite, quiet)
+
+
+def run_and_summarise(options: dict[str, Any], out: Path, overwrite: bool, quiet: bool) -> None:
+    """Run a study, with progress on standard error and the summary on standard output."""
+    from endopy import study
+
+    progress = None if quiet else lambda line: click.echo(f"{line} ...", err=True)
+    findings = study.run(study.Study(**options), out, overwrite=overwrite, progress=progress)
+    click.echo(study.summarise(findings))
+    click.echo(f"Report: {click.format_filename(out / 'report.html')}")

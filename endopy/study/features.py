@@ -1,0 +1,216 @@
+"""Choosing a cohort's features, for a forest still to be fitted or for the user's model."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from endopy.columns import listed
+from endopy.io.delimited import fold
+from endopy.models.forest import Forest
+from endopy.models.plain import PlainForest
+from endopy.models.trees import Trees
+from endopy.report.context import Choice
+from endopy.study.cohort import Cohort
+from endopy.study.options import Study
+from endopy.study.taxa import PreparedTaxa, prepare_taxa
+
+_MOST_LEVELS = 50
+_OTHER_UNITS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Which columns a model reads, and where a cohort has them.
+
+    Attributes
+    ----------
+    taxa
+        Abundances that were summed and filtered.
+    unchanged
+        Abundances that are used as they are.
+    others
+        Columns of a plain table, and covariates.
+    """
+
+    taxa: PreparedTaxa | None
+    unchanged: list[str]
+    others: pd.DataFrame
+    choices: list[Choice]
+
+    @property
+    def abundance_names(self) -> list[str]:
+        return self.unchanged if self.taxa is None else list(self.taxa.data.columns)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.abundance_names, *self.others.columns]
+
+    def data(self, cohort: Cohort) -> pd.DataFrame:
+        """The features of the cohort that they were made from."""
+        if cohort.abundances is None:
+            return self.others
+        abundances = cohort.abundances[self.unchanged] if self.taxa is None else self.taxa.data
+        return pd.concat([abundances, self.others], axis=1)
+
+    def only(self, names: set[str]) -> "Features":
+        kept = [name for name in self.abundance_names if name in names]
+        return replace(
+            self,
+            taxa=self.taxa and self.taxa.select(kept),
+            unchanged=[] if self.taxa else kept,
+            others=self.others.loc[:, self.others.columns.isin(list(names))],
+        )
+
+
+def choose_features(study: Study, cohort: Cohort, groups: str | None) -> Features:
+    """Prepare the taxa, or take the plain columns, and add the covariates."""
+    taxa, unchanged, choices = None, [], []
+    if cohort.abundances is not None and study.as_is:
+        unchanged = list(cohort.abundances.columns)
+        choices = [Choice(f"The table's {len(unchanged):,} taxa were used as they are.", "--as-is")]
+    elif cohort.abundances is not None:
+        taxa = prepare_taxa(
+            cohort.abundances,
+            ranks=study.ranks,
+            stacked=study.stacked,
+            shares=study.shares,
+            min_prevalence=study.min_prevalence,
+            keep_unnamed=study.unnamed == "keep",
+            keep_duplicates=study.keep_duplicates,
+        )
+        choices = list(taxa.choices)
+    elif study.ranks is not None:
+        raise ValueError(f"{cohort.table.name} holds no lineages for --ranks. Pass them with --taxonomy.")
+    abundances = set(unchanged if taxa is None else taxa.data.columns)
+    excluded = set(cohort.names(study.exclude, abundances))
+    others, more = _other_columns(study, cohort, excluded, groups)
+    if clashing := abundances.intersection(others.columns):
+        raise ValueError(f"{listed(clashing)} names both a taxon and a covariate. Rename the covariate.")
+    features = Features(taxa, unchanged, others, choices + more)
+    features = features.only(set(features.names) - excluded) if excluded else features
+    if not features.names:
+        raise ValueError(f"{cohort.table.name} has no column left to explain {cohort.target_name!r} with.")
+    return features
+
+
+def _other_columns(
+    study: Study, cohort: Cohort, excluded: set[str], groups: str | None
+) -> tuple[pd.DataFrame, list[Choice]]:
+    covariates = cohort.names(study.covariates)
+    if cohort.target_name in covariates:
+        raise ValueError(f"{cohort.target_name!r} is the target, so it cannot be among the --covariates.")
+    taken = {cohort.table.lookup(name) for name in (cohort.target_name, groups or "", *covariates)} | excluded
+    plain = cohort.table.columns([name for name in cohort.plain_columns if name not in taken])
+    choices = []
+    if study.model is None and (useless := _identifiers(plain)):
+        plain = plain.drop(columns=useless)
+        sentence = f"Columns that are empty or label single samples were left out: {listed(useless)}."
+        choices.append(Choice(sentence, "--covariates"))
+    if cohort.plain_columns:
+        choices.insert(
+            0, Choice(f"{plain.shape[1]:,} columns of the table were used as they are.", "--exclude")
+        )
+    if excluded:
+        choices.append(Choice(f"Left out on request: {listed(sorted(excluded))}.", "--exclude"))
+    covariates = [name for name in covariates if name not in excluded]
+    if covariates:
+        choices.append(Choice(f"Covariates were added: {', '.join(covariates)}.", "--covariates"))
+    elif study.metadata is not None:
+        choices.append(Choice("No column of the sample sheet was used as a feature.", "--covariates"))
+    others = pd.concat([plain, *map(cohort.column, covariates)], axis=1) if covariates else plain
+    numbers = others.select_dtypes("number")
+    if len(infinite := numbers.columns[np.isinf(numbers.to_numpy(float)).any(axis=0)]):
+        raise ValueError(
+            f"There are infinite values in {listed(infinite)}. Empty those cells, or use --exclude."
+        )
+    return others, choices
+
+
+def _identifiers(table: pd.DataFrame) -> list[str]:
+    """Empty columns, and IDs, dates or remarks: a forest could only learn them by heart."""
+    most = min(_MOST_LEVELS, len(table) // 2)
+    text = table.select_dtypes(exclude="number")
+    useless = {*table.columns[table.isna().all()], *text.columns[text.nunique() > most]}
+    return [name for name in table.columns if name in useless]
+
+
+def features_for_model(
+    forest: Forest, study: Study, cohort: Cohort, groups: str | None
+) -> tuple[Forest, Features]:
+    """The features that the user's model was fitted on: the table's own columns, or prepared taxa.
+
+    Names are compared without punctuation, which XGBoost, LightGBM and R make users change. The model comes
+    back with the user's names.
+    """
+    own_columns = replace(study, as_is=True)
+    if not isinstance(forest, PlainForest):
+        return forest, choose_features(own_columns, cohort, groups)
+    every_taxon = replace(study, min_prevalence=0, keep_duplicates=True)
+    studies = [own_columns]
+    if cohort.abundances is not None and not study.as_is and (cohort.abundances >= 0).all(axis=None):
+        studies += [study] if forest.columns is None else [every_taxon]
+    tried = []
+    for each in studies:
+        features = choose_features(each, cohort, groups)
+        if forest.columns is None:
+            if len(features.names) == forest.n_columns:
+                return forest, features
+            tried.append(features.names)
+            continue
+        names = _counterparts(forest.columns, features.names)
+        absent = [theirs for theirs, ours in zip(forest.columns, names, strict=True) if ours is None]
+        if not absent:
+            found = tuple(filter(None, names))
+            choice = Choice(f"The model reads {len(found):,} of these columns.", "--model")
+            features = replace(features.only(set(found)), choices=[*features.choices, choice])
+            return replace(forest, columns=found), features
+        tried.append(absent)
+    raise _not_its_columns(forest, tried, cohort)
+
+
+def _counterparts(theirs: tuple[str, ...], ours: list[str]) -> list[str | None]:
+    known = set(ours)
+    spare = known.difference(theirs)
+    counts = Counter(map(fold, spare)) + Counter(fold(name) for name in theirs if name not in known)
+    alike = {fold(name): name for name in spare if counts[fold(name)] == 2}
+    return [name if name in known else alike.get(fold(name)) for name in theirs]
+
+
+def _not_its_columns(forest: PlainForest, tried: list[list[str]], cohort: Cohort) -> ValueError:
+    if forest.columns is None:
+        counts = " columns, or ".join(f"{len(names):,}" for names in tried)
+        return ValueError(
+            f"The model has {forest.n_columns:,} unnamed columns, but {cohort.table.name} gives {counts} "
+            f"{'prepared taxa' if tried[1:] else 'columns'}. Pass the table it was fitted on, in that order."
+        )
+    absent = min(tried, key=len)
+    if cohort.target_name in absent:
+        return ValueError(
+            f"The model was fitted with the target, {cohort.target_name!r}, among its features."
+        )
+    in_sheet = [name for name in absent if name in cohort.sheet.frame]
+    advice = (
+        f"Add --covariates {','.join(in_sheet)}" if in_sheet == absent else "Pass the table it was fitted on"
+    )
+    return ValueError(f"The model reads columns that {cohort.table.name} lacks: {listed(absent)}. {advice}.")
+
+
+def check_units(trees: Trees) -> None:
+    """Refuse a model whose splits do not suit the table, as when it was fitted on shares of these counts."""
+    splits = (trees.left >= 0) & (trees.level_set < 0) & np.isfinite(trees.threshold)
+    columns, at = np.unique(trees.column[splits], return_inverse=True)
+    if not len(columns):
+        return
+    cuts, values = trees.threshold[splits], pd.DataFrame(trees.table.values(columns).T)
+    outside = (cuts < values.min().to_numpy()[at]) | (cuts > values.max().to_numpy()[at])
+    typical = values.abs().mask(values == 0).median().to_numpy()[at]
+    sized = (np.abs(cuts) > 1e-30) & (typical > 0)  # LightGBM splits zero off at 1e-35.
+    ratio = np.median(np.abs(cuts[sized]) / typical[sized]) if sized.any() else 1.0
+    if outside.mean() > 0.5 or not 1 / _OTHER_UNITS < ratio < _OTHER_UNITS:
+        raise ValueError(
+            f"The model seems fitted on other units: its thresholds are about {ratio:.2g} times the table's "
+            f"values, and {outside.mean():.0%} lie outside their range. Pass the table as it was in fitting "
+            "(counts, shares or percent), or --as-is if this is it."
+        )

@@ -1,0 +1,55 @@
+"""A study's findings in a few lines of text."""
+
+from endopy.columns import listed
+from endopy.plots.style import one_line, outcome
+from endopy.study.analysis import Findings
+
+_SHOWN = 8
+
+
+def summarise(findings: Findings) -> str:
+    """The score first, then the leading features, unless the model is no better than chance."""
+    score, de = findings.score, findings.de
+    measured = (
+        f"{score.metric} {score.value:.2f} against {score.guessing:.2f} for guessing, by {score.method}"
+    )
+    if score.no_better_than_chance:
+        lines = [
+            f"The model is no better than chance: {measured} (p = {score.p_value:.2g}).",
+            "Its rules and network are not findings: shuffled labels give a network too.",
+        ]
+    else:
+        lines = [f"Explained {outcome(de)}: {measured}.", *_leading(findings), *_pairs(findings)]
+    if findings.validation is not None:
+        count = int(findings.validation["replicates"].sum())
+        lines.append(f"In the second cohort, {count} of the {len(de.rules)} rules replicate.")
+    lines += [f"Warning: {warning}" for warning in findings.warnings]
+    lines += [f"Samples {reason}: {listed(ids, 5)}" for reason, ids in findings.left_out.items()]
+    return "\n".join(line[: len(line) - len(line.lstrip())] + one_line(line) for line in lines)
+
+
+def _leading(findings: Findings) -> list[str]:
+    de = findings.de
+    if de.rules.empty:
+        return ["No rule is stable. A higher --alpha-error admits more, and more false ones.", *de.notes]
+    lines = [f"{len(de.rules):,} stable rules use {len(de.features):,} features. The most important:"]
+    strongest = (
+        de.nodes.sort_values("importance", ascending=False).drop_duplicates("feature").set_index("feature")
+    )
+    names = list(de.features.sort_values("importance", ascending=False)["feature"][:_SHOWN])
+    more, less = ("higher", "lower") if de.task == "regression" else ("more", "less")
+    explained = de.target_name if de.task == "regression" else outcome(de)
+    for name in names:
+        node = strongest.loc[name]
+        level = node["level"] if isinstance(node["level"], str) else "A high value"
+        lines.append(f"  {name}: {level} goes with {more if node['influence'] > 0 else less} {explained}")
+    return lines
+
+
+def _pairs(findings: Findings) -> list[str]:
+    interactions = findings.de.interactions
+    pairs = interactions[interactions["supported"]]
+    if pairs.empty:
+        return ["The data support no interaction: the network's edges only join features that share a rule."]
+    shown = [f"  {x} with {y}" for x, y in zip(pairs["x"][:_SHOWN], pairs["y"][:_SHOWN], strict=True)]
+    return [f"Interactions that the data support ({len(pairs):,}):", *shown]
