@@ -32,7 +32,7 @@ class Variables:
             raise ValueError(f"Two columns or levels would both be called {name!r}. Rename one of them.")
         tests = ruleset.tests
         number = np.full(tests.size, -1, np.int64)
-        test, number[tests.op == IN] = tests.allowed()
+        number[tests.op == IN] = tests.allowed()[1]
         keys = np.array([(variable.column << 32) + variable.number for variable in self.all], np.int64)
         order = np.argsort(keys)
         self.of_test = order[np.searchsorted(keys[order], (tests.column.astype(np.int64) << 32) + number)]
