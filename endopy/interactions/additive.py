@@ -1,0 +1,207 @@
+"""The upkeep of a model: effects of single features, the place of cuts, spare terms and wild values."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from endopy._jit import bare_kernel
+from endopy.interactions.fit import Fit, fit_terms, ridge, solve
+from endopy.interactions.sample import ABOVE, CURVE, KNOWN, LEVEL, LINE, MIN_CELL, Atom, Sample, Term, members
+
+_FEATURES_A_PASS = 20
+
+
+def room(fit: Fit) -> int:
+    """How many more terms the rows can bear."""
+    return min(250, 8 + len(fit.eta) // 5) - len(fit.terms)
+
+
+def price(sample: Sample, term: Term) -> float:
+    """The deviance that a term must explain to stay."""
+    if len(term) > 1:
+        return 6.0
+    atom = term[0]
+    if atom.kind == ABOVE and sample.features[atom.feature].size > 2:
+        return 9.0
+    return 7.0 if atom.kind == CURVE and atom.at != LINE else 5.0
+
+
+def add_effects(fit: Fit) -> Fit:
+    """Add steps and curves of single features, for as long as they pay."""
+    for _ in range(8):
+        chosen = _select(fit, _candidates(fit))
+        if not chosen:
+            break
+        fit = fit.plus(chosen)
+    return fit
+
+
+def _candidates(fit: Fit) -> list[Term]:
+    """All curves and the best step of the features whose residuals still show a pattern."""
+    features = fit.sample.features
+    found, work = np.empty((len(features), 2)), np.empty((len(fit.eta) + 1, 3))
+    for feature, out in zip(features, found, strict=True):
+        _best_step(feature.codes, feature.size, feature.ordered, fit.weights, fit.residuals, work, out)
+    gains = (found[:, 0] / fit.dispersion).round(6)
+    atoms = []
+    for index in np.argsort(-gains, kind="stable")[:_FEATURES_A_PASS].tolist():
+        feature = features[index]
+        if gains[index] > 5:
+            atoms += [Atom(index, CURVE, shape) for shape in range(feature.n_curves)]
+            atoms += [Atom(index, KNOWN)] * feature.gaps
+            if feature.ordered:
+                atoms.append(Atom(index, ABOVE, int(found[index, 1])))
+            else:
+                info = np.bincount(feature.codes, fit.weights)[: feature.size]
+                scores = np.bincount(feature.codes, fit.residuals)[: feature.size] ** 2 / (info + 1e-9)
+                levels = np.argsort(-scores.round(6), kind="stable")[:12].tolist()
+                atoms += [Atom(index, LEVEL, level) for level in levels if feature.counts[level] >= MIN_CELL]
+    return [(atom,) for atom in atoms if (atom,) not in fit.terms]
+
+
+def _select(fit: Fit, pool: list[Term]) -> list[Term]:
+    """Forward selection under the fit's weights, by a Cholesky factor that grows."""
+    if not pool:
+        return []
+    sample, z = fit.sample, fit.sample.matrix(pool)
+    weighted = z * fit.weights if sample.classes else z
+    cross = weighted @ fit.x.T
+    slopes = cross @ fit.inverse
+    whole = np.einsum("ij,ij->i", weighted, z)
+    left = whole - np.einsum("ij,ij->i", cross, slopes) + ridge(sample, pool)
+    scores = z @ fit.residuals
+    owner = np.array([term[0].feature for term in pool])
+    new = ~np.isin(owner, [feature for term in fit.terms for feature in members(term)])
+    prices = np.array([price(sample, term) for term in pool]) + 1
+    entry = max(0.0, 2 * np.log(sample.n_features) - 3)
+    chosen, factor, first = [], np.empty((0, len(pool))), 0.0
+    while len(chosen) < room(fit):
+        gains = np.where(left > 1e-5 * whole, scores**2 / (np.abs(left) + 1e-12), 0) / fit.dispersion
+        net = (gains - prices - entry * new).round(6)
+        best = int(net.argmax())
+        first = max(first, net[best])
+        if net[best] <= first / 1000:
+            break
+        column = weighted @ z[best] - cross @ slopes[best] - factor[:, best] @ factor
+        column /= np.sqrt(left[best])
+        scores -= column * scores[best] / np.sqrt(left[best])
+        left -= column**2
+        left[best], new[owner == owner[best]] = 0, False
+        factor = np.vstack([factor, column])
+        chosen.append(pool[best])
+    return chosen
+
+
+def prune(fit: Fit) -> Fit:
+    """Drop the terms that no longer pay, the weakest first."""
+    safe: set[Term] = {()}
+    while True:
+        prices = np.array([0 if term in safe else price(fit.sample, term) for term in fit.terms])
+        beta, inverse, keep, doubt = fit.beta.copy(), fit.inverse.copy(), list(range(len(prices))), None
+        while doubt is None:
+            short = prices[keep] - beta[keep] ** 2 / inverse[keep, keep] / fit.dispersion
+            if short.max() <= 0:
+                break
+            worst = keep[short.round(6).argmax()]
+            # Wald's test understates large log odds, so those get a likelihood-ratio test.
+            if fit.sample.classes and abs(beta[worst]) > 2.5:
+                if len(keep) < len(prices):
+                    break
+                doubt = worst
+            ratio = inverse[worst] / inverse[worst, worst]
+            beta -= ratio * beta[worst]
+            inverse -= np.outer(ratio, inverse[worst])
+            keep.remove(worst)
+        if len(keep) == len(prices):
+            return fit
+        smaller = fit.only(keep)
+        if doubt is not None and smaller.deviance - fit.deviance > prices[doubt] * fit.dispersion:
+            safe.add(fit.terms[doubt])
+        else:
+            fit = smaller
+
+
+def move_cuts(fit: Fit) -> Fit:
+    """Move each cut to where it fits best, in all the terms that share it."""
+    sample, terms, eta = fit.sample, fit.terms, fit.eta
+    for cut in sorted({atom.side(False) for term in terms for atom in term if atom.kind == ABOVE}):
+        feature = sample.features[cut.feature]
+        if feature.size <= 2:
+            continue
+        jump = np.zeros(len(eta))
+        for term, beta in zip(terms, fit.beta, strict=True):
+            if cut in term or cut.side(True) in term:
+                rest = tuple(atom for atom in term if atom.feature != cut.feature)
+                jump += (beta if cut in term else -beta) * sample.matrix([rest])[0]
+        low = eta - jump * sample.atom(cut)
+        change = _loss(sample, low) - _loss(sample, low + jump)
+        loss = np.cumsum(np.bincount(feature.codes, change)[: feature.size - 1])
+        below = np.cumsum(feature.counts)
+        at = int(
+            np.where(np.minimum(below, below[-1] - below)[:-1] < MIN_CELL, np.inf, loss).round(6).argmin()
+        )
+        if loss[at] < loss[cut.at] - fit.dispersion:
+            moved = {cut.side(flip): cut._replace(at=at, flip=flip) for flip in (False, True)}
+            terms = [tuple(moved.get(atom, atom) for atom in term) for term in terms]
+            eta = low + jump * sample.atom(moved[cut])
+    if terms is fit.terms:
+        return fit
+    merged = dict.fromkeys(terms, 0.0)
+    for term, beta in zip(terms, fit.beta, strict=True):
+        merged[term] += beta
+    return fit_terms(sample, list(merged), np.array(list(merged.values())))
+
+
+def _loss(sample: Sample, eta: np.ndarray) -> np.ndarray:
+    if sample.classes:
+        return 2 * np.log1p(np.exp(((1 - 2 * sample.y) * eta).clip(max=30)))
+    return (sample.y - eta) ** 2
+
+
+def tame(fit: Fit, y: np.ndarray) -> Fit:
+    """Refit to `y` with its wildest residuals clipped, as in Huber's regression.
+
+    Their share falls as the rows grow in number, so the model stays one of the mean.
+    """
+    if fit.sample.classes:
+        return fit
+    eta, wild = fit.eta, int(np.sqrt(len(y)) / 2) + 1
+    for attempt in range(5):
+        sizes = np.abs(y - eta)
+        middle, high = np.partition(sizes, [len(y) // 2, len(y) - wild])[[len(y) // 2, len(y) - wild]]
+        limit = max(5 * middle, high, 0.03)
+        rows = np.flatnonzero(sizes > limit)
+        if attempt == 4 or not len(rows):
+            break
+        spare = fit.x[:, rows] * (1 - limit / sizes[rows])
+        eta = solve(fit.gram - spare @ fit.x[:, rows].T, fit.x @ y - spare @ y[rows]) @ fit.x
+    tamed = replace(fit.sample, y=eta + (y - eta).clip(-limit, limit))
+    return replace(fit, sample=tamed).only(list(range(len(fit.terms))))
+
+
+@bare_kernel
+def _best_step(
+    codes: np.ndarray,
+    size: int,
+    ordered: bool,
+    weights: np.ndarray,
+    residuals: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The largest score statistic of a cut or level of one feature, and its code."""
+    for code in range(size + 1):
+        sums[code, 0], sums[code, 1], sums[code, 2] = 0.0, 0.0, 0.0
+    total = 0.0
+    for row in range(len(codes)):
+        sums[codes[row], 0] += weights[row]
+        sums[codes[row], 1] += residuals[row]
+        sums[codes[row], 2] += 1.0
+        total += weights[row]
+    out[0], out[1] = 0.0, 0.0
+    w, r, n = 0.0, 0.0, 0.0
+    for code in range(size):
+        w, r, n = w * ordered + sums[code, 0], r * ordered + sums[code, 1], n * ordered + sums[code, 2]
+        gain = r * r / (w * (total - w) / total + 0.1)
+        if n >= MIN_CELL and len(codes) - n >= MIN_CELL and gain > out[0] * (1 + 1e-9):
+            out[0], out[1] = gain, code

@@ -1,0 +1,182 @@
+"""Least squares and logistic regression on terms, and the test of one more term."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+from scipy.special import expit, log_ndtr, stdtr
+
+from endopy.interactions.sample import CURVE, Sample, Term
+
+# Prior variances of log odds. They keep fits finite where a cell holds one class only.
+JUMP_VARIANCE, SLOPE_VARIANCE = 6.0, 25.0
+# The least noise that is assumed, as a share of the target's variance: below it, misfit would pass for signal.
+NOISE_FLOOR = 1e-4
+# The rows' worth of trust in equal noise, when a small cell's own noise is estimated.
+_POOLED_ROWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted model. `x` is terms by rows, and `gram` its penalized information at these `weights`."""
+
+    sample: Sample
+    terms: list[Term]
+    x: np.ndarray
+    beta: np.ndarray
+    eta: np.ndarray
+    residuals: np.ndarray
+    weights: np.ndarray
+    gram: np.ndarray
+    deviance: float
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        return solve(self.gram, np.eye(len(self.terms)))
+
+    @cached_property
+    def freedom(self) -> float:
+        """Residual degrees of freedom. A term that was searched for uses up more than one."""
+        return max(1.0, len(self.eta) - 1.5 * len(self.terms))
+
+    @cached_property
+    def noise(self) -> float:
+        return 1.0 if self.sample.classes else max(self.deviance / self.freedom, NOISE_FLOOR)
+
+    @cached_property
+    def dispersion(self) -> float:
+        """The noise, times the loss of information from rows that share a subject."""
+        if self.sample.groups is None:
+            return self.noise
+        sums = np.bincount(self.sample.groups, self.residuals)
+        return self.noise * max(1.0, sums @ sums / max(self.residuals @ self.residuals, 1e-300))
+
+    def plus(self, terms: list[Term]) -> "Fit":
+        """The fit with these terms too."""
+        known = set(self.terms)
+        new = [term for term in dict.fromkeys(terms) if term not in known]
+        if not new:
+            return self
+        size, x = len(self.terms), np.concatenate([self.x, self.sample.matrix(new)])
+        gram = np.empty((len(x), len(x)))
+        gram[:size, :size] = self.gram
+        gram[size:] = (x[size:] * self.weights) @ x.T
+        gram[size:, size:] += np.diag(ridge(self.sample, new))
+        gram[:size, size:] = gram[size:, :size].T
+        return _converge(self.sample, self.terms + new, x, np.append(self.beta, np.zeros(len(new))), gram)
+
+    def only(self, keep: list[int]) -> "Fit":
+        """The fit with the terms at these positions."""
+        gram = self.gram[keep]
+        start, gram = gram @ self.beta, gram[:, keep]
+        beta = solve(gram, start)
+        terms = [self.terms[i] for i in keep]
+        return _converge(self.sample, terms, self.x[keep], beta, None if self.sample.classes else gram)
+
+
+def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve a positive definite system, without NumPy's cost a call."""
+    return dposv(gram, right)[1]
+
+
+def ridge(sample: Sample, terms: list[Term]) -> np.ndarray:
+    """The penalty on each term's squared coefficient. In regression it only makes equal terms harmless."""
+    if not sample.classes:
+        return np.full(len(terms), 1e-9 * len(sample.y))
+    smooth = [not term or any(atom.kind == CURVE for atom in term) for term in terms]
+    return np.where(smooth, 1 / SLOPE_VARIANCE, 1 / JUMP_VARIANCE)
+
+
+def fit_terms(sample: Sample, terms: list[Term], beta: np.ndarray | None = None) -> Fit:
+    """Fit from `beta`, or from 0."""
+    return _converge(
+        sample, terms, sample.matrix(terms), np.zeros(len(terms)) if beta is None else beta, None
+    )
+
+
+def _converge(
+    sample: Sample, terms: list[Term], x: np.ndarray, beta: np.ndarray, gram: np.ndarray | None
+) -> Fit:
+    """Newton's method. `gram` is the information at `beta`, if that is known."""
+    y, penalty = sample.y, ridge(sample, terms)
+    if not sample.classes:
+        gram = x @ x.T + np.diag(penalty) if gram is None else gram
+        beta = solve(gram, x @ y)
+        eta = beta @ x
+        return Fit(sample, terms, x, beta, eta, y - eta, np.ones(len(y)), gram, (y - eta) @ (y - eta))
+    step, before = np.zeros(len(beta)), np.inf
+    for _ in range(100):
+        eta = (beta @ x).clip(-30, 30)
+        p = expit(eta)
+        residuals, weights = y - p, p * (1 - p)
+        deviance = beta @ (penalty * beta) - 2 * np.log(1 - np.abs(residuals)).sum()
+        if deviance > before + 1e-6:
+            step /= 2
+            beta = beta - step
+            continue
+        if gram is None or before < np.inf:
+            scaled = x * np.sqrt(weights)
+            gram = scaled @ scaled.T + np.diag(penalty)
+        score = x @ residuals - penalty * beta
+        step = solve(gram, score)
+        if step @ score < 0.02:
+            break
+        beta, before = beta + step, deviance
+    assert gram is not None
+    return Fit(sample, terms, x, beta, eta, residuals, weights, gram, deviance)
+
+
+class Verdict(NamedTuple):
+    """What one more term adds: `surprise` is minus the log of its p-value."""
+
+    surprise: float
+    effect: float
+    error: float
+    freedom: float
+
+
+def surprise_of(chi2: float) -> float:
+    return -float(np.log(2) + log_ndtr(-np.sqrt(max(chi2, 0.0))))
+
+
+def weigh_last(null: Fit, full: Fit) -> Verdict:
+    """Test the one term that `full` has beyond `null`.
+
+    Classes get a likelihood-ratio test. Numbers get a t-test that must pass with equal noise and with
+    each row's own. With groups, subjects take the place of rows.
+    """
+    sample, effect, variance = full.sample, full.beta[-1], full.inverse[-1, -1]
+    chi2 = max(0.0, null.deviance - full.deviance) / full.noise
+    if sample.classes and sample.groups is None:
+        return Verdict(surprise_of(chi2), effect, np.sqrt(variance), np.inf)
+    own, freedom = _sandwich(full)
+    pooled = variance * full.noise
+    if sample.groups is None:
+        own = (freedom * own + _POOLED_ROWS * pooled) / (freedom + _POOLED_ROWS)
+        freedom = min(freedom + _POOLED_ROWS, full.freedom)
+    else:
+        own = max(own, pooled if sample.classes else variance * NOISE_FLOOR)
+    surprise = _student(chi2 * pooled / own, freedom)
+    if sample.groups is None:
+        surprise = min(surprise, _student(chi2, full.freedom))
+    return Verdict(surprise, effect, np.sqrt(own), freedom)
+
+
+def _sandwich(full: Fit) -> tuple[float, float]:
+    """The variance of the last coefficient from the residuals themselves, and its degrees of freedom."""
+    influence = full.inverse[-1] @ full.x
+    scores, shares = influence * full.residuals, influence**2 * full.weights
+    if (groups := full.sample.groups) is not None:
+        scores, shares = np.bincount(groups, scores), np.bincount(groups, shares)
+    shares /= shares.sum() or 1.0
+    spent = min(0.5, 1 - full.freedom / len(full.eta) if groups is None else len(full.terms) / len(shares))
+    variance = (scores**2 / (1 - shares.clip(max=0.9))).sum() / (1 - spent)
+    return variance, max(1.0, 1 / max(shares @ shares, 1e-12) - 1)
+
+
+def _student(t2: float, freedom: float) -> float:
+    """Minus the log of a two-sided p-value, also where that underflows."""
+    p = 2 * stdtr(freedom, -np.sqrt(t2))
+    return -float(np.log(p)) if p > 1e-300 else max(690.0, freedom / 2 * float(np.log1p(t2 / freedom)))

@@ -1,0 +1,220 @@
+"""From a model's branches to the table of pairs."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from endopy.interactions.cells import PASSES, outcomes, tabulate, write_test
+from endopy.interactions.sample import MIN_CELL, Atom, Feature, Sample
+from endopy.interactions.search import Finding, Search
+from endopy.interactions.source import Held, choose_rows, held_pairs, read_feature
+from endopy.rules.ruleset import RuleSet
+
+MAX_FEATURES, MAX_PAIRS = 1000, 20_000
+FALSE_DISCOVERY_RATE = 0.1
+# The p-values are approximations, far out in the tail, so they are doubled to be safe.
+_SAFETY = 2.0
+_CELLS = ("00", "01", "10", "11")
+
+
+class Role(NamedTuple):
+    """The feature of the sample that a column's ranks equal, or mirror, and the column's own values."""
+
+    feature: int
+    mirrored: bool
+    values: np.ndarray
+
+
+def find_interactions(
+    branches: RuleSet, y: np.ndarray, *, task: str, groups: np.ndarray | None = None
+) -> pd.DataFrame:
+    """Weigh the evidence that each pair of features in a model's branches interacts.
+
+    Two features interact when their effects do not add up: on the log odds for classes, and in the
+    target's own units for numbers.
+
+    Parameters
+    ----------
+    branches
+        The model's branches, before discretizing.
+    y
+        The target of each row; 0 or 1 for classes.
+    task
+        `"classification"` or `"regression"`.
+    groups
+        For repeated samples, an integer code of each row's subject.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a pair, the strongest first. `docs/interactions.md` describes the columns.
+    """
+    y, classes = np.array(y, float), task == "classification"
+    held = held_pairs(branches)
+    frame = _blank(branches, held, classes)
+    if len(frame) and len(y) >= 4 * MIN_CELL and y.min() < y.max():
+        used = np.sort(np.argsort(-held.use, kind="stable")[:MAX_FEATURES])
+        rows = choose_rows(branches, held.columns[used], y, classes)
+        features, roles = _features(branches, held, used, rows)
+        target, unit = (y[rows], 1.0) if classes else _standardize(y[rows])
+        total = len(held.columns) - len(used) + len(features)
+        sample = Sample(features, target, classes, _subjects(groups, rows), total)
+        if len(features) > 1 and unit > 0:
+            _fill(frame, branches, y, held, roles, _search(sample, held, roles), unit)
+    return frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+
+
+def _blank(branches: RuleSet, held: Held, classes: bool) -> pd.DataFrame:
+    """The table with no evidence for any pair."""
+    names = np.array([branches.feature_name(column) for column in held.columns.tolist()], object)
+    columns = {"x": names[held.pairs[:, 0]], "y": names[held.pairs[:, 1]]}
+    columns |= {"strength": 0.0, "supported": False, "q_value": 1.0}
+    columns |= dict.fromkeys(["context", "context_feature", "x_test", "y_test"], "")
+    columns |= {f"n_{cell}": 0 for cell in _CELLS} | {f"mean_{cell}": np.nan for cell in _CELLS}
+    columns |= dict.fromkeys(["effect", "effect_low", "effect_high"], np.nan)
+    return pd.DataFrame(columns | {"scale": "log odds" if classes else "target"})
+
+
+def _features(
+    branches: RuleSet, held: Held, used: np.ndarray, rows: np.ndarray
+) -> tuple[list[Feature], dict[int, Role]]:
+    """The features that vary. Those that order the rows alike cannot be told apart, so they count once."""
+    features: list[Feature] = []
+    roles, seen = {}, dict[tuple[bool, bytes], tuple[int, bool]]()
+    for position in used.tolist():
+        column = int(held.columns[position])
+        feature = Feature.of(read_feature(branches, column)[rows], column not in branches.factors)
+        if feature.counts.sum() - feature.counts.max(initial=0) < 2 * MIN_CELL:
+            continue
+        codes, ordered = feature.codes, feature.ordered
+        if (ordered, codes.tobytes()) not in seen:
+            if ordered:
+                seen[True, np.where(codes < feature.size, feature.size - 1 - codes, codes).tobytes()] = (
+                    len(features),
+                    True,
+                )
+            seen[ordered, codes.tobytes()] = len(features), False
+            features.append(feature)
+        roles[position] = Role(*seen[ordered, codes.tobytes()], feature.values)
+    return features, roles
+
+
+def _standardize(y: np.ndarray) -> tuple[np.ndarray, float]:
+    """`y` in units of its spread, in which a few wild values have no say, and that unit."""
+    centred = y - np.median(y)
+    sizes = np.sort(np.abs(centred))
+    limit = sizes[-1 - int(np.sqrt(len(y)) / 2)] or sizes[-1]
+    unit = float(limit * (centred / (limit or 1)).clip(-1, 1).std())
+    # Rounding makes the numbers the same in any units.
+    return (centred / (unit or 1)).clip(-1e6, 1e6).round(6), unit
+
+
+def _subjects(groups: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    """Codes in order of appearance, or None if no subject has two rows."""
+    codes = None if groups is None else pd.factorize(np.asarray(groups)[rows])[0]
+    return None if codes is None or codes.max() + 1 == len(rows) else codes
+
+
+def _search(sample: Sample, held: Held, roles: dict[int, Role]) -> dict[int, tuple[Finding, float]]:
+    """The finding and q-value for the rows of `held.pairs` that could be tested."""
+    size = len(sample.features)
+    feature, use = np.full(len(held.columns), -1), np.zeros(size)
+    feature[list(roles)] = [role.feature for role in roles.values()]
+    np.add.at(use, feature[list(roles)], held.use[list(roles)])
+    low, high = np.sort(feature[held.pairs], axis=1).T
+    wanted = np.flatnonzero((low >= 0) & (low < high))
+    keys = low[wanted] * size + high[wanted]
+    if size * (size - 1) // 2 <= MAX_PAIRS // 4:
+        # A pair that no branch holds is not reported, but it must get the chance to explain the others.
+        searched = np.ravel_multi_index(np.triu_indices(size, 1), (size, size))
+    else:
+        searched = np.unique(keys[np.argsort(-held.pair_use[wanted], kind="stable")[:MAX_PAIRS]])
+    if not len(searched):
+        return {}
+    order = np.argsort(-use, kind="stable").tolist()
+    findings = Search(sample, np.column_stack(np.divmod(searched, size)), order).run()
+    q_values = _q_values(findings)
+    spots = np.searchsorted(searched, keys).clip(max=len(searched) - 1)
+    hit = searched[spots] == keys
+    found = zip(wanted[hit].tolist(), spots[hit].tolist(), strict=True)
+    return {row: (finding, q_values[spot]) for row, spot in found if (finding := findings[spot])}
+
+
+def _q_values(findings: list[Finding | None]) -> np.ndarray:
+    """Benjamini and Hochberg's procedure. The evidence already carries each pair's weight.
+
+    No q-value is below five times the p-value of the exact test, so a pair without one is not supported.
+    """
+    evidence, surprise = np.array([(f.evidence, f.surprise) if f else (-np.inf, 0.0) for f in findings]).T
+    order = np.argsort(-evidence, kind="stable")
+    q = np.empty(len(order))
+    ratios = _SAFETY * np.exp(-evidence[order].clip(min=-50)) / np.arange(1, len(order) + 1)
+    q[order] = np.minimum.accumulate(ratios[::-1])[::-1]
+    return np.maximum(q, 5 * np.exp(-surprise)).clip(max=1)
+
+
+def _fill(
+    frame: pd.DataFrame,
+    branches: RuleSet,
+    y: np.ndarray,
+    held: Held,
+    roles: dict[int, Role],
+    found: dict[int, tuple[Finding, float]],
+    unit: float,
+) -> None:
+    """Write the findings into their rows, with the cells counted on the whole table."""
+    if not found:
+        return
+    leader = {role.feature: position for position, role in reversed(roles.items())}
+    number: dict[tuple[int, int, bool], int] = {}
+
+    def numbered(position: int, atom: Atom, flip: bool = False) -> int:
+        role = roles[position]
+        return number.setdefault(
+            (position, len(role.values) - 2 - atom.at if role.mirrored else atom.at, flip), len(number)
+        )
+
+    triples, signs = [], []
+    for (x, other), (finding, _) in zip(held.pairs[list(found)].tolist(), found.values(), strict=True):
+        atoms = {atom.feature: atom for atom in (finding.first, finding.second)}
+        tests = [numbered(position, atoms[roles[position].feature]) for position in (x, other)]
+        context = finding.context
+        triples.append([*tests, numbered(leader[context.feature], context, context.flip) if context else -1])
+        signs.append(1 if roles[x].mirrored == roles[other].mirrored else -1)
+    columns = [int(held.columns[position]) for position, _, _ in number]
+    texts = [
+        write_test(branches, column, roles[position].values, at, flip)
+        for column, (position, at, flip) in zip(columns, number, strict=True)
+    ]
+    tests = np.array(triples)
+    counts, means = tabulate(_states(branches, columns, texts), tests, y)
+    evidence, effect, margin, q = np.array([(f.evidence, f.effect, f.margin, q) for f, q in found.values()]).T
+    effect, margin = effect * signs * unit, margin * unit
+    values = {
+        "strength": np.logaddexp(0, evidence) / np.log(10),
+        "supported": q <= FALSE_DISCOVERY_RATE,
+        "q_value": q,
+    }
+    values |= dict(zip(["x_test", "y_test", "context"], np.array([*texts, ""], object)[tests.T], strict=True))
+    values["context_feature"] = np.array([*map(branches.feature_name, columns), ""], object)[tests[:, 2]]
+    for i, cell in enumerate(_CELLS):
+        values |= {f"n_{cell}": counts[:, i], f"mean_{cell}": means[:, i]}
+    values |= {"effect": effect, "effect_low": effect - margin, "effect_high": effect + margin}
+    rows = np.array(list(found))
+    for name, part in values.items():
+        column = frame[name].to_numpy(copy=True)
+        column[rows] = part
+        frame[name] = column
+
+
+def _states(branches: RuleSet, columns: list[int], texts: list[str]) -> np.ndarray:
+    """The outcomes of tests by rows, and then those of a test that all rows pass."""
+    states = np.full((len(texts) + 1, branches.table.n_rows), PASSES, np.uint8)
+    by_column = defaultdict(list)
+    for i, column in enumerate(columns):
+        by_column[column].append(i)
+    for column, tests in by_column.items():
+        states[tests] = outcomes(branches, column, [texts[i] for i in tests])
+    return states

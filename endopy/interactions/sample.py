@@ -1,0 +1,136 @@
+"""The rows under study as ranks, and the terms that models of them are made of."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+ABOVE, LEVEL, CURVE, KNOWN = range(4)
+LINE, BOWL, CURVES = 0, 1, 12
+MIN_CELL = 4
+
+
+class Atom(NamedTuple):
+    """A function of one feature that is 0 where the feature is missing.
+
+    `ABOVE` and `LEVEL` test whether its code is above or equal to `at`, or the opposite if `flip`.
+    `CURVE` is row `at` of the feature's curves, and `KNOWN` is 1.
+    """
+
+    feature: int
+    kind: int
+    at: int = 0
+    flip: bool = False
+
+    @property
+    def is_test(self) -> bool:
+        return self.kind <= LEVEL
+
+    def side(self, flip: bool) -> "Atom":
+        return Atom(self.feature, self.kind, self.at, flip and self.is_test)
+
+
+Term = tuple[Atom, ...]
+"""A product of atoms of different features, in rising order. The empty one is the intercept."""
+
+
+def members(term: Term) -> list[int]:
+    """The features whose values matter to a term."""
+    return [atom.feature for atom in term if atom.kind != KNOWN]
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """`codes` point into the rising `values`, or just past them where the feature is missing."""
+
+    codes: np.ndarray
+    values: np.ndarray
+    counts: np.ndarray
+    ordered: bool
+
+    @classmethod
+    def of(cls, values: np.ndarray, ordered: bool) -> "Feature":
+        distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+        size = len(distinct) - np.isnan(distinct[-1])
+        return cls(codes.astype(np.uint16), distinct[:size], counts[:size], ordered or size <= 2)
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def gaps(self) -> bool:
+        return bool(self.counts.sum() < len(self.codes))
+
+    @cached_property
+    def n_curves(self) -> int:
+        """How many curves the feature's values can bear."""
+        if not self.ordered or self.size <= 2:
+            return 0
+        return int(min(CURVES, self.size - 1, (self.counts.sum() - self.counts.max()) // 10))
+
+    @cached_property
+    def curves(self) -> np.ndarray:
+        """Standardized smooth functions by codes. `LINE` and `BOWL` go by rank if the tails are long."""
+        share = self.counts / self.counts.sum()
+        rank = np.cumsum(share) - share / 2
+        finite = self.values[np.isfinite(self.values)]
+        raw = self.values.clip(finite.min(), finite.max()) / (np.abs(finite).max() or 1)
+        raw, score = _standardize(np.array([raw, ndtri(rank)]), share)
+        line, other = (raw, score) if share @ (raw * raw) ** 2 < 5 else (score, raw)
+        waves = np.cos(np.outer(np.arange(1, CURVES - 3, dtype=np.float32), np.float32(np.pi * rank)))
+        shapes = np.vstack([line, line * line, other, waves[:3], other * other, waves[3:]])
+        curves = np.zeros((self.n_curves, self.size + 1), np.float32)
+        curves[:, :-1] = _standardize(shapes[: self.n_curves], share)
+        return curves
+
+
+def _standardize(shapes: np.ndarray, share: np.ndarray) -> np.ndarray:
+    centred = shapes - (shapes @ share)[:, None]
+    return centred / np.maximum(np.sqrt(centred**2 @ share), 1e-12)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Features with their target. `n_features` also counts those that were left out of the search."""
+
+    features: list[Feature]
+    y: np.ndarray
+    classes: bool
+    groups: np.ndarray | None
+    n_features: int
+
+    def atom(self, atom: Atom) -> np.ndarray:
+        """The atom's value in each row."""
+        feature = self.features[atom.feature]
+        codes = feature.codes
+        if atom.kind == CURVE:
+            return feature.curves[atom.at].take(codes)
+        if atom.kind == KNOWN:
+            return codes < feature.size
+        holds = codes > atom.at if atom.kind == ABOVE else codes == atom.at
+        holds = ~holds if atom.flip else holds
+        return holds & (codes < feature.size) if feature.gaps else holds
+
+    def matrix(self, terms: list[Term]) -> np.ndarray:
+        """Terms by rows."""
+        matrix = np.empty((len(terms), len(self.y)))
+        for row, term in zip(matrix, terms, strict=True):
+            row[:] = self.atom(term[0]) if term else 1
+            for atom in term[1:]:
+                row *= self.atom(atom)
+        return matrix
+
+    def without(self, term: Term, feature: int) -> Term:
+        """The term with no regard to a feature's value, on the same rows."""
+        if self.features[feature].gaps:
+            return tuple(Atom(feature, KNOWN) if atom.feature == feature else atom for atom in term)
+        rest = tuple(atom for atom in term if atom.feature != feature)
+        return (rest[0].side(False),) if len(rest) == 1 and not self.features[rest[0].feature].gaps else rest
+
+    def margins(self, term: Term, first: int, second: int) -> list[Term]:
+        """The terms by which two of a term's features would merely add up."""
+        one = self.without(term, first)
+        return [self.without(one, second), one, self.without(term, second)]

@@ -1,0 +1,117 @@
+"""What the search takes from a model's branches and their table: features, pairs and rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from endopy.rules.ruleset import RuleSet
+
+MAX_ROWS = 50_000
+_CHUNK = 100_000
+
+
+class Held(NamedTuple):
+    """The features in order of name, and the pairs of positions that share a branch.
+
+    `use` and `pair_use` count the branches that hold a feature or a pair.
+    """
+
+    columns: np.ndarray
+    use: np.ndarray
+    pairs: np.ndarray
+    pair_use: np.ndarray
+
+
+def feature_columns(branches: RuleSet) -> dict[str, int]:
+    """Each feature's column, in order of name. A dummy group stands in for its columns."""
+    groups = branches.groups
+    grouped = {level.column for factor in groups.values() for level in factor.levels}
+    grouped -= set(np.flatnonzero(np.bincount(branches.tests.column)).tolist())
+    columns = [*(c for c in range(len(branches.table.names)) if c not in grouped), *groups]
+    return dict(sorted((branches.feature_name(column), column) for column in columns))
+
+
+def held_pairs(branches: RuleSet) -> Held:
+    """Count the features and pairs of features in the branches."""
+    columns = np.array(list(feature_columns(branches).values()), int)
+    size, rules = len(columns), branches.rules
+    position = np.zeros(columns.max(initial=0) + 1, np.int32)
+    position[columns] = np.arange(size)
+    feature = position[branches.tests.column]
+    counts = sparse.csr_array((size, size))
+    for start in range(0, rules.size, _CHUNK):
+        part = rules.between(start, start + _CHUNK)
+        entries = (np.ones(len(part.ids)), feature[part.ids], part.offsets)
+        holds = sparse.csr_array(entries, shape=(part.size, size))
+        holds.sum_duplicates()
+        holds.data[:] = 1
+        counts += holds.T @ holds
+        if size <= 100 and counts.nnz == size * size:
+            # All pairs of so few features are searched, so the counts are not needed.
+            counts.data[:] = 1
+            break
+    upper = sparse.triu(counts, 1, format="csr")
+    upper.sort_indices()
+    pairs = np.column_stack([np.repeat(np.arange(size), np.diff(upper.indptr)), upper.indices])
+    return Held(columns, counts.diagonal(), pairs, upper.data)
+
+
+def read_feature(branches: RuleSet, column: int) -> np.ndarray:
+    """A feature's values, or the positions of its levels, with NaN where it is missing."""
+    table = branches.table
+    if column not in branches.factors:
+        # A zero is a measurement even where the model routes it as missing; a code such as -999 is not.
+        return (table.routed if table.stand_in else table.values)([column])[0]
+    source, low, high = np.array([level[1:] for level in branches.factors[column].levels]).reshape(-1, 3).T
+    result = np.full(table.n_rows, source.argmin() if (source < 0).any() else np.nan, float)
+    for member in np.unique(source[(source >= 0) & ~np.isnan(high)]):
+        values = table.values([int(member)])[0]
+        levels = np.flatnonzero((source == member) & ~np.isnan(high))
+        levels = levels[np.argsort(high[levels])]
+        level = levels[np.searchsorted(high[levels], values).clip(max=len(levels) - 1)]
+        result = np.where((low[level] < values) & (values <= high[level]), level, result)
+    return result
+
+
+def choose_rows(branches: RuleSet, columns: np.ndarray, y: np.ndarray, classes: bool) -> np.ndarray:
+    """At most `MAX_ROWS` rows, without copies, in an order that follows from their content alone."""
+    key = np.zeros(len(y), np.uint64)
+    for column in columns.tolist():
+        values = np.nan_to_num(read_feature(branches, column) + 0.0, nan=-np.pi)
+        key ^= values.view(np.uint64)
+        key *= np.uint64(0x9E3779B97F4A7C15)
+        key ^= key >> np.uint64(31)
+    rows = np.argsort(key)
+    same = key[rows[1:]] == key[rows[:-1]]
+    if same.any():
+        rows = np.lexsort((y, key))
+        repeat = np.r_[False, same & (y[rows[1:]] == y[rows[:-1]])]
+        rows = rows[~(repeat & _too_alike(branches, columns, rows, repeat))]
+    if not classes:
+        return _thin(rows, MAX_ROWS)
+    # Thinning one class shifts the log odds by a constant, so a rare class can keep all its rows.
+    rare, common = sorted((rows[y[rows] == label] for label in (0, 1)), key=len)
+    rare = _thin(rare, MAX_ROWS // 2)
+    return np.r_[rare, _thin(common, MAX_ROWS - len(rare))]
+
+
+def _thin(rows: np.ndarray, size: int) -> np.ndarray:
+    return rows if len(rows) <= size else rows[np.arange(size) * len(rows) // size]
+
+
+def _too_alike(branches: RuleSet, columns: np.ndarray, rows: np.ndarray, repeat: np.ndarray) -> np.ndarray:
+    """The rows whose values are too unusual to occur twice by chance.
+
+    In a table of a few yes-or-no columns, equal rows are separate subjects. Columns that agree with
+    each other must not make them look unusual, so only a column's first occurrence counts.
+    """
+    expected, seen = np.full(len(rows), np.log(len(rows))), set()
+    for column in columns.tolist():
+        values = read_feature(branches, column)[rows]
+        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+        alike = counts[codes]
+        if (digest := hash(alike.tobytes())) not in seen:
+            expected += np.log(alike / len(rows))
+        seen.add(digest)
+    return expected < np.log(0.01)
