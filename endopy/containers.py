@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -60,19 +61,37 @@ def align_columns(
     source = _open(data)
     own = _names(source)
     if own is None or names is None:
-        width = len(source.names) if isinstance(source, Table) else source.shape[1]
-        if width != n_features:
-            raise ValueError(
-                f"The data has {width} columns but the model was fitted on {n_features}, and they must be "
-                f"matched by position because the {'model' if names is None else 'data'} has no column "
-                "names. Pass exactly the columns used in fitting, in that order."
-            )
+        _check_width(source, n_features, "model" if names is None else "data")
         return _convert(source, own or names), np.arange(n_features)
     kept, positions = np.unique(find_columns(own, names, alias), return_inverse=True)
     if len(kept) < len(own):
         source = take_columns(source, kept) if isinstance(source, Table) else source.iloc[:, kept]
         own = tuple(own[j] for j in kept.tolist())
     return _convert(source, own), positions
+
+
+def native_copy(data: Any, names: Sequence[str] | None, n_features: int | None) -> Any:
+    """A copy of `data` as a fitted scikit-learn step takes it: a frame of `names` in that order, or no frame.
+
+    Unlike a `Table`, it keeps the dtypes.
+    """
+    source = _open(data)
+    own = _names(source)
+    if n_features is not None and (own is None or names is None):
+        _check_width(source, n_features, "model" if names is None else "data")
+    if isinstance(source, Table):
+        bare = not source.levels and (names is None or not isinstance(source.cells, np.ndarray))
+        source = source.cells if bare else to_frame(source)
+    if names is None or hasattr(source, "tocsc"):
+        return source.to_numpy(copy=True) if isinstance(source, pd.DataFrame) else source.copy()
+    if own is None:
+        return pd.DataFrame(source, copy=True).infer_objects().set_axis(list(names), axis=1)
+    return source.iloc[:, find_columns(own, names)].copy()
+
+
+def column_names(data: Any) -> tuple[str, ...] | None:
+    """The user's names for the columns of `data`, if it has any."""
+    return _names(_open(data))
 
 
 def conform(data: Any, like: Table) -> Table:
@@ -93,7 +112,7 @@ def conform(data: Any, like: Table) -> Table:
         if table.levels[j] != labels:
             codes = np.append(label_codes(table.levels[j], labels), -1)
             cells = _recode(cells, j, codes)
-    conformed = replace(like, cells=cells, index=table.index)
+    conformed = snap_to_sentinel(replace(like, cells=cells, index=table.index))
     if like.absent_is_missing and dense:
         return replace(conformed, cells=_sparse(cells))
     return conformed
@@ -144,6 +163,29 @@ def as_levels(table: Table, columns: Sequence[int]) -> Table:
         stored[present] = pd.Index(values).get_indexer(stored[present])
         levels[j] = tuple(int(v) if v.is_integer() else v for v in values.tolist())
     return replace(table, cells=cells, levels=levels)
+
+
+def without_empty_levels(table: Table) -> Table:
+    """Drop the levels that hold no row."""
+    cells, levels = table.cells, dict(table.levels)
+    for j, labels in table.levels.items():
+        held = np.isin(np.arange(len(labels)), table.values([j])[0])
+        if not held.all() and isinstance(cells, np.ndarray):
+            cells, levels[j] = _recode(cells, j, np.cumsum(held) - 1), tuple(compress(labels, held))
+    return replace(table, cells=cells, levels=levels)
+
+
+def snap_to_sentinel(table: Table) -> Table:
+    """Write the sentinel into the numeric cells that the model cannot tell from it."""
+    if table.sentinel_range is None:
+        return table
+    dense = isinstance(table.cells, np.ndarray)
+    cells = table.cells.copy(order="F") if dense else table.cells.copy()
+    stored = cells if dense else cells.data
+    numeric = ~np.isin(np.arange(len(table.names)), list(table.levels))
+    near = (stored >= table.sentinel_range[0]) & (stored <= table.sentinel_range[1])
+    stored[near & (numeric if dense else np.repeat(numeric, np.diff(cells.indptr)))] = table.sentinel
+    return replace(table, cells=cells)
 
 
 def as_numbers(table: Table, columns: set[int]) -> Table:
@@ -228,13 +270,15 @@ def _from_other_frame(data: Any) -> pd.DataFrame:
             f"{type(data).__name__}. Collect a lazy frame first; read a file with endopy.read_table."
         )
     refuse_duplicates(frame.columns)
+    if frame.implementation.is_pyarrow():
+        return data.to_pandas()
     schema = frame.schema
     if schema and all(dtype.is_float() or dtype.is_integer() for dtype in schema.dtypes()):
         return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)
     columns: dict[str, Any] = {}
     for name, dtype in schema.items():
-        if dtype == nw.Enum or (dtype == nw.Categorical and frame.implementation.is_pyarrow()):
-            columns[name] = pd.Categorical(frame[name].to_list(), frame[name].cat.get_categories().to_list())
+        if isinstance(dtype, nw.Enum):
+            columns[name] = pd.Categorical(frame[name].to_list(), dtype.categories)
         else:
             plain = dtype.is_float() or dtype.is_integer()
             columns[name] = frame[name].to_numpy() if plain else frame[name].to_list()
@@ -253,6 +297,16 @@ def _names(source: Any) -> tuple[str, ...] | None:
     names = tuple(map(str, columns.tolist()))
     refuse_duplicates(names)
     return names
+
+
+def _check_width(source: Any, n_features: int, nameless: str) -> None:
+    width = len(source.names) if isinstance(source, Table) else source.shape[1]
+    if width != n_features:
+        raise ValueError(
+            f"The data has {width} columns but the model was fitted on {n_features}, and they must be "
+            f"matched by position because the {nameless} has no column names. Pass exactly the columns "
+            "used in fitting, in that order."
+        )
 
 
 def _convert(source: Any, names: Sequence[str] | None) -> Table:

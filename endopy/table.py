@@ -31,7 +31,7 @@ class Table:
     transform
         Makes these columns from the user's raw table, where a pipeline step could not be undone.
     sentinel_range
-        The least and greatest float64 that the model cannot tell from `sentinel`.
+        The least and greatest float64 that the model cannot tell from `sentinel`; cells between them hold it.
     named
         False when the data had no column names, so that `names` are made up.
     text_columns
@@ -73,8 +73,7 @@ class Table:
         else:
             block = self.values(columns)
         if self.sentinel is not None:
-            low, high = self.sentinel_range or (self.sentinel, self.sentinel)
-            blank = (block >= low) & (block <= high)
+            blank = block == self.sentinel
             blank[np.isin(columns, list(self.levels))] = False
             block[blank] = np.nan
         return block

@@ -102,6 +102,36 @@ def bit_is_set(words: np.ndarray, bounds: np.ndarray, sets: np.ndarray, codes: n
     return inside & (words[np.where(inside, at, 0)] >> (codes & 31) & 1).astype(bool)
 
 
+def in_table(table: np.ndarray, sets: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Look up sets by codes in a Boolean `table`, whose last column is for the codes that it lacks."""
+    return table[sets, np.where((codes >= 0) & (codes < table.shape[1]), codes, -1)]
+
+
+def padded(rows: Sequence[np.ndarray]) -> np.ndarray:
+    """Boolean arrays of any lengths as a table for `in_table`."""
+    lengths = np.array([len(row) for row in rows], np.intp)
+    filled = np.arange(lengths.max(initial=0) + 1) < lengths[:, None]
+    table = np.zeros(filled.shape, bool)
+    table[filled] = joined(rows, bool)
+    return table
+
+
+def largest_passing(passes: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """For tests that hold up to some float64 and fail above it, that float64, by bisection on its bits."""
+
+    def number(rank: np.ndarray) -> np.ndarray:
+        return np.copysign(np.abs(rank).view(np.float64), rank)
+
+    infinity = np.array(np.inf).view(np.int64)
+    low, high = np.full(shape, -infinity), np.full(shape, infinity)
+    with np.errstate(all="ignore"):
+        for _ in range(64):
+            middle = (low >> 1) + (high >> 1) + (low & high & 1)
+            holds = passes(number(middle))
+            low, high = np.where(holds, middle, low), np.where(holds, high, middle)
+    return number(np.where(low == infinity - 1, infinity, low))
+
+
 def fold32(threshold: np.ndarray, strict: bool = False) -> np.ndarray:
     """The float64 `T` for which `x <= T` says what `float32(x) <= threshold` says, or `<` if `strict`."""
     with np.errstate(over="ignore", invalid="ignore"):

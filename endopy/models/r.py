@@ -32,8 +32,8 @@ def from_value(model: RValue) -> PlainForest:
         if name in _READERS:
             return import_module(f"endopy.models.{_READERS[name]}").from_r(model)
     raise ModelError(
-        f"The R object is a {'/'.join(classes) or model.kind}, not a model of randomForest, RRF, ranger, gbm, "
-        "xgboost or caret. Save the fitted model itself with saveRDS."
+        f"The R object is a {'/'.join(classes) or model.kind}, not a model of randomForest, RRF, ranger, "
+        "gbm, xgboost or caret. Save the fitted model itself with saveRDS."
     )
 
 

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, link, numbered
-from endopy.models.plain import Coding, PlainForest
+from endopy.models.plain import PlainForest
 from endopy.models.rvalue import RValue
 
 
@@ -54,6 +55,7 @@ def from_r(model: RValue) -> PlainForest:
         columns=columns or None,
         n_columns=len(n_levels),
         codings=_codings(model, columns),
+        codes_silently=model.get("terms") is None,
         needs_values=tuple(range(len(n_levels))),
     )
 

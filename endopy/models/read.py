@@ -51,8 +51,8 @@ def read_model(model: Any) -> Forest:
         if library in libraries:
             return _reader(reader).from_object(model)
     raise TypeError(
-        f"Cannot read trees from a {type(model).__name__}. Pass a fitted tree model of scikit-learn, XGBoost, "
-        "LightGBM or CatBoost, or the path of a .json, .ubj, .txt, .cbm or .rds file."
+        f"Cannot read trees from a {type(model).__name__}. Pass a fitted tree model of scikit-learn, "
+        "XGBoost, LightGBM or CatBoost, or the path of a .json, .ubj, .txt, .cbm or .rds file."
     )
 
 
@@ -94,10 +94,10 @@ def _by_content(path: Path) -> Forest:
             return _reader("catboost").from_document(document)
     if head.startswith((b"\x80", b"\x78")):
         raise ModelError(
-            "it is a pickle, and loading one can run code. If you trust it, load it yourself and pass the model."
+            "it is a pickle, and loading one can run code. If you trust it, load it and pass the model."
         )
     raise ModelError(
-        "it is not a model file of XGBoost (.json, .ubj), LightGBM (.txt), CatBoost (.json, .cbm) or R (.rds). "
-        "Write it with the library's save_model, or R's saveRDS; dumps and XGBoost's old binary format "
-        "cannot be read."
+        "it is not a model file of XGBoost (.json, .ubj), LightGBM (.txt), CatBoost (.json, .cbm) or "
+        "R (.rds). Write it with the library's save_model, or R's saveRDS; dumps and XGBoost's old binary "
+        "format cannot be read."
     )

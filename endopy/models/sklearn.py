@@ -8,8 +8,9 @@ import numpy as np
 from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 
+from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, Nodes, bit_is_set, fold32, joined, link, numbered
-from endopy.models.plain import Coding, PlainForest
+from endopy.models.plain import PlainForest
 
 _TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 _FORESTS = (

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from endopy.models import ubjson
+from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, Nodes, fold32, joined, link
-from endopy.models.plain import Coding, PlainForest, float32_range
+from endopy.models.plain import PlainForest, float32_range
 
 _CODE_BITS = 32
 
@@ -53,7 +54,8 @@ def from_document(document: dict[str, Any], stop_early: bool | None = None) -> P
     After early stopping a wrapper predicts with the trees up to the best round, and a `Booster` with all.
     With `stop_early=None`, a file is read as the one that saved it.
     """
-    learner = document.get("Model", document)["learner"]
+    document = document.get("Model", document)
+    learner = document["learner"]
     booster, attributes = learner["gradient_booster"], learner.get("attributes", {})
     if booster["name"] == "gblinear":
         raise ModelError("The model is a linear booster (gblinear) and has no trees. Fit booster='gbtree'.")
@@ -86,7 +88,9 @@ def from_document(document: dict[str, Any], stop_early: bool | None = None) -> P
         columns=tuple(learner.get("feature_names", ())) or None,
         n_columns=int(learner["learner_model_param"]["num_feature"]),
         codings={
-            j: Coding(_labels(stored[j]) if stored else None, unseen="next", takes_codes=True)
+            j: Coding(
+                _labels(stored[j], document["version"]) if stored else None, unseen="next", takes_codes=True
+            )
             for j in categorical
         },
         finite=True,
@@ -143,13 +147,11 @@ def _not_listed(members: np.ndarray, sets: np.ndarray, codes: np.ndarray) -> np.
     return members[np.searchsorted(members, keys)] != keys
 
 
-def _labels(stored: dict[str, Any]) -> tuple[Hashable, ...] | None:
+def _labels(stored: dict[str, Any], version: Any) -> tuple[Hashable, ...] | None:
     values = np.asarray(stored["values"], np.int64)
     if "offsets" not in stored:
         return tuple(values.tolist()) or None
     text = values.astype(np.uint8).tobytes()
-    try:
-        labels = tuple(text[start:end].decode() for start, end in pairwise(map(int, stored["offsets"])))
-    except UnicodeDecodeError:
+    if not text.isascii() and tuple(version) < (3, 4):  # These versions cut such labels short.
         return None
-    return labels or None
+    return tuple(text[start:end].decode() for start, end in pairwise(map(int, stored["offsets"]))) or None

@@ -1,0 +1,78 @@
+"""How a library turns the labels of a categorical column into the codes that its splits test."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from endopy.columns import label_codes, listed
+from endopy.containers import label_numbers
+from endopy.table import Table
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The coding of one of a model's columns.
+
+    Attributes
+    ----------
+    labels
+        The labels in code order, or None if the model does not store them.
+    first
+        The code of the first label.
+    unseen
+        What becomes of another label: a missing value, the next code, or an error.
+    takes_codes
+        Whether the library reads a numeric column as the codes themselves.
+    sorts_text
+        Whether a column of plain text was coded in sorted order.
+    meets_sentinel
+        Whether a code equal to the model's sentinel is a missing value.
+    on_numbers
+        Whether the column is known to have held the codes themselves in fitting, so that labels are codes.
+    """
+
+    labels: tuple[Hashable, ...] | None = None
+    first: int = 0
+    unseen: Literal["missing", "next", "refuse"] = "missing"
+    takes_codes: bool = False
+    sorts_text: bool = False
+    meets_sentinel: bool = True
+    on_numbers: bool = False
+
+    def codes(self, table: Table, column: int, was_numeric: bool) -> np.ndarray:
+        """The model's code, or NaN, for each level of the user's column."""
+        if self.labels is None:
+            plain = was_numeric or self.on_numbers
+            return label_numbers(table, column) if plain else self._own_codes(table, column)
+        labels, name = table.levels[column], table.names[column]
+        codes = label_codes(labels, self.labels)
+        if (codes >= 0).all():
+            return codes + float(self.first)
+        if was_numeric and self.takes_codes:
+            numbers = label_numbers(table, column)
+            if (codes < 0).all() or np.isin(numbers - self.first, np.arange(len(self.labels))).all():
+                return numbers
+        unseen = (codes < 0) & np.isin(np.arange(len(labels)), table.values([column])[0])
+        if unseen.any() and (self.unseen == "refuse" or (unseen.sum() > 1 and (codes < 0).all())):
+            raise ValueError(
+                f"Column {name!r} has levels that the model never met: "
+                f"{listed(labels[k] for k in np.flatnonzero(unseen))}. It knows {listed(self.labels)}. "
+                "Use the labels of fitting, or drop these rows."
+            )
+        other = np.nan if self.unseen == "missing" else len(self.labels)
+        return np.where(codes < 0, other, codes) + float(self.first)
+
+    def _own_codes(self, table: Table, column: int) -> np.ndarray:
+        """Codes for a model that stores no labels, so that the order of the user's levels must be trusted."""
+        labels = [str(label) for label in table.levels[column]]
+        # R sorts text by locale; trust only an order on which the common locales agree.
+        agreed = labels == sorted(labels, key=lambda label: "".join(filter(str.isalnum, label.casefold())))
+        if column in table.text_columns and not (self.sorts_text and agreed):
+            raise ValueError(
+                f"The model stores codes but no labels for column {table.names[column]!r}, and plain text "
+                "does not say which label had which code. Pass it as pandas.Categorical(values, "
+                "categories=[...]), with the levels in the order they had in fitting."
+            )
+        return np.arange(len(labels), dtype=np.float64) + self.first

@@ -1,0 +1,132 @@
+"""A model behind fitted scikit-learn steps, bound to the raw table."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endopy.columns import find_columns
+from endopy.containers import align_columns, column_names, native_copy
+from endopy.models.forest import Forest
+from endopy.models.lineage import NotUndoneError, Strand, trace
+from endopy.models.pullback import pull_back
+from endopy.models.trees import Trees
+from endopy.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """The fitted steps before a model, as a function of the user's raw table."""
+
+    steps: tuple[Any, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        names = getattr(self.steps[0], "feature_names_in_", None)
+        return None if names is None else tuple(names.tolist())
+
+    @property
+    def n_columns(self) -> int | None:
+        return getattr(self.steps[0], "n_features_in_", None)
+
+    def __call__(self, data: Any) -> Any:
+        names = self.columns if self.n_columns is not None else column_names(data)
+        made = native_copy(data, names, self.n_columns)
+        for step in self.steps:
+            made = step.transform(made)
+        return made
+
+    def strands(self) -> list[Strand]:
+        """Where each output column comes from."""
+        if self.n_columns is None:
+            raise NotUndoneError(type(self.steps[0]).__name__)
+        strands = [Strand(j) for j in range(self.n_columns)]
+        for step in self.steps:
+            strands = trace(step, strands)
+        return strands
+
+    def names_out(self, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        """The names of the output, given the user's names for the input, if all steps can say."""
+        made: Any = self.columns or names
+        try:
+            for step in self.steps:
+                made = step.get_feature_names_out(made)
+        except (AttributeError, ValueError):
+            return None
+        return tuple(map(str, made))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PipelineForest(Forest):
+    """The model `inner`, which reads what `steps` make of the user's table."""
+
+    steps: Steps
+    inner: Forest
+
+    @property
+    def n_trees(self) -> int:
+        return self.inner.n_trees
+
+    def apply(self, X: Any) -> np.ndarray:
+        return self.inner.apply(self.steps(X))
+
+    def bind(self, data: Any) -> Trees:
+        made = self.steps(data)
+        trees = self.inner.bind(made)
+        try:
+            strands = self.steps.strands()
+            if trees.table.transform is not None or len(strands) != len(trees.table.names):
+                raise NotUndoneError("a step that changes the number of columns")
+            raw, source = self._raw_table(data, strands)
+            return pull_back(trees, [strand._replace(raw=source[strand.raw]) for strand in strands], raw)
+        except NotUndoneError as obstacle:
+            return replace(
+                trees, table=self._made_table(trees.table, data), notes=(*trees.notes, _note(obstacle))
+            )
+
+    def _raw_table(self, data: Any, strands: list[Strand]) -> tuple[Table, dict[int, int]]:
+        """The user's table, and the place in it of each of the pipeline's columns."""
+        names, wanted = self.steps.columns, list(range(self.steps.n_columns or 0))
+        own = column_names(data)
+        if names is not None and own is not None:
+            # A column that the pipeline drops, such as a date, need not be one that a Table can hold.
+            used = {strand.raw for strand in strands}
+            dtypes = (
+                data.dtypes.iloc[find_columns(own, names)].tolist()
+                if isinstance(data, pd.DataFrame)
+                else None
+            )
+            wanted = [j for j in wanted if j in used or (dtypes is not None and dtypes[j].kind in "biuf")]
+            names = tuple(names[j] for j in wanted)
+        table, positions = align_columns(data, names, len(wanted))
+        return table, dict(zip(wanted, positions.tolist(), strict=True))
+
+    def _made_table(self, table: Table, data: Any) -> Table:
+        if isinstance(table.transform, Steps):
+            return replace(table, transform=Steps(self.steps.steps + table.transform.steps))
+        names = None if table.named else self.steps.names_out(column_names(data))
+        if names is not None and len(set(names)) == len(names) == len(table.names):
+            table = replace(table, names=names)
+        index = data.index if isinstance(data, pd.DataFrame | Table) else None
+        return replace(table, index=index, transform=self.steps)
+
+
+def behind_steps(steps: list[Any], inner: Forest) -> Forest:
+    """The forest of a pipeline whose last step is `inner`."""
+    if isinstance(inner, PipelineForest):
+        return behind_steps([*steps, *inner.steps.steps], inner.inner)
+    before, notes = Steps(tuple(steps)), inner.notes
+    try:
+        before.strands()
+    except NotUndoneError as obstacle:
+        notes = (*notes, _note(obstacle))
+    shared = {key: getattr(inner, key) for key in ("name", "types", "task", "classes")}
+    return PipelineForest(**shared, notes=notes, steps=before, inner=inner)
+
+
+def _note(obstacle: NotUndoneError) -> str:
+    return (
+        f"The pipeline cannot be undone exactly ({obstacle}), so the rules are in the transformed columns "
+        "and units that the model saw, not in those of the raw table."
+    )
