@@ -1,0 +1,299 @@
+"""The scikit-learn face of adaptive logic networks."""
+
+import os
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from endopy.neural.aln import options, saved
+from endopy.neural.aln.conversion import convert
+from endopy.neural.aln.definition import Definition, unbounded
+from endopy.neural.aln.dtree import DTree
+from endopy.neural.aln.expression import merged, spelled
+from endopy.neural.aln.inputs import matched_rows, target_values, training_rows
+from endopy.neural.aln.network import Network, numbered_names, unused
+from endopy.neural.aln.training import Controls, Names, Trained, train
+from endopy.rules.literal import Literal
+from endopy.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_RULE_DEPTH = 6
+
+
+class ALN(RegressorMixin, BaseEstimator):
+    """A regression by a tree of minima and maxima over linear pieces, with a guaranteed shape.
+
+    Columns are given by name or by position from 0. The target goes by its own name, by `"y"` if it has
+    none, or by the position after the last column.
+
+    Parameters
+    ----------
+    tree
+        Gates over counts of pieces and names of sub-ALNs. `AND` is a minimum and `OR` a maximum, so
+        `"AND(4)"` is concave and `"OR(4)"` convex.
+    ranges
+        `{column: (min, max)}`, with None for an end that the data decide.
+    epsilons
+        `{column: change too small to matter}`. The default is 1% of the training range.
+    slope_bounds
+        `{column: (wmin, wmax)}`, with None for an open end. `(0, None)` means never decreasing.
+    subalns
+        `{name: options}`, each with a `"tree"` and any of `"ranges"`, `"epsilons"` and `"slope_bounds"`.
+    adl
+        A definition of one ALN in the definition language, in place of the five options above.
+    max_epochs, target_rms, learning_rate
+        Training stops after that many passes, or at that RMS error: by default half the target's epsilon.
+    n_init
+        The most starts to make. The first that meets the target ends the search.
+    simplify
+        Whether to end by dropping the pieces and slopes that only fit noise. `"auto"` does so for the
+        default tree, and keeps a tree of the user's whole.
+    warm_start
+        Whether another `fit` goes on from the current weights, without restarts.
+    random_state
+        One seed gives one result.
+
+    Attributes
+    ----------
+    rms_, n_iter_
+        The training error, and the epochs of the start that was kept. An inverse keeps its source's.
+    converged_
+        Whether `fit` met the target.
+    tree_, n_pieces_
+        The fitted tree as text, such as `"MIN(0, 1)"`, and its number of pieces.
+    monotonicity_
+        A Series by input: "increasing", "decreasing", either of them "weakly", "constant" or "free".
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> dose = np.linspace(0, 4, 200)[:, None]
+    >>> model = ALN(slope_bounds={0: (0, None)}, random_state=0).fit(dose, np.minimum(2 * dose[:, 0], 3))
+    >>> model.predict([[1.0], [3.0]]).round(1)
+    array([2., 3.])
+    """
+
+    def __init__(
+        self,
+        tree: str = options.DEFAULT_TREE,
+        *,
+        ranges: Mapping[Hashable, tuple[float | None, float | None]] | None = None,
+        epsilons: Mapping[Hashable, float] | None = None,
+        slope_bounds: Mapping[Hashable, tuple[float | None, float | None]] | None = None,
+        subalns: Mapping[str, Mapping[str, Any]] | None = None,
+        adl: str | None = None,
+        max_epochs: int = 100,
+        target_rms: float | None = None,
+        learning_rate: float = 0.1,
+        n_init: int = 3,
+        simplify: bool | str = "auto",
+        warm_start: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.tree = tree
+        self.ranges = ranges
+        self.epsilons = epsilons
+        self.slope_bounds = slope_bounds
+        self.subalns = subalns
+        self.adl = adl
+        self.max_epochs = max_epochs
+        self.target_rms = target_rms
+        self.learning_rate = learning_rate
+        self.n_init = n_init
+        self.simplify = simplify
+        self.warm_start = warm_start
+        self.random_state = random_state
+
+    @classmethod
+    def from_adl(cls, text: str, name: str | None = None, **controls: Any) -> "ALN":
+        """An unfitted estimator for the ALN called `name` in an ADL text, or for its only one."""
+        return cls(adl=options.from_adl(text, name).as_adl(), **controls)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "ALN":
+        """Read an `.aln` file. The estimator's `adl` is the saved definition, so a refit keeps the shape."""
+        return cls._from_trained(saved.load(path))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an `.aln` file."""
+        check_is_fitted(self)
+        saved.save(self._trained, path)
+
+    def fit(self, X: Any, y: Any) -> "ALN":
+        """Train on a table of numbers without missing values."""
+        if self.simplify not in ("auto", True, False):
+            raise ValueError(f"simplify must be 'auto', True or False, not {self.simplify!r}.")
+        default = self.adl is None and self.tree == options.DEFAULT_TREE
+        simplify = default if self.simplify == "auto" else bool(self.simplify)
+        controls = Controls(self.max_epochs, self.target_rms, self.learning_rate, self.n_init, simplify)
+        previous = getattr(self, "_trained", None) if self.warm_start else None
+        rows, columns = (self._rows(X), None) if previous else training_rows(X)
+        values = target_values(y, X)
+        definition, names = self._definition(rows.shape[1], columns, getattr(y, "name", None), previous)
+        seed = self.random_state
+        if not isinstance(seed, np.random.Generator):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        trained, target = train(
+            definition, names, rows, values, controls, np.random.default_rng(seed), previous
+        )
+        self._adopt(trained)
+        self.converged_ = trained.rms <= target
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The function at each row, not clipped."""
+        return self._network.evaluate(self._rows(X))[0]
+
+    def is_below(self, X: Any, y: Any) -> np.ndarray:
+        """The network's logical value: whether each point `(x, y)` is on or below the function's graph."""
+        return self.predict(X) >= target_values(y, X)
+
+    def active_piece(self, X: Any) -> np.ndarray:
+        """The number of the piece that gives each row its value."""
+        return self._network.evaluate(self._rows(X))[1]
+
+    def pieces(self) -> pd.DataFrame:
+        """One row a piece: its sub-ALN, the training rows it is active on, its formula and its numbers."""
+        pieces, names = self._network.pieces, self._network.variables.input_names
+        columns = {
+            "subaln": self._trained.definition.owners,
+            "rows": self._trained.rows,
+            "formula": [pieces.formula(piece, names) for piece in range(self.n_pieces_)],
+            "intercept": pieces.at(np.zeros(len(names))),
+        }
+        columns |= {f"slope {name}": slopes for name, slopes in zip(names, pieces.slopes.T, strict=True)}
+        return pd.DataFrame(columns).rename_axis("piece")
+
+    def inverse(self, column: Hashable) -> "ALN":
+        """The fitted ALN that gives `column` from the other inputs and the target, in the variables' order.
+
+        The function must be monotonic in `column`.
+        """
+        network = self._network.solved_for(self._input(column))
+        spreads = np.tile(network.epsilons[network.variables.inputs] ** 2, (self.n_pieces_, 1))
+        trained = self._trained._replace(definition=unbounded(network), network=network, spreads=spreads)
+        return self._from_trained(trained)
+
+    def to_dtree(self, depth: int = 10, *, output: Hashable | None = None, X: Any = None) -> DTree:
+        """A decision tree of small formulas that equals this network within the ranges of its inputs.
+
+        Parameters
+        ----------
+        depth
+            From 1 to 30. There are at most `2 ** (depth - 1)` leaves.
+        output
+            The column to compute by inversion, if not the target.
+        X
+            Rows of the tree's inputs. With them, cuts go where the predictions differ most, which suits
+            rules. Without, they go where the fewest pieces remain, which suits speed.
+        """
+        network = self._network if output is None else self._network.solved_for(self._variable(output))
+        return DTree(convert(network, depth, None if X is None else matched_rows(X, network.variables)))
+
+    def conjunctions(self, table: Table) -> list[tuple[list[Literal], float]]:
+        """The leaves of the DTREE that the rows of `table` guide, for `endopy.model2de`."""
+        return self.to_dtree(_RULE_DEPTH, X=table.values(range(len(table.names))).T).conjunctions(table)
+
+    def plot(
+        self,
+        column: Hashable = 0,
+        X: Any = None,
+        y: Any = None,
+        *,
+        at: Mapping[Hashable, float] | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the function along one input, with the pieces that form it.
+
+        Parameters
+        ----------
+        column
+            The input on the horizontal axis.
+        X, y
+            Rows to draw as points. Each is moved by what the other inputs add to its prediction.
+        at
+            Values for the other inputs. The default is their median in `X`, or else the pieces' centre.
+        ax
+            Where to draw. The default is a new figure.
+        """
+        from endopy.neural.aln.plot import plot_fit
+
+        if X is None and y is not None:
+            raise ValueError("Give X along with y to draw the rows.")
+        inputs = self._network.variables.inputs.tolist()
+        held = {inputs.index(self._input(key)): value for key, value in (at or {}).items()}
+        rows, values = None if X is None else self._rows(X), None if y is None else target_values(y, X)
+        return plot_fit(self._trained, inputs.index(self._input(column)), rows, values, held, ax)
+
+    @property
+    def _network(self) -> Network:
+        check_is_fitted(self)
+        return self._trained.network
+
+    def _rows(self, X: Any) -> np.ndarray:
+        return validate_data(self, X, reset=False, dtype=np.float64, order="C")
+
+    def _variable(self, column: Hashable) -> int:
+        """Positions count the inputs and then the target, wherever the definition put the output."""
+        variables = self._network.variables
+        order = [*variables.inputs.tolist(), variables.output]
+        return order[options.position(column, tuple(variables.names[j] for j in order), "column")]
+
+    def _input(self, column: Hashable) -> int:
+        if (variable := self._variable(column)) == self._network.variables.output:
+            raise ValueError(f"{column!r} is the output of this network. Name one of its inputs.")
+        return variable
+
+    def _definition(
+        self, n_inputs: int, columns: list[str] | None, target: object, previous: Trained | None
+    ) -> tuple[Definition, Names]:
+        """What the options ask for, and the names of all N variables."""
+        top = {name: getattr(self, name) for name in ("tree", *options.BY_COLUMN)}
+        names = list(columns or numbered_names(n_inputs))
+        output = unused(target if isinstance(target, str) and target else "y", frozenset(names))
+        if self.adl is None:
+            definition = options.from_options(
+                top, self.subalns, previous.names[0] if previous else (*names, output)
+            )
+        elif top.pop("tree") != options.DEFAULT_TREE or any(top.values()) or self.subalns:
+            raise ValueError("adl holds the tree and all settings, so leave out the options that give them.")
+        else:
+            definition = options.from_adl(self.adl, None)
+        if definition.n_variables != n_inputs + 1:
+            raise ValueError(
+                f"X has {n_inputs} columns, but the ALN has {definition.n_variables - 1} inputs."
+            )
+        if previous and definition.as_adl() != previous.definition.as_adl():
+            raise ValueError(
+                "warm_start cannot change the tree or its settings. Set it to False to start anew."
+            )
+        names.insert(definition.output, output)
+        if previous:
+            return previous.definition, previous.names
+        return definition, Names(tuple(names), columns is not None)
+
+    @classmethod
+    def _from_trained(cls, trained: Trained) -> "ALN":
+        return cls(adl=trained.definition.as_adl())._adopt(trained)
+
+    def _adopt(self, trained: Trained) -> "ALN":
+        network, names = trained.network, trained.network.variables.input_names
+        self._trained = trained
+        self.rms_, self.n_iter_ = trained.rms, trained.epochs
+        self.tree_, self.n_pieces_ = spelled(merged(network.tree)), len(trained.rows)
+        self.monotonicity_ = pd.Series([network.monotonicity(j) for j in range(len(names))], list(names))
+        self.n_features_in_ = len(names)
+        if network.variables.named:
+            self.feature_names_in_ = np.array(names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        return self

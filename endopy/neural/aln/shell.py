@@ -1,0 +1,243 @@
+"""Running files of the shell language."""
+
+import math
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from lark import Token
+
+from endopy.neural.aln import saved
+from endopy.neural.aln.adl import parse_adl
+from endopy.neural.aln.conversion import MAX_DEPTH, convert
+from endopy.neural.aln.datafile import read_rows, write_rows
+from endopy.neural.aln.definition import Definition
+from endopy.neural.aln.dtree import DTree
+from endopy.neural.aln.network import Network, Variables, numbered_names
+from endopy.neural.aln.syntax import Builder, Fault, parse, quoted, read_text, reading, real, whole
+from endopy.neural.aln.training import Controls, Names, Trained, train
+
+if TYPE_CHECKING:
+    from endopy.neural.aln.estimator import ALN
+
+MAX_RUN_DEPTH = 32
+MAX_COMMANDS = 100_000
+
+
+class _Command(NamedTuple):
+    """A method of `Session` and its arguments, with file names as paths."""
+
+    action: str
+    arguments: list[Any]
+    file: Path
+    line: int
+
+
+def run_shell(
+    path: str | os.PathLike[str], *, echo: Callable[[str], object] = print
+) -> dict[str, "ALN | DTree"]:
+    """Run a shell file, as `endopy aln FILE` does.
+
+    Parameters
+    ----------
+    path
+        The `.shl` file. The file names in it are relative to its folder.
+    echo
+        Receives the lines that `Train` and `Eval` print.
+
+    Returns
+    -------
+    dict
+        The trained ALNs and the DTREEs, under their names in the file.
+
+    Raises
+    ------
+    ValueError
+        For any mistake, with the file, the line and the cause.
+    """
+    from endopy.neural.aln.estimator import ALN
+
+    return {
+        name: ALN._from_trained(thing) if isinstance(thing, Trained) else thing
+        for name, thing in Session(echo).run(Path(path)).items()
+        if not isinstance(thing, Definition)
+    }
+
+
+@contextmanager
+def _at(command: _Command) -> Iterator[None]:
+    """Give the command's place to any error."""
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        cause = error.cause if isinstance(error, Fault) else error
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{error.filename}: {error.strerror}."
+        raise ValueError(f"{command.file}, line {command.line}: {cause}") from error
+
+
+def _parsed(file: Path) -> list[_Command]:
+    with reading(file):
+        statements = parse("shl", Builder, read_text(file) + "\n").children
+    return [
+        _Command(
+            str(statement.data),
+            [file.parent / token[1:-1] if token.type == "PATH" else token for token in statement.children],
+            file,
+            statement.children[0].line,
+        )
+        for statement in statements
+    ]
+
+
+def _script(first: Path) -> list[_Command]:
+    """All commands in the order of running, so that no mistake of syntax comes to light after training."""
+    commands: list[_Command] = []
+    parsed, resolved = cache(_parsed), cache(os.path.realpath)
+
+    def add(file: Path, running: tuple[str, ...]) -> None:
+        for command in parsed(file):
+            commands.append(command)
+            with _at(command):
+                if len(commands) > MAX_COMMANDS:
+                    raise ValueError(f"a run may have at most {MAX_COMMANDS:,} commands.")
+                if command.action != "run":
+                    continue
+                (other,) = command.arguments
+                if resolved(other) in running:
+                    raise ValueError(f"{other} is already running, so this would be a cycle.")
+                if len(running) >= MAX_RUN_DEPTH:
+                    raise ValueError(f"run commands are nested more than {MAX_RUN_DEPTH} deep.")
+                parsed(other)
+            add(other, (*running, resolved(other)))
+
+    add(first, (resolved(first),))
+    return [command for command in commands if command.action != "run"]
+
+
+class Session:
+    """The named things of one run, and a method for each command."""
+
+    def __init__(self, echo: Callable[[str], object], warn: Callable[[str], object] = warnings.warn) -> None:
+        self._echo, self._warn = echo, warn
+        self._things: dict[str, Definition | Trained | DTree] = {}
+        self._rng = np.random.default_rng(0)
+        self._sources: set[Path] = set()
+        self._written: set[Path] = set()
+
+    def run(self, path: Path) -> dict[str, Definition | Trained | DTree]:
+        commands = _script(path)
+        self._sources = {file.resolve() for file in {path, *(command.file for command in commands)}}
+        for command in commands:
+            with _at(command), warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", UserWarning)
+                getattr(self, command.action)(*command.arguments)
+            for warning in caught:
+                self._warn(f"{command.file}, line {command.line}: {warning.message}")
+        return self._things
+
+    def load_adl(self, path: Path) -> None:
+        with reading(path):
+            self._things |= parse_adl(read_text(path))
+        self._sources.add(path.resolve())
+
+    def load_aln(self, name: Token, path: Path) -> None:
+        self._things[str(name)] = saved.load(path)
+
+    def load_dtree(self, name: Token, path: Path) -> None:
+        self._things[str(name)] = DTree.load(path)
+
+    def seed(self, number: Token) -> None:
+        self._rng = np.random.default_rng(whole(number, "the seed"))
+
+    def train(self, name: Token, epochs: Token, rms: Token, rate: Token, path: Path) -> None:
+        thing = self._named(name)
+        if isinstance(thing, DTree):
+            raise ValueError(f"{name} is a DTREE, which cannot be trained.")
+        previous, definition = (thing, thing.definition) if isinstance(thing, Trained) else (None, thing)
+        controls = Controls(whole(epochs, "the number of epochs", 1), real(rms), real(rate))
+        rows = self._rows(path, definition.n_variables)
+        names = previous.names if previous else Names(numbered_names(definition.n_variables), False)
+        X, y = np.delete(rows, definition.output, axis=1), rows[:, definition.output]
+        trained, target = train(definition, names, X, y, controls, self._rng, previous)
+        self._things[str(name)] = trained
+        missed = f", above the target of {target:g}" * (trained.rms > target)
+        self._echo(
+            f"{name}: {trained.epochs} epoch{'s' * (trained.epochs > 1)}, RMS error {trained.rms:g}{missed}"
+        )
+
+    def write(self, name: Token, path: Path) -> None:
+        thing = self._named(name)
+        if isinstance(thing, DTree):
+            thing.save(self._writable(path))
+        else:
+            saved.save(self._trained(name), self._writable(path))
+
+    def convert(self, name: Token, source: Token, variable: Token, depth: Token) -> None:
+        levels = whole(depth, "the depth", 1, MAX_DEPTH)
+        self._things[str(name)] = DTree(convert(self._solved(source, variable), levels))
+
+    def evaluate_aln(self, name: Token, variable: Token, levels: Token, source: Path, result: Path) -> None:
+        steps = whole(levels, "the number of levels", 2) - 1
+        network = self._solved(name, variable)
+        variables = network.variables
+        low, high = variables.low[variables.output], variables.high[variables.output]
+
+        def quantised(X: np.ndarray) -> np.ndarray:
+            level = np.rint((network.evaluate(X)[0].clip(low, high) - low) / (high - low) * steps)
+            return np.where(level == steps, high, low + level * ((high - low) / steps))
+
+        self._evaluate(name, variables, quantised, source, result)
+
+    def evaluate_dtree(self, name: Token, source: Path, result: Path) -> None:
+        tree = self._named(name)
+        if not isinstance(tree, DTree):
+            raise ValueError(f'{name} is an ALN, so the command is {name}.Eval(var, levels, "IN", "OUT").')
+        self._evaluate(name, tree._layout.variables, lambda X: tree._evaluate(X)[0], source, result)
+
+    def _evaluate(
+        self, name: str, variables: Variables, compute: Callable[..., np.ndarray], source: Path, result: Path
+    ) -> None:
+        size = len(variables.names)
+        rows = self._rows(source, size, size - 1)
+        values = compute(rows[:, variables.inputs] if rows.shape[1] == size else rows)
+        write_rows(self._writable(result), np.column_stack([rows, values]))
+        report = f"{name}: {len(rows)} row{'s' * (len(rows) > 1)} written to {result.name}"
+        if rows.shape[1] == size:
+            report += f", RMS error {math.sqrt(np.mean((values - rows[:, variables.output]) ** 2)):g}"
+        self._echo(report)
+
+    def _rows(self, path: Path, *widths: int) -> np.ndarray:
+        rows = read_rows(path, widths)
+        if path.resolve() not in self._written:
+            self._sources.add(path.resolve())
+        return rows
+
+    def _writable(self, path: Path) -> Path:
+        if path.exists() and any(source.exists() and path.samefile(source) for source in self._sources):
+            raise ValueError(f"{path} is an input of this run and would be lost. Write to another file.")
+        self._written.add(path.resolve())
+        return path
+
+    def _named(self, name: str) -> Definition | Trained | DTree:
+        if name not in self._things:
+            known = ", ".join(list(self._things)[:10]) or "none; start with LoadADL"
+            raise ValueError(f"unknown name {quoted(name)}. Names defined so far: {known}.")
+        return self._things[name]
+
+    def _trained(self, name: str) -> Trained:
+        thing = self._named(name)
+        if isinstance(thing, DTree):
+            raise ValueError(f"{name} is a DTREE, and this command needs an ALN.")
+        if isinstance(thing, Definition):
+            raise ValueError(f"{name} is untrained. Call {name}.Train first.")
+        return thing
+
+    def _solved(self, name: str, variable: Token) -> Network:
+        network = self._trained(name).network
+        return network.solved_for(whole(variable, "the variable", 1, len(network.variables.names)) - 1)
