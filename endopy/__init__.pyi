@@ -18,5 +18,19 @@ from .selection import evaluate_alpha as evaluate_alpha
 from .selection import gather as gather
 from .selection import stability_selection as stability_selection
 from .steps.taxa import aggregate_taxa as aggregate_taxa
+from .stepwise.levels import discretize_data as discretize_data
+from .stepwise.levels import discretize_data_model as discretize_data_model
+from .stepwise.levels import get_thresholds as get_thresholds
+from .stepwise.rewrite import change_decisions_dummies as change_decisions_dummies
+from .stepwise.rewrite import compatible_names as compatible_names
+from .stepwise.rewrite import decisions2full_dummy as decisions2full_dummy
+from .stepwise.rewrite import discretize_decisions as discretize_decisions
+from .stepwise.rewrite import extract_decisions as extract_decisions
+from .stepwise.scoring import decision_importance as decision_importance
+from .stepwise.scoring import feature_importance as feature_importance
+from .stepwise.scoring import filter_decisions_importances as filter_decisions_importances
+from .stepwise.scoring import get_decisions_metrics as get_decisions_metrics
+from .stepwise.scoring import get_network as get_network
+from .stepwise.scoring import prune_decisions as prune_decisions
 
 __version__: str

@@ -21,6 +21,7 @@ class Choices:
     rounded_thresholds: bool  # C11: thresholds keep 15 significant digits
     task_from_target: bool  # C12: the target's type, not the model, decides the task
     absolute_tolerances: bool  # C13: in regression, the error floor and rounding are in the target's units
+    thresholds_per_dummy: bool  # C14: `mode="model"` counts thresholds after dummy groups are spread
     unlimited_search: bool  # pruning has no work budget
 
 

@@ -96,7 +96,7 @@ def read_inputs(
     elif isinstance(model, RuleSource):
         source = _own_rules(model, model_type, data, chosen)
     else:
-        source = _tree_rules(model, model_type, data, settings, chosen)
+        source = tree_rules(model, model_type, data, settings, chosen)
     table = source.table
     if dummy_var is not None:
         dummies = find_groups(table, dummy_var, chosen)
@@ -122,14 +122,29 @@ def prepare(inputs: Inputs) -> Prepared:
     if settings["model"] is not None:
         ruleset = branches
     if settings["discretize"]:
-        ruleset = discretize(ruleset, cut_columns(ruleset, settings["k"], settings["mode"], chosen), chosen)
+        per_dummy = chosen.thresholds_per_dummy and settings["mode"] == "model"
+        counted = spread(ruleset, only_groups=True) if per_dummy else ruleset
+        ruleset = discretize(ruleset, cut_columns(counted, settings["k"], settings["mode"], chosen), chosen)
     ruleset = spread(ruleset)
     if chosen.ties_by_position:
-        place = r_order(ruleset.tests, Variables(ruleset).of_test)
-        ruleset = replace(
-            ruleset, tests=ruleset.tests.take(np.argsort(place)), rules=renumber(ruleset.rules, place)
-        )
+        ruleset = reorder(ruleset, r_order(ruleset.tests, Variables(ruleset).of_test))
+    elif settings["model"] is None:
+        ruleset = by_feature(ruleset)
     return Prepared(branches, ruleset, inputs.target, inputs.groups, settings, inputs.notes)
+
+
+def reorder(ruleset: RuleSet, place: np.ndarray) -> RuleSet:
+    """Move each test to its `place`. The order of the tests settles ties."""
+    return replace(ruleset, tests=ruleset.tests.take(np.argsort(place)), rules=renumber(ruleset.rules, place))
+
+
+def by_feature(ruleset: RuleSet) -> RuleSet:
+    """Order the tests on `Feature__Level` columns by feature, as they were before the levels became columns."""
+    groups = ruleset.groups.values()
+    feature = {f"{group.name}__{level.label}": group.name for group in groups for level in group.levels}
+    names = (*ruleset.table.names, *(group.name for group in groups))
+    features = np.array([feature.get(name, name) for name in names], object)[ruleset.tests.column]
+    return reorder(ruleset, np.argsort(np.argsort(features, kind="stable")).astype(np.int32))
 
 
 class _Source(NamedTuple):
@@ -141,7 +156,7 @@ class _Source(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def _tree_rules(
+def tree_rules(
     model: Any, model_type: str | None, data: Any, settings: Mapping[str, Any], chosen: Choices
 ) -> _Source:
     forest = read_model(model)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from endopy import limits
 from endopy.rules.literal import Literal
-from endopy.rules.ruleset import GT, IN, LE, Tests
+from endopy.rules.ruleset import GT, IN, LE, Factor, RuleSet, Tests
+from endopy.rules.text import join_tests
 
 _LABEL = r"'(?:[^'\\]|\\.)*'|" + r'"(?:[^"\\]|\\.)*"'
 _TESTS = re.compile(rf"(?:{_LABEL}|[^&])+", re.DOTALL)
@@ -39,6 +40,29 @@ def write_tests(tests: Tests, position: np.ndarray) -> np.ndarray:
         test = f"{cell}>0.5" if op == IN else f"{cell}{'<=' if op == LE else '>'}{r_number(threshold)}"
         text[i] = f"({test} | is.na({cell}))" if missing else test
     return text
+
+
+def write_conditions(ruleset: RuleSet) -> list[str]:
+    """Each rule's text over the table's own columns, with `%in%` for a set of levels."""
+    tests = ruleset.tests
+    text = write_tests(tests, tests.column)
+    passing: dict[int, list[int]] = {test: [] for test in np.flatnonzero(tests.op == IN).tolist()}
+    for test, level in zip(*(array.tolist() for array in tests.allowed()), strict=True):
+        passing[test].append(level)
+    for test, levels in passing.items():
+        text[test] = _write_levels(ruleset.factors[tests.column[test]], int(tests.column[test]), levels)
+    return join_tests(ruleset.rules, text)
+
+
+def _write_levels(factor: Factor, column: int, passing: list[int]) -> str:
+    levels = [factor.levels[number] for number in passing]
+    if any(level.column < 0 for level in levels):
+        return " & ".join(f"X[,{dummy.column + 1}]<=0.5" for dummy in factor.levels if dummy.column >= 0)
+    labels = (
+        "NA" if np.isnan(level.low) else "'" + re.sub(r"(['\\])", r"\\\1", level.label) + "'"
+        for level in levels
+    )
+    return f"X[,{column + 1}] %in% c({','.join(labels)})"
 
 
 def r_order(tests: Tests, position: np.ndarray) -> np.ndarray:

@@ -18,10 +18,11 @@ _GRID = 512
 
 
 class Cut(NamedTuple):
-    """A discretized column, and the median of each of its levels but `Missing`."""
+    """A discretized column, the median of each of its levels but `Missing`, and where it was cut."""
 
     factor: Factor
     medians: list[float]
+    edges: list[float]
 
 
 def cut_columns(ruleset: RuleSet, k: int, mode: str, choices: Choices) -> dict[int, Cut]:
@@ -52,7 +53,7 @@ def cut_columns(ruleset: RuleSet, k: int, mode: str, choices: Choices) -> dict[i
             *(a.tolist() for a in (block, edges, stops, medians, gaps)), strict=True
         ):
             count = k if mode == "data" else 1 + int(np.isfinite(facts[0]).sum())
-            cuts[column] = _cut(table.names[column], column, _names(count, mode), *facts, gap=gap)
+            cuts[column] = _cut(table.names[column], column, level_names(count, mode), *facts, gap=gap)
     return cuts
 
 
@@ -73,7 +74,8 @@ def _medians(values: np.ndarray, stops: np.ndarray, without_minimum: bool) -> np
     return below / 2 + above / 2
 
 
-def _names(count: int, mode: str) -> tuple[str, ...]:
+def level_names(count: int, mode: str) -> tuple[str, ...]:
+    """The names of `count` levels, from the lowest."""
     names = _NAMES.get(count) or tuple(f"L{i + 1}" for i in range(count))
     return tuple(name.replace("very", "Very_") for name in names) if mode == "model" else names
 
@@ -91,7 +93,7 @@ def _cut(
             low, start = high, stops[i]
     if gap:
         levels.append(Level("Missing", column, np.nan, np.nan))
-    return Cut(Factor(name, tuple(levels)), kept)
+    return Cut(Factor(name, tuple(levels)), kept, edges[: len(labels) - 1])
 
 
 def _peaks(thresholds: np.ndarray, lowest: float, highest: float, k: int) -> np.ndarray:

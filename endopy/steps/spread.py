@@ -9,16 +9,20 @@ from endopy._jit import bare_kernel
 from endopy.rules.bits import meet, new_bitsets
 from endopy.rules.chunks import Bitsets
 from endopy.rules.merge import distinct_tests, merge
-from endopy.rules.rows import Layout, index_rows
+from endopy.rules.rows import Layout, RowIndex, index_rows
 from endopy.rules.ruleset import GT, IN, Rules, RuleSet, Tests, offsets_of, ranges
 
 
-def spread(ruleset: RuleSet) -> RuleSet:
-    """Give each `IN` test a single level. A level of a dummy group becomes a test on its own column."""
+def spread(ruleset: RuleSet, only_groups: bool = False) -> RuleSet:
+    """Give each `IN` test a single level. A level of a dummy group becomes a test on its own column.
+
+    `only_groups` leaves the other level sets whole and keeps every combination, since discretizing may yet
+    give it rows.
+    """
     if not (ruleset.tests.op == IN).any():
         return ruleset
     rules = ruleset.rules
-    tests, options, starts = _options(ruleset)
+    tests, options, starts = _options(ruleset, only_groups)
     widths = np.diff(starts)[rules.ids]
     if widths.sum() > 4 * limits.TESTS:
         raise _too_many()
@@ -34,7 +38,8 @@ def spread(ruleset: RuleSet) -> RuleSet:
     closes[positions[1:][widths > 0] - 1] = True
 
     result = replace(ruleset, tests=tests)
-    bitsets = Bitsets(index_rows(result), Layout.plain(ruleset.table.n_rows))
+    index = _everyone_passes(tests) if only_groups else index_rows(result)
+    bitsets = Bitsets(index, Layout.plain(ruleset.table.n_rows))
     parts, room = [], np.array([limits.RULES, limits.TESTS])
     for start, stop in bitsets.chunks(laid_out):
         part = laid_out.between(start, stop)
@@ -54,6 +59,11 @@ def spread(ruleset: RuleSet) -> RuleSet:
     return replace(result, rules=merge(Rules.join(parts)))
 
 
+def _everyone_passes(tests: Tests) -> RowIndex:
+    no_runs = np.empty((0, 2), np.int64), np.zeros(tests.size + 1, np.int64)
+    return RowIndex(np.empty(0, np.int32), *no_runs, np.ones(tests.size, bool))
+
+
 def _too_many() -> ValueError:
     return ValueError(
         f"Spreading the rules over levels passes the limit of {limits.RULES:,} rules or {limits.TESTS:,} tests. "
@@ -61,11 +71,13 @@ def _too_many() -> ValueError:
     )
 
 
-def _options(ruleset: RuleSet) -> tuple[Tests, np.ndarray, np.ndarray]:
+def _options(ruleset: RuleSet, only_groups: bool) -> tuple[Tests, np.ndarray, np.ndarray]:
     """The single tests, and those that each present test stands for: `options[starts[t]:starts[t + 1]]`."""
     tests = ruleset.tests
-    plain = np.flatnonzero(tests.op != IN)
+    whole = (tests.op != IN) | (only_groups & (tests.column < len(ruleset.table.names)))
+    plain = np.flatnonzero(whole)
     test, level = tests.allowed()
+    test, level = test[~whole[test]], level[~whole[test]]
     width = 8 * tests.levels.shape[1]
     pairs, pair = np.unique(tests.column[test].astype(np.int64) * width + level, return_inverse=True)
     column, level = np.divmod(pairs, max(width, 1))
