@@ -51,8 +51,7 @@ def plot_classes(
     for de in ensembles:
         check_result(de)
     if title is None:
-        name = ensembles[0].target_name
-        title = f"Features that explain each class{'' if name is None else ' of ' + shorten([name])[0]}"
+        title = f"Features that explain each class of {shorten([ensembles[0].target_name])[0]}"
     colours = (colour_low, colour_mid, colour_high)
     headings = shorten(results, 30)
     return draw_features(

@@ -113,7 +113,7 @@ def draw_features(
     features = ranked[: int(min(max_features or len(ranked), fitting))]
     nodes = [de.nodes[de.nodes["feature"].isin(features)] for de in results]
     together = pd.concat([part for part in nodes if len(part)])
-    levels = LevelMap(together, order)
+    levels = LevelMap(together, order, results[0].levels)
     scale = style.influence_scale(together["influence"], *colours)
     totals = [de.features.set_index("feature")["importance"].reindex(features) for de in results]
     largest = float(np.nanmax(totals)) or 1.0

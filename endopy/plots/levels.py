@@ -38,12 +38,12 @@ def _rank(level: str) -> tuple[int, float, str]:
 
 
 def check_order(levels_order: Iterable[object] | None) -> list[str]:
-    """`levels_order` as distinct names."""
+    """`levels_order` as names."""
     if levels_order is None:
         return []
     if isinstance(levels_order, str) or not isinstance(levels_order, Iterable):
         raise TypeError(f"levels_order must be a list, such as ['Low', 'High']; got {levels_order!r}.")
-    return list(dict.fromkeys(map(str, levels_order)))
+    return list(map(str, levels_order))
 
 
 class LevelMap:
@@ -51,9 +51,10 @@ class LevelMap:
 
     The levels of cut columns, and those in `order`, get a column each. Any other feature shares out its own
     row and has its levels named in the cells, so that many categories do not make many empty columns.
+    Those follow `order` first, and then `known`, which is `de.levels`.
     """
 
-    def __init__(self, nodes: pd.DataFrame, order: Sequence[str]) -> None:
+    def __init__(self, nodes: pd.DataFrame, order: Sequence[str], known: pd.DataFrame) -> None:
         self._levels: dict[object, list[str]] = {}
         self._named: set[object] = set()
         self.left_out = 0
@@ -67,7 +68,9 @@ class LevelMap:
                 self.left_out += len(levels[_MOST_CELLS:])
                 levels = levels[:_MOST_CELLS]
                 self._named.add(feature)
-            self._levels[feature] = _ordered(levels, order)
+            self._levels[feature] = _ordered(
+                levels, [*order, *known.loc[known["feature"] == feature, "level"]]
+            )
         self.columns = _ordered(shared, order)
         self._headings = shorten(self.columns, _LONGEST_LEVEL)
         rows = [shorten(self._levels[feature], _LONGEST_LEVEL) for feature in self._named]
@@ -129,7 +132,9 @@ class LevelMap:
 
 def _ordered(levels: Iterable[str], order: Sequence[str]) -> list[str]:
     present = set(levels)
-    return [level for level in order if level in present] + sorted(present - set(order), key=_rank)
+    return [level for level in dict.fromkeys(order) if level in present] + sorted(
+        present - set(order), key=_rank
+    )
 
 
 def _row_width(names: list[str]) -> float:

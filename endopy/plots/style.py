@@ -104,12 +104,9 @@ def check_table(name: str, table: object, columns: Sequence[str], source: str) -
 
 
 def outcome(de: Any) -> str:
-    """What a result explains: "Status = Cirrhosis", "class 1", or the name of a numeric target."""
-    name = None if de.target_name is None else shorten([de.target_name])[0]
-    if de.task == "regression":
-        return name or "the target"
-    label = shorten([de.class_pos])[0]
-    return f"{name} = {label}" if name else f"class {label}"
+    """What a result explains: "Status = Cirrhosis", or the name of a numeric target."""
+    name = shorten([de.target_name])[0]
+    return name if de.task == "regression" else f"{name} = {shorten([de.class_pos])[0]}"
 
 
 def number(value: float, signed: bool = False, like: float | None = None) -> str:

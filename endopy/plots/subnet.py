@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from endopy.analysis import renaming
 from endopy.plots.style import shorten
 
 if TYPE_CHECKING:
@@ -147,11 +148,18 @@ def labels(nodes: pd.DataFrame) -> list[str]:
     return texts
 
 
+def supported_pairs(de: DecisionEnsemble) -> pd.DataFrame:
+    """The supported rows of `de.interactions`, with taxa under the names that their nodes have."""
+    called = de.interactions[de.interactions["supported"].astype(bool)]
+    new = renaming(de.new_features)
+    return called.assign(**{side: [new.get(name, name) for name in called[side]] for side in "xy"})
+
+
 def supported(de: DecisionEnsemble, edges: pd.DataFrame) -> np.ndarray | None:
     """Whether the data supports an interaction of each edge's features; None if no pair was tested."""
     if edges.empty or de.interactions.empty:
         return None
-    called = de.interactions[de.interactions["supported"].astype(bool)]
+    called = supported_pairs(de)
     pairs = {frozenset(pair) for pair in zip(called["x"], called["y"], strict=True)}
     feature = dict(zip(de.nodes["var"], de.nodes["feature"], strict=True))
     return np.array([{feature[x], feature[y]} in pairs for x, y in zip(edges["x"], edges["y"], strict=True)])

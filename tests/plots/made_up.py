@@ -33,6 +33,8 @@ def result(nodes, edges=(), pairs=(), **others):
         "class_pos": "ill",
         "target_name": "Status",
         "notes": [],
+        "new_features": None,
+        "levels": pd.DataFrame(columns=["feature", "level"]),
     }
     return SimpleNamespace(**parts | others)
 

@@ -97,7 +97,7 @@ def test_an_empty_result_gives_its_advice(plot):
     ("about", "expected"),
     [
         ({}, "Status = ill"),
-        ({"target_name": None, "class_pos": 0}, "class 0"),
+        ({"class_pos": 0}, "Status = 0"),
         ({"task": "regression", "target_name": "mpg", "class_pos": None}, "mpg"),
     ],
 )

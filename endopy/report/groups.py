@@ -1,0 +1,112 @@
+"""The data behind a node or an edge, as counts and mean outcomes of groups of samples."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from endopy.report.wording import Wording, listed
+
+if TYPE_CHECKING:
+    from endopy.ensemble import DecisionEnsemble
+
+
+class Group(NamedTuple):
+    """Some of the samples: what they share, how many they are, and their mean outcome."""
+
+    label: str
+    n: int
+    mean: float
+
+
+class Groups:
+    """Splits the training rows by the variables of a result."""
+
+    def __init__(self, de: DecisionEnsemble, words: Wording) -> None:
+        self._de, self._names = de, words.names
+        self._nodes = de.nodes.set_index("var")
+
+    def is_level(self, var: str) -> bool:
+        """Whether `var` is one level of its feature rather than a number."""
+        return not pd.isna(self._nodes.at[var, "level"])
+
+    def explain(self, var: str) -> list[str]:
+        """Sentences on what `var` stands for: the range of its level, and the taxa that joined it."""
+        feature, level = self._nodes.loc[var, ["feature", "level"]]
+        levels, joined, sentences = self._de.levels, self._de.new_features, []
+        same = levels[(levels["feature"] == feature) & (levels["level"] == level)]
+        for low, high in same[["low", "high"]].itertuples(index=False):
+            bounds = [
+                f"{word} {cut:.4g}" for word, cut in (("above", low), ("up to", high)) if np.isfinite(cut)
+            ]
+            sentences += [f"{level} means {', '.join(bounds)}."] * bool(bounds)
+        if joined is not None:
+            members = joined.loc[
+                (joined["newFeature"] == feature) & (joined["Feature"] != feature), "Feature"
+            ]
+            if len(members):
+                sentences.append(
+                    f"Its rules include those of {listed(list(members))}; the data shown is its own."
+                )
+        return sentences
+
+    def of_node(self, var: str, parts: int = 4) -> list[Group]:
+        """From the samples that lack a level to those that have it, or from low values to high.
+
+        The samples with a missing number come last, if there are any.
+        """
+        return [self._group(label, rows) for label, rows in self._split(var, parts)]
+
+    def of_edge(self, x: str, y: str) -> list[Group]:
+        """The samples split both ways."""
+        across = self._split(y, 2)
+        return [
+            self._group(f"{first}\n{second}", rows & others)
+            for first, rows in self._split(x, 2)
+            for second, others in across
+        ]
+
+    def _group(self, label: str, rows: np.ndarray) -> Group:
+        n = int(rows.sum())
+        return Group(label, n, float(self._de.y[rows].mean()) if n else np.nan)
+
+    def _split(self, var: str, parts: int) -> list[tuple[str, np.ndarray]]:
+        values, name = np.asarray(self._de.variable_values(var), float), self._names[var]
+        if self.is_level(var):
+            feature, level = self._nodes.loc[var, ["feature", "level"]]
+            return [(f"{feature} ≠ {level}", ~(values > 0.5)), (name, values > 0.5)]
+        missing = np.isnan(values)
+        known = values[~missing]
+        if np.isin(known, (0, 1)).all():
+            split = [(f"{name} = {value}", values == value) for value in (0, 1)]
+        else:
+            split = _ranges(name, values, _cuts(known, parts))
+        return split + [(f"{name} is missing", missing)] * bool(missing.any())
+
+
+def _cuts(values: np.ndarray, parts: int) -> list[float]:
+    """Quantiles, rounded so that they are short and are not any sample's exact value."""
+    finite = values[np.isfinite(values)]
+    below_top = finite[finite < finite.max(initial=-np.inf)]
+    if not len(below_top):
+        return []
+    quantiles = np.minimum(np.quantile(finite, np.arange(1, parts) / parts), below_top.max())
+    for digits in range(3, 18):
+        cuts = sorted({float(f"{cut:.{digits}g}") for cut in quantiles})
+        if len(cuts) == len(set(quantiles)) and finite.min() <= cuts[0] and cuts[-1] < finite.max():
+            break
+    return cuts
+
+
+def _ranges(name: str, values: np.ndarray, cuts: list[float]) -> list[tuple[str, np.ndarray]]:
+    known = ~np.isnan(values)
+    if not cuts:
+        return [(f"{name} is lower", np.zeros_like(known)), (f"{name} has its one value", known)]
+    shown = [f"{cut:.15g}" for cut in cuts]
+    inner = [f"{low} < {name} ≤ {high}" for low, high in pairwise(shown)]
+    labels = [f"{name} ≤ {shown[0]}", *inner, f"{name} > {shown[-1]}"]
+    part = np.searchsorted(cuts, values)
+    return [(label, known & (part == place)) for place, label in enumerate(labels)]
