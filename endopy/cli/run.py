@@ -24,7 +24,7 @@ class _Sectioned(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
         for option in self.get_params(ctx):
-            if record := option.get_help_record(ctx):
+            if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
                 sections.setdefault(getattr(option, "section", "Other"), []).append(record)
         for title, records in sections.items():
             with formatter.section(title):
@@ -99,6 +99,13 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
 @_taxa("--aggregate-taxa", "In the network, join weak taxa to their genus or family.", is_flag=True)
 @_method("--model", "A fitted model (.json, .ubj, .txt, .cbm, .rds), in place of a new forest.", type=_FILE)
 @_method("--trees", "Trees in the new forest.", type=click.IntRange(1), default=500, metavar="N")
+@_method(
+    "--select",
+    "Features that a first forest picks, from a table of over twice as many. 0 keeps all.",
+    type=click.IntRange(0),
+    default=64,
+    metavar="N",
+)
 @_method("--times", "Resamples.", type=click.IntRange(2), default=100, metavar="N")
 @_method(
     "--p",
@@ -167,7 +174,7 @@ def run(out: Path, overwrite: bool, quiet: bool, **options: Any) -> None:
 
     \b
     Examples:
-      endopy run taxa.tsv --metadata samples.tsv --target disease --class-pos case --out results
+      endopy run taxa.tsv --metadata samples.tsv --target disease --out results
       endopy run table.csv --target yield --model model.json --out results
     """
     run_and_summarise(options, out, overwrite, quiet)

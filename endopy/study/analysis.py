@@ -1,5 +1,6 @@
 """From a study's files to its stable rules."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -14,11 +15,12 @@ from endopy.models.forest import Forest
 from endopy.report.context import Choice, Score
 from endopy.study.cohort import NOT_IN_TABLE, Cohort, read_cohort
 from endopy.study.features import Features, check_units, choose_features, features_for_model
+from endopy.study.forest import Ranks, Recipe, fit_forest
 from endopy.study.leaks import leak_warnings
-from endopy.study.model import Recipe, cross_validate, fit_forest
 from endopy.study.options import Study
 from endopy.study.outcome import Outcome, settle_outcome
 from endopy.study.replication import SecondCohort, read_second_cohort
+from endopy.study.score import cross_validate
 
 if TYPE_CHECKING:
     from endopy.ensemble import DecisionEnsemble
@@ -85,7 +87,7 @@ def analyse(study: Study, progress: Callable[[str], None] | None = None) -> Find
     ----------
     study : Study
     progress : callable, optional
-        Is given a line of text as each stage starts. With it, long stages also show a progress bar.
+        Is given a line of text as each stage starts. With it, long stages also show a bar on a terminal.
 
     Returns
     -------
@@ -97,21 +99,8 @@ def analyse(study: Study, progress: Callable[[str], None] | None = None) -> Find
     column = cohort.column(cohort.target_name)
     y, target = outcome.numbers(column), outcome.values(column)
     groups = None if inputs.subjects is None else cohort.groups(inputs.subjects)
-    recipe = Recipe(outcome.class_pos is not None, study.trees, study.seed, study.n_jobs)
-
-    say(f"Cross-validating a random forest on {len(data):,} samples and {data.shape[1]:,} features")
-    score = cross_validate(recipe, data, y, groups)
-    if inputs.forest is None:
-        say(f"Growing {study.trees:,} trees")
-        forest, model = fit_forest(recipe, data, y), f"a random forest of {study.trees:,} trees"
-    else:
-        forest, model = (
-            inputs.forest,
-            f"a supplied {inputs.forest.name} model of {inputs.forest.n_trees:,} trees",
-        )
-        score = replace(
-            score, method=f"{score.method} of a new random forest on the supplied model's features"
-        )
+    say(f"Fitting and cross-validating a forest on {len(data):,} samples and {data.shape[1]:,} features")
+    forest, model, score, selection = _model(study, inputs, y, groups)
 
     say(f"Finding the rules that are stable over {study.times:,} resamples")
     runs = endopy.model2de_resampling(
@@ -125,7 +114,7 @@ def analyse(study: Study, progress: Callable[[str], None] | None = None) -> Find
         k=study.k,
         seed=study.seed,
         n_jobs=study.n_jobs,
-        progress="auto" if progress else False,
+        progress="auto" if progress and sys.stderr.isatty() else False,
     )
     taxa = None if inputs.features.taxa is None else inputs.features.taxa.taxa
     de = endopy.stability_selection(
@@ -142,9 +131,9 @@ def analyse(study: Study, progress: Callable[[str], None] | None = None) -> Find
         say(f"Checking the rules on {len(second.data):,} samples of the second cohort")
         rows, truth = second.data.reset_index(drop=True), second.target.reset_index(drop=True)
         validation = de.validate(rows, truth, groups=second.groups)
-    choices = [outcome.choice(column), *inputs.features.choices, *_model_choices(study, inputs)]
+    choices = [outcome.choice(column), *inputs.features.choices, *selection, *_model_choices(study, inputs)]
     warnings = [
-        *leak_warnings(data, y, recipe.classify, inputs.features.abundance_names),
+        *leak_warnings(data, y, outcome.class_pos is not None, inputs.features.abundance_names),
         *_warnings(study, inputs, de),
     ]
     return Findings(
@@ -171,6 +160,32 @@ def _read(study: Study) -> _Inputs:
         raise ValueError("--aggregate-taxa needs families, genera or species that were made from lineages.")
     second = read_second_cohort(study, features, data, outcome)
     return _Inputs(cohort, outcome, features, data, subjects, forest, second)
+
+
+def _model(
+    study: Study, inputs: _Inputs, y: np.ndarray, groups: np.ndarray | None
+) -> tuple[Forest, str, Score, list[Choice]]:
+    """The model, the words for it, its score, and how its features were selected."""
+    ranks = Ranks.of(inputs.data)
+    covariates = np.flatnonzero(inputs.data.columns.isin(inputs.cohort.names(study.covariates))).tolist()
+    recipe = Recipe(inputs.outcome.class_pos is not None, study.select, study.seed, study.n_jobs, covariates)
+    score = cross_validate(recipe, ranks, y, groups, study.trees)
+    if (supplied := inputs.forest) is not None:
+        method = f"{score.method} of a new random forest on the supplied model's features"
+        words = f"a supplied {supplied.name} model of {supplied.n_trees:,} trees"
+        return supplied, words, replace(score, method=method), []
+    sentence = (
+        f"A first forest picked the {study.select:,} most important of the {len(ranks.names):,} features"
+        f"{', to which the covariates were added' if covariates else ''}. "
+        "For the score, that was done again inside each fold."
+    )
+    selection = [Choice(sentence, "--select")] if recipe.selects(len(ranks.names)) else []
+    return (
+        fit_forest(recipe, ranks, y, study.trees),
+        f"a random forest of {study.trees:,} trees",
+        score,
+        selection,
+    )
 
 
 def _model_choices(study: Study, inputs: _Inputs) -> list[Choice]:

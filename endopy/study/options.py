@@ -42,6 +42,7 @@ class Study:
 
     model: PathLike | None = None
     trees: int = 500
+    select: int = 64
     times: int = 100
     p: float = 0.75
     k: int = 3
@@ -58,8 +59,8 @@ class Study:
         checked(**{name: getattr(self, name) for name in _OF_THE_METHOD})
         if self.unnamed not in ("keep", "drop"):
             raise ValueError(f'unnamed must be "keep" or "drop"; got {self.unnamed!r}.')
-        if self.trees < 1:
-            raise ValueError(f"trees must be 1 or more; got {self.trees!r}.")
+        if self.trees < 1 or self.select < 0:
+            raise ValueError(f"trees starts at 1 and select at 0; got {self.trees!r} and {self.select!r}.")
         for name in ("covariates", "exclude", "missing", "categorical"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, [value])

@@ -25,7 +25,7 @@ def summarise(findings: Findings) -> str:
         lines.append(f"In the second cohort, {count} of the {len(de.rules)} rules replicate.")
     lines += [f"Warning: {warning}" for warning in findings.warnings]
     lines += [f"Samples {reason}: {listed(ids, 5)}" for reason, ids in findings.left_out.items()]
-    return "\n".join(line[: len(line) - len(line.lstrip())] + one_line(line) for line in lines)
+    return "\n".join(map(one_line, lines))
 
 
 def _leading(findings: Findings) -> list[str]:
@@ -37,12 +37,15 @@ def _leading(findings: Findings) -> list[str]:
         de.nodes.sort_values("importance", ascending=False).drop_duplicates("feature").set_index("feature")
     )
     names = list(de.features.sort_values("importance", ascending=False)["feature"][:_SHOWN])
-    more, less = ("higher", "lower") if de.task == "regression" else ("more", "less")
-    explained = de.target_name if de.task == "regression" else outcome(de)
+    width = max(map(len, names))
     for name in names:
         node = strongest.loc[name]
-        level = node["level"] if isinstance(node["level"], str) else "A high value"
-        lines.append(f"  {name}: {level} goes with {more if node['influence'] > 0 else less} {explained}")
+        level = node["level"] if isinstance(node["level"], str) else "high"
+        if de.task == "regression":
+            effect = f"{'higher' if node['influence'] > 0 else 'lower'} {de.target_name}"
+        else:
+            effect = f"{de.class_pos} {'more' if node['influence'] > 0 else 'less'} likely"
+        lines.append(f"  {name:{width}}  when {level}: {effect}")
     return lines
 
 

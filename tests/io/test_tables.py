@@ -147,8 +147,14 @@ def test_a_single_metaphlan_profile_is_one_sample(file):
 @pytest.mark.parametrize(
     ("text", "lineage"),
     [
-        ("k__B; p__P; c__; o__; f__; g__Prevotella; s__copri", ("B", "P", "", "", "", "Prevotella", "Prevotella_copri")),
-        ("d__B;p__Firmicutes_A;s__Butyricicoccus_A sp0023", ("B", "Firmicutes_A", *[""] * 4, "Butyricicoccus_A_sp0023")),
+        (
+            "k__B; p__P; c__; o__; f__; g__Prevotella; s__copri",
+            ("B", "P", "", "", "", "Prevotella", "Prevotella_copri"),
+        ),
+        (
+            "d__B;p__Firmicutes_A;s__Butyricicoccus_A sp0023",
+            ("B", "Firmicutes_A", *[""] * 4, "Butyricicoccus_A_sp0023"),
+        ),
         ("D_0__B;D_1__[Eubacterium] group;Ambiguous_taxa", ("B", "[Eubacterium]_group")),
         ("k__B|p__P|c__CFGB1|o__P_unclassified", ("B", "P", "CFGB1")),
         ("k__Bacteria.p__P.c__sp._1", ("Bacteria", "P", "sp._1")),
@@ -157,7 +163,7 @@ def test_a_single_metaphlan_profile_is_one_sample(file):
         ("Unassigned;__;__", ()),
         ("UNKNOWN", ()),
     ],
-)  # fmt: skip
+)
 def test_lineage_spellings(text, lineage):
     assert named(split(text)) == lineage
 

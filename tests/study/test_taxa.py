@@ -83,7 +83,7 @@ def test_variants_can_be_features_with_or_without_lineages(tmp_path):
 def test_a_table_of_phyla_is_taken_at_that_rank():
     counts = pd.DataFrame({"k__Bacteria;p__A": [1, 3], "k__Bacteria;p__B": [3, 1]})
     assert prepare_taxa(counts).data.to_dict("list") == {"p_A": [0.25, 0.75], "p_B": [0.75, 0.25]}
-    with pytest.raises(ValueError, match="no rank 'genus'. Choose from: kingdom, phylum"):
+    with pytest.raises(ValueError, match="Choose from: kingdom, phylum, asv"):
         prepare_taxa(counts, ranks="genus")
 
 

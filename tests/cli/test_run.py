@@ -1,0 +1,238 @@
+import csv
+import dataclasses
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from click.testing import CliRunner
+
+import endopy
+from endopy.cli import main
+from endopy.cli.run import run as command
+from endopy.study import Study, analyse, prepare_taxa
+from tests.io import layouts
+
+QUICK = {"trees": 30, "times": 10, "n_jobs": 1}
+PARVULA = "s_Veillonella_parvula"
+
+
+def run(table, **options):
+    arguments = ["run", str(table)]
+    for name, value in (QUICK | options).items():
+        arguments += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+
+def found(**options):
+    return analyse(Study(**QUICK | options))
+
+
+def edit_sheet(files, **columns):
+    sheet = pd.read_csv(files["metadata"], sep="\t", dtype=str)
+    sheet.assign(**columns).to_csv(files["metadata"], sep="\t", index=False)
+
+
+@pytest.fixture
+def files(tmp_path):
+    return layouts.write(tmp_path / "first")
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    return found(**layouts.write(tmp_path_factory.mktemp("reference")), class_pos="case")
+
+
+def test_the_command_and_the_class_have_the_same_options_and_defaults():
+    given = command.make_context("run", ["t.csv", "--target", "y", "--out", "o"]).params
+    expected = dataclasses.asdict(Study(table=given["table"], target="y"))
+    assert {name: given[name] for name in given.keys() - {"out", "overwrite", "quiet"}} == expected
+
+
+@pytest.mark.parametrize("layout", layouts.LAYOUTS[1:])
+def test_every_layout_gives_the_same_rules(tmp_path, layout, reference):
+    rules = found(**layouts.write(tmp_path, layout), class_pos="case").de.rules
+    assert rules["condition"][0].startswith(PARVULA)
+    pd.testing.assert_frame_equal(rules, reference.de.rules)
+
+
+def test_a_study_with_a_second_cohort_goes_from_files_to_a_folder(tmp_path, files):
+    second = layouts.write(tmp_path / "second", layouts.metaphlan4, seed=1, n=80)
+    files["metadata"].write_text(files["metadata"].read_text().replace("007\t", "7\t"))
+    out = tmp_path / "new" / "results"
+    result = run(
+        **files, class_pos="case", out=out, validate=second["table"], validate_metadata=second["metadata"]
+    )
+    assert result.exit_code == 0
+    assert {path.name for path in out.iterdir()} == set(endopy.study.output.FILES)
+    assert result.output.split("The most important:\n")[1].split()[0] == PARVULA
+    assert "in the table but not in the sample sheet: '007'" in result.output
+    assert "in the sample sheet but not in the table: '7'" in result.output
+    rules, checked = pd.read_csv(out / "rules.csv"), pd.read_csv(out / "validation.csv")
+    assert (
+        list(checked["condition"])
+        == list(rules["condition"])
+        == list(endopy.load(out / "result.endopy").rules["condition"])
+    )
+    assert checked["replicates"][0]
+    assert "in under 10% of the samples" in (out / "report.html").read_text("utf-8")
+
+    before = (out / "rules.csv").read_bytes()
+    again = run(**files, out=out, seed=1)
+    assert again.exit_code == 1
+    assert "--overwrite" in again.output
+    assert (out / "rules.csv").read_bytes() == before
+
+
+def test_shuffled_labels_lead_with_no_better_than_chance(tmp_path, files):
+    edit_sheet(files, group=lambda sheet: sheet["group"].sample(frac=1, random_state=0).to_numpy())
+    result = run(**files, out=tmp_path / "out", quiet=True)
+    assert result.exit_code == 0
+    assert result.output.startswith("The model is no better than chance")
+    assert "most important" not in result.output
+    for name in ("report.html", "network.svg"):
+        assert "no better than chance" in (tmp_path / "out" / name).read_text("utf-8")
+
+
+def test_names_stay_text_in_the_tables_and_the_graph(tmp_path):
+    rng = np.random.default_rng(0)
+    names = ["=1+1", "<script>&é", "-x;@y $a$"]
+    table = pd.DataFrame(rng.normal(size=(150, 3)), columns=names)
+    table.assign(y=table.sum(axis=1)).to_csv(tmp_path / "table.csv", index=False)
+    assert run(tmp_path / "table.csv", target="y", out=tmp_path / "out", alpha_error=50).exit_code == 0
+    cells = set()
+    for path in (tmp_path / "out").glob("*.csv"):
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = csv.reader(file, quoting=csv.QUOTE_NONNUMERIC if path.stem != "interactions" else 0)
+            cells |= {cell for row in rows for cell in row if isinstance(cell, str)}
+    assert {"'=1+1", "<script>&é", "'-x;@y $a$"} <= cells
+    assert not [cell for cell in cells if cell.startswith(("=", "-x", "@", "+"))]
+    assert set(names) <= {
+        element.text for element in ElementTree.parse(tmp_path / "out/network.graphml").iter()
+    }
+
+
+def test_the_sample_sheet_gives_only_what_is_asked_for(files, reference):
+    edit_sheet(files, score=lambda sheet: np.where(sheet["group"] == "case", sheet["age"], "-"))
+    plain = found(**files, class_pos="case")
+    pd.testing.assert_frame_equal(plain.de.rules, reference.de.rules)
+    assert plain.warnings == []
+    more = found(**files, covariates="age,score", exclude=PARVULA)
+    assert set(more.data) == set(plain.data) - {PARVULA} | {"age", "score"}
+    assert "'score' has values, or lacks them, in one class only" in more.warnings[0]
+
+
+def test_a_bar_plots_own_metadata_gives_the_target_and_no_feature(tmp_path, reference):
+    findings = found(
+        table=layouts.write(tmp_path, layouts.bar_plot)["table"], target="group", class_pos="case"
+    )
+    pd.testing.assert_frame_equal(findings.de.rules, reference.de.rules)
+
+
+def test_repeated_subjects_share_a_fold_even_unasked(files):
+    edit_sheet(files, subject=lambda sheet: sheet["sample-id"].astype(int) % 20)
+    unasked, asked = found(**files), found(**files, groups="subject")
+    assert unasked.score == asked.score
+    assert "each group in one fold" in asked.score.method
+    assert "--groups 'subject'" in unasked.warnings[0]
+    assert not unasked.de.rules.equals(asked.de.rules)
+
+
+def test_samples_without_a_target_or_without_reads_are_reported(files):
+    edit_sheet(files, group=lambda sheet: sheet["group"].mask(sheet["sample-id"] == "002", "NA"))
+    counts = layouts.study()[0]
+    counts.loc["005"] = 0
+    layouts.classifier(files["table"].parent, counts)
+    findings = found(**files)
+    assert list(findings.left_out.values()) == [["002"], ["005"]]
+    assert len(findings.data) == 58
+
+
+def test_a_plain_table_with_labels_gaps_and_three_classes(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"name": [f"p{n}" for n in range(150)], "site": rng.choice(["a", "b", "c"], 150)})
+    table = table.assign(
+        x=np.where(rng.random(150) < 0.1, np.nan, rng.normal(size=150)), note=table["name"] + "!"
+    )
+    table["grade"] = np.where((table["site"] == "b") & (rng.random(150) < 0.9), 2, rng.integers(0, 2, 150))
+    table.to_csv(tmp_path / "table.csv", index=False)
+    findings = found(table=tmp_path / "table.csv", target="Grade", class_pos="2.0")
+    assert list(findings.data) == ["site", "x"]
+    assert findings.de.class_pos == "2"
+    assert "site = b" in list(findings.de.rules["condition"])
+
+
+def test_taxa_can_be_aggregated(files):
+    findings = found(**files, aggregate_taxa=True)
+    assert PARVULA in set(findings.de.new_features["Feature"])
+
+
+def save_model(path, data):
+    y = layouts.study()[1]["group"].sort_index() == "case"
+    xgboost.XGBClassifier(n_estimators=20, max_depth=2, n_jobs=1).fit(data, y).save_model(path)
+    return path
+
+
+@pytest.mark.parametrize("fitted_on", ["array", "renamed", "prepared"])
+def test_a_supplied_model_finds_its_columns_and_gets_no_score_of_its_own(tmp_path, files, fitted_on):
+    table = endopy.read_table(files["table"])
+    data = prepare_taxa(table).data if fitted_on == "prepared" else table.iloc[:, :-1]
+    data = (
+        table.to_numpy()
+        if fitted_on == "array"
+        else data.rename(columns=lambda n: n.replace("[", "_").replace("]", "_"))
+    )
+    findings = found(**files, model=save_model(tmp_path / "model.json", data))
+    assert findings.de.features["feature"][0].endswith(PARVULA[1:])
+    assert any("[Eubacterium]" in name for name in findings.data)
+    assert "new random forest" in findings.score.method
+    assert "not scored itself" in findings.warnings[0]
+
+
+def test_a_model_of_other_units_or_columns_is_refused(tmp_path, files):
+    table = endopy.read_table(files["table"]).iloc[:, :5]
+    with pytest.raises(ValueError, match="other units"):
+        found(**files, model=save_model(tmp_path / "model.json", table / 3000))
+    with pytest.raises(ValueError, match="Add --covariates age"):
+        found(**files, model=save_model(tmp_path / "model.json", table.assign(age=range(60))))
+    with pytest.raises(ValueError, match="5 unnamed columns"):
+        found(**files, model=save_model(tmp_path / "model.json", table.to_numpy()))
+
+
+def test_the_first_cohort_cannot_validate_itself(files):
+    with pytest.raises(ValueError, match="only samples that are also in the first cohort"):
+        found(**files, validate=files["table"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "groop"}, "no column 'groop'. Did you mean 'group'?"),
+        ({"class_pos": "ill"}, "one of 'case', 'control'"),
+        ({"covariates": "group"}, "is the target"),
+        ({"covariates": "bmi"}, "no column 'bmi'"),
+        ({"groups": "who"}, "no column 'who'"),
+        ({"ranks": "genera"}, "no rank 'genera'"),
+        ({"metadata": "absent.tsv"}, "There is no file absent.tsv"),
+        ({"metadata": None}, "--metadata"),
+        ({"id_column": "group"}, "more than once"),
+        ({"n_jobs": 0}, "n_jobs must be"),
+        ({"validate_metadata": "b.tsv"}, "need --validate"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_no_folder(tmp_path, files, options, message):
+    options = {name: value for name, value in (files | options).items() if value is not None}
+    result = run(**options, out=tmp_path / "out")
+    assert result.exit_code == 1
+    assert message in result.output
+    assert len(result.output.splitlines()) == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_demo_explains_real_data(tmp_path):
+    result = CliRunner().invoke(main, ["demo", "--out", str(tmp_path)], catch_exceptions=False)
+    assert "diagnosis = malignant: AUC 0.9" in result.output
+    nodes = pd.read_csv(tmp_path / "nodes.csv").set_index("var")
+    assert nodes.loc["worst area__High", "influence"] > 0
+    assert (tmp_path / "network.png").read_bytes().startswith(b"\x89PNG")
