@@ -1,7 +1,10 @@
 from . import neural as neural
+from . import rbridge as rbridge
+from . import study as study
 from .ensemble import ClassEnsembles as ClassEnsembles
 from .ensemble import DecisionEnsemble as DecisionEnsemble
 from .io.saved import load as load
+from .io.tables import read_metadata as read_metadata
 from .io.tables import read_table as read_table
 from .models import Forest as Forest
 from .models import read_model as read_model
@@ -10,6 +13,7 @@ from .pipeline import model2de_classes as model2de_classes
 from .plots.alpha import plot_alpha as plot_alpha
 from .plots.features import plot_features as plot_features
 from .plots.network import plot_network as plot_network
+from .rbridge.compare import compare_with_r as compare_with_r
 from .resampling import Runs as Runs
 from .resampling import model2de_cluster as model2de_cluster
 from .resampling import model2de_resampling as model2de_resampling

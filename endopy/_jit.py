@@ -1,10 +1,13 @@
 """How kernels are compiled: serial, without the GIL, and cached on disk."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
+from tqdm import tqdm
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -19,8 +22,7 @@ def bare_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small function that only kernels call, into its callers."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return numba.njit(nogil=True, error_model="numpy", **options)(function)  # type: ignore[call-overload]
+    return register_jitable(forceinline=True, error_model="numpy")(function)
 
 
 class _CompileNotice(event.Listener):
@@ -30,10 +32,6 @@ class _CompileNotice(event.Listener):
 
     def on_start(self, started: Any) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("endopy."):
-            import sys
-
-            from tqdm import tqdm
-
             self.said = True
             tqdm.write("endopy: compiling for this machine; later runs skip this.", file=sys.stderr)
 

@@ -9,6 +9,8 @@ import pandas as pd
 from endopy.compat import Choices
 from endopy.prepare import Prepared
 from endopy.rules.ruleset import Rules
+from endopy.rules.variables import Variable
+from endopy.steps.measure import measure
 from endopy.steps.network import NodeTerms, Samples, node_terms
 from endopy.steps.prune import prune
 from endopy.steps.sample import Sample
@@ -59,21 +61,37 @@ def build_network(
     """Step 9 for `rules`, with their taxa aggregated if `settings` ask for it."""
     variables = prepared.variables
     terms = node_terms(samples, prepared.holding(rules), variables.of_test, prepared.choices)
+    return sum_network(terms, weight, variables.all, settings, taxa, prepared.choices)
+
+
+def alone(sample: Sample, rules: Rules) -> Samples:
+    """One sample, on which all `rules` count."""
+    holds = np.ones((1, rules.size), bool)
+    return Samples(sample.copies[None], holds, sample.regression, lambda own: measure(sample, own).take(None))
+
+
+def sum_network(
+    terms: NodeTerms,
+    weight: np.ndarray,
+    variables: list[Variable],
+    settings: Mapping[str, Any],
+    taxa: pd.DataFrame | None,
+    choices: Choices,
+) -> Network:
+    """The network that `terms` add up to."""
     new_features = None
     if kind := settings["aggregate_taxa"]:
         used, place = np.unique(terms.variable, return_inverse=True)
-        features = [variables.all[i].feature for i in used.tolist()]
+        features = [variables[i].feature for i in used.tolist()]
         weights = (
             pd.Series(np.bincount(place, terms.importance), dtype=float)
             .groupby(np.array(features, object))
             .sum()
         )
-        every = {variable.feature for variable in variables.all}
+        every = {variable.feature for variable in variables}
         new_features = aggregate_taxa(taxa, every, weights, type="coarse" if kind is True else kind)
     resampled = "times" in settings
-    nodes, edges = sum_terms(
-        terms, weight, variables.all, renaming(new_features), prepared.choices, resampled
-    )
+    nodes, edges = sum_terms(terms, weight, variables, renaming(new_features), choices, resampled)
     return Network(nodes, edges, None if settings["light"] else terms, new_features)
 
 

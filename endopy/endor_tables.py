@@ -1,23 +1,40 @@
 """A result as endoR would give it: its names for the tables, and its notation for the rules."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from endopy.analysis import renaming
+from endopy.analysis import alone, renaming
+from endopy.compat import Choices
 from endopy.ensemble import DecisionEnsemble
 from endopy.prepare import Prepared
+from endopy.resampling import Runs
 from endopy.rules.notation import write_tests
 from endopy.rules.ruleset import Rules
 from endopy.rules.text import join_tests
 from endopy.rules.variables import variable_values
-from endopy.steps.network import NodeTerms, edge_terms
+from endopy.steps.network import EdgeTerms, NodeTerms, edge_terms, node_terms
 from endopy.steps.sample import Sample
-from endopy.steps.score import ranking, score
+from endopy.steps.score import Scored, ranking, score
 from endopy.steps.sums import renamed
 
 _MEASURED = ["condition", "len", "support", "err", "pred", "n"]
+_OF_TERMS = [
+    "var",
+    "x",
+    "y",
+    "condition",
+    "imp",
+    "n",
+    "resample",
+    "d",
+    "d.x",
+    "d.y",
+    "importance",
+    "influence",
+]
 
 
 def endor_tables(de: DecisionEnsemble) -> dict[str, pd.DataFrame]:
@@ -47,6 +64,33 @@ def endor_tables(de: DecisionEnsemble) -> dict[str, pd.DataFrame]:
     if de.new_features is not None:
         tables["newFeatures"] = de.new_features.copy()
     return tables
+
+
+def runs_tables(runs: Runs) -> dict[str, Any]:
+    """See `Runs.to_endor`."""
+    prepared = runs.prepared
+    return {
+        "partitions": runs.partitions,
+        "exec": rule_table(prepared, prepared.ruleset.rules),
+        "data": dummy_data(prepared),
+        "resamp": resample_tables(runs),
+    }
+
+
+def resample_tables(runs: Runs) -> list[dict[str, Any]]:
+    """The tables of each resample that has run. One whose target does not vary has NaN for `pdecisions`."""
+    prepared, target, variables = runs.prepared, runs.prepared.target, runs.prepared.variables
+    resamples = []
+    for number, outcome in sorted(runs.outcomes.items()):
+        scored = outcome.scored if outcome else Scored.join([])
+        samples = alone(
+            Sample(prepared.index, target.y, target.regression, runs.copies[number]), scored.rules
+        )
+        terms = node_terms(samples, prepared.holding(scored.rules), variables.of_test, prepared.choices)
+        rules = rule_table(prepared, scored.rules, scored.columns())
+        tables = _term_tables(terms, rules, variables.names, prepared.choices)
+        resamples.append({"pdecisions": outcome.pruned if outcome else np.nan, "rules": rules, **tables})
+    return resamples
 
 
 def rule_table(
@@ -86,28 +130,51 @@ def _stages(prepared: Prepared, pruned: Rules) -> dict[str, pd.DataFrame]:
     return tables | {"rules_imp": table.iloc[order].reset_index(drop=True)}
 
 
-def _terms(de: DecisionEnsemble, nodes: NodeTerms, rules: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _terms(de: DecisionEnsemble, terms: NodeTerms, rules: pd.DataFrame) -> dict[str, pd.DataFrame]:
     new = renaming(de.new_features)
     names = np.array([renamed(variable, new).name for variable in de.prepared.variables.all], object)
+    if de.selected is None:
+        return _term_tables(terms, rules, names, de.prepared.choices)
+    # A rule's own measures are means over resamples here, so the columns that follow from them are left out.
+    tables = _term_tables(terms, rules, names, de.prepared.choices, resample=True)
+    return {name: table.loc[:, table.columns.isin(_OF_TERMS)] for name, table in tables.items()}
 
-    def table(sample: np.ndarray, rule: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
-        frame = rules[["condition", "imp", "n"]].iloc[rule].reset_index(drop=True).assign(**columns)
-        return frame.assign(resample=sample) if de.selected is not None else frame
 
-    edges = [
-        table(
-            part.sample,
-            part.rule,
-            x=names[part.x],
-            y=names[part.y],
-            importance=part.importance,
-            influence=part.influence,
-            **{"d.x": part.x_direction, "d.y": part.y_direction},
-        )
-        for part in edge_terms(nodes, de.prepared.choices)
-    ]
-    own = {"var": names[nodes.variable], "importance": nodes.importance, "influence": nodes.influence}
-    return {
-        "nodes_agg": table(nodes.sample, nodes.rule, **own, d=nodes.direction),
-        "edges_agg": pd.concat(edges, ignore_index=True),
-    }
+def _term_tables(
+    terms: NodeTerms, rules: pd.DataFrame, names: np.ndarray, choices: Choices, resample: bool = False
+) -> dict[str, pd.DataFrame]:
+    """`nodes_agg` and `edges_agg`. A name with "rm" is that of a measure of the rule without the variable."""
+    labels = np.array([f"decision{number + 1}" for number in range(len(rules))], object)
+    of_rule = {name: rules[name].to_numpy() for name in ("condition", "support", "err", "pred", "imp", "n")}
+    support, pred = of_rule["support"][terms.rule], of_rule["pred"][terms.rule]
+    pred_rm, s_rm = pred + terms.mean_without - terms.mean, support * terms.rows_without / terms.rows
+
+    def shared(term: np.ndarray | slice) -> dict[str, np.ndarray]:
+        rule = terms.rule[term]
+        columns = {"ruleID": labels[rule], **{name: values[rule] for name, values in of_rule.items()}}
+        return columns | ({"resample": terms.sample[term]} if resample else {})
+
+    nodes = {"var": names[terms.variable], **shared(slice(None)), "pred.rm": pred_rm, "s.rm": s_rm}
+    nodes |= {"err.rm": nodes["err"] + terms.importance, "d": terms.direction}
+    nodes |= {"importance": terms.importance, "influence": terms.influence}
+
+    edges = EdgeTerms(*map(np.concatenate, zip(*edge_terms(terms, choices), strict=True)))
+    known = pd.Index((terms.sample * len(rules) + terms.rule) * len(names) + terms.variable)
+    owner = (edges.sample * len(rules) + edges.rule) * len(names)
+    x, y = (known.get_indexer(owner + end) for end in (edges.x, edges.y))
+    pairs = {"x": names[edges.x], "y": names[edges.y], **shared(x)}
+    for end, term in ("x", x), ("y", y):
+        own = {"importance": terms.importance, "predRm": pred_rm, "sRm": s_rm, "d": terms.direction}
+        pairs |= {f"{name}.{end}": values[term] for name, values in own.items()}
+    total = pred_rm[x] * s_rm[x] + pred_rm[y] * s_rm[y] - pred[x] * support[x]
+    pairs |= {"predRm.xy": total / (s_rm[x] + s_rm[y] - support[x])}
+    pairs |= {"importance": edges.importance, "influence": edges.influence}
+    return {"nodes_agg": _frame(nodes), "edges_agg": _frame(pairs)}
+
+
+def _frame(columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """Text stays as Python objects, which spares pandas a copy of every string."""
+    return pd.DataFrame(
+        {name: pd.Series(own, dtype=object) if own.dtype == object else own for name, own in columns.items()},
+        copy=False,
+    )

@@ -4,16 +4,13 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from endopy.analysis import analyse, build_network, check_taxa
+from endopy.analysis import alone, analyse, build_network, check_taxa
 from endopy.ensemble import ClassEnsembles, DecisionEnsemble, advice
 from endopy.options import arguments_of, checked, names_its_options
 from endopy.prepare import Inputs, Prepared, prepare, read_inputs
 from endopy.steps.dummies import DummyVar
-from endopy.steps.measure import measure
-from endopy.steps.network import Samples
 from endopy.steps.sample import Sample
 from endopy.workers import Progress, Workers
 
@@ -150,10 +147,7 @@ def explain(prepared: Prepared, taxa: pd.DataFrame | None, workers: Workers) -> 
     sample = Sample(prepared.index, prepared.target.y, prepared.target.regression, workers=workers)
     outcome, pruned = analyse(sample, prepared.ruleset.rules, settings, prepared.choices)
     scored = outcome.scored
-    holds = np.ones((1, scored.rules.size), bool)
-    samples = Samples(
-        sample.copies[None], holds, sample.regression, lambda rules: measure(sample, rules).take(None)
-    )
+    samples = alone(sample, scored.rules)
     network = build_network(prepared, scored.rules, scored.imp * scored.rules.n, samples, settings, taxa)
     return DecisionEnsemble(
         prepared=prepared,

@@ -54,20 +54,10 @@ class Runs:
         return pd.DataFrame(rows, columns=["resample", "one_class", "pdecisions", "rules"])
 
     def to_endor(self) -> dict[str, Any]:
-        """`data`, `exec` and `partitions` as endoR has them, and in `resamp` each resample's rules."""
-        from endopy.endor_tables import dummy_data, rule_table
+        """`data`, `exec` and `partitions` as endoR has them, and in `resamp` each resample's tables."""
+        from endopy.endor_tables import runs_tables
 
-        prepared = self.prepared
-        resamp = [
-            {
-                "pdecisions": outcome.pruned,
-                "rules": rule_table(prepared, outcome.scored.rules, outcome.scored.columns()),
-            }
-            for _, outcome in sorted(self.outcomes.items())
-            if outcome
-        ]
-        exec_ = rule_table(prepared, prepared.ruleset.rules)
-        return {"partitions": self.partitions, "exec": exec_, "data": dummy_data(prepared), "resamp": resamp}
+        return runs_tables(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the runs, with their data, to a file that `endopy.load` reads."""
@@ -77,7 +67,8 @@ class Runs:
 
     def __repr__(self) -> str:
         rules, rows = self.prepared.ruleset.rules.size, self.copies.shape[1]
-        return f"Runs: {len(self.outcomes):,} of {len(self.copies):,} resamples done, of {rules:,} rules on {rows:,} rows"
+        done = f"{len(self.outcomes):,} of {len(self.copies):,} resamples done"
+        return f"Runs of {rules:,} rules on {rows:,} rows: {done}"
 
 
 @names_its_options

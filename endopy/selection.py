@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from endopy.analysis import build_network, check_taxa
+from endopy.analysis import Outcome, build_network, check_taxa
 from endopy.ensemble import DecisionEnsemble, advice
 from endopy.fingerprint import differences, fingerprint
 from endopy.options import checked, names_its_options
@@ -61,7 +61,7 @@ def stability_selection(
     prepared = runs.prepared
     check_taxa(options, taxa, prepared.ruleset.table)
     alphas = sorted({*_ALPHAS, options["alpha_error"]})
-    votes = _Votes.of(runs, pi_thr, alphas[-1])
+    votes = Votes.of(list(runs.outcomes.values()), pi_thr, alphas[-1])
     selected, summary = votes.summary(alpha_error)
     stable = ranking(selected, summary["imp"] * summary["n"], np.flatnonzero(summary["inN"] >= votes.needed))
     rules, measures = selected.take(stable), {name: values[stable] for name, values in summary.items()}
@@ -123,7 +123,7 @@ def evaluate_alpha(
         raise ValueError("alphas is empty. Give the values of alpha_error to try.")
     runs = gather(runs)
     check_taxa(options, taxa, runs.prepared.ruleset.table)
-    return _alpha_table(runs, _Votes.of(runs, pi_thr, max(alphas)), alphas)
+    return _alpha_table(runs, Votes.of(list(runs.outcomes.values()), pi_thr, max(alphas)), alphas)
 
 
 def gather(pieces: RunsLike) -> Runs:
@@ -142,7 +142,7 @@ def gather(pieces: RunsLike) -> Runs:
     return replace(whole, outcomes=dict(sorted(whole.outcomes.items())))
 
 
-class _Votes(NamedTuple):
+class Votes(NamedTuple):
     """The leading rules of every resample: which of the distinct `rules` each is, and its rank there from 0."""
 
     rules: Rules
@@ -153,15 +153,15 @@ class _Votes(NamedTuple):
     needed: float
 
     @classmethod
-    def of(cls, runs: Runs, pi_thr: float, highest_alpha: float) -> "_Votes":
-        outcomes = [outcome for outcome in runs.outcomes.values() if outcome]
+    def of(cls, resamples: Sequence[Outcome | None], pi_thr: float, highest_alpha: float) -> "Votes":
+        outcomes = [outcome for outcome in resamples if outcome]
         scale = (2 * pi_thr - 1) * sum(outcome.pruned for outcome in outcomes) / max(len(outcomes), 1)
         most = int(_q(scale, highest_alpha) + _SLACK)
         leading = [outcome.scored.head(most) for outcome in outcomes]
         scored = Scored.join(leading)
         rules, rule = merge_with_places(scored.rules)
         rank = np.concatenate([np.arange(0), *(np.arange(part.rules.size) for part in leading)])
-        return cls(rules, rule, rank, scored.columns(), scale, pi_thr * len(runs.outcomes) - _SLACK)
+        return cls(rules, rule, rank, scored.columns(), scale, pi_thr * len(resamples) - _SLACK)
 
     def q(self, alpha: float) -> float:
         return _q(self.scale, alpha)
@@ -195,7 +195,7 @@ def _q(scale: float, alpha: float) -> float:
     return max(1.0, float(np.sqrt(scale * alpha)))
 
 
-def _alpha_table(runs: Runs, votes: _Votes, alphas: Sequence[float]) -> pd.DataFrame:
+def _alpha_table(runs: Runs, votes: Votes, alphas: Sequence[float]) -> pd.DataFrame:
     rows = runs.copies.shape[1]
     stable = np.array([votes.stable(alpha) for alpha in alphas])
     ever = np.flatnonzero(stable.any(axis=0))

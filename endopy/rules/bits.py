@@ -5,6 +5,7 @@ written on LLVM's portable vector types, which become the processor's own vector
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ LANES = 8
 _WORD = ir.IntType(64)
 _WORDS = ir.VectorType(_WORD, LANES)
 _REALS = ir.VectorType(ir.DoubleType(), LANES)
+# Floats are summed here only for bounds with room to spare, so a multiply and an add may round once.
+_FUSED = ("contract",)
 
 
 def words_for(bits: int) -> int:
@@ -80,7 +83,7 @@ class _Loop:
     def sums(self, kind: Any, count: int, body: Callable[[], list[Any]]) -> list[Any]:
         """Run `body` on every block, and add up each of the `count` vectors that it returns."""
         builder = self.builder
-        add = builder.add if kind is _WORDS else builder.fadd
+        add = builder.add if kind is _WORDS else partial(builder.fadd, flags=_FUSED)
         totals = [cgutils.alloca_once_value(builder, kind(None)) for _ in range(count)]
         # A bitset has at least one block, so the loop tests at its end.
         word = cgutils.alloca_once_value(builder, _WORD(0))
@@ -156,7 +159,12 @@ def weigh(typing: Any, a: Any, i: Any, b: Any, j: Any, weights: Any) -> Any:
             count = builder.sitofp(count, _REALS)
             first, second = loop.load(rows[2], _REALS), loop.load(rows[3], _REALS)
             weighted = builder.fmul(count, first)
-            return [count, weighted, builder.fmul(weighted, first), builder.fmul(count, second)]
+            return [
+                count,
+                weighted,
+                builder.fmul(weighted, first, flags=_FUSED),
+                builder.fmul(count, second, flags=_FUSED),
+            ]
 
         return loop.context.make_tuple(builder, result, loop.sums(_REALS, 4, body))
 
@@ -187,3 +195,9 @@ def lowest_bit(typing: Any, word: Any) -> Any:
     return types.int64(word), lambda context, builder, _, arguments: builder.cttz(
         arguments[0], ir.IntType(1)(1)
     )
+
+
+@intrinsic
+def popcount(typing: Any, word: Any) -> Any:
+    """The number of set bits in a 64-bit word."""
+    return types.int64(word), lambda context, builder, _, arguments: builder.ctpop(arguments[0])

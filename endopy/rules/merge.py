@@ -41,16 +41,22 @@ def renumber(rules: Rules, number: np.ndarray) -> Rules:
 
 
 def merge(rules: Rules) -> Rules:
-    """Sort each rule's tests, drop rules with none, and add up equal rules where the first one stood."""
+    """Sort each rule's tests, and add up equal rules where the first one stood. A test numbered -1 is dropped,
+    and so is a rule with no test."""
     return merge_with_places(rules)[0]
 
 
 def merge_with_places(rules: Rules) -> tuple[Rules, np.ndarray]:
     """As `merge`, with the place that each rule went to."""
-    ids, offsets, n = np.empty_like(rules.ids), np.zeros_like(rules.offsets), np.zeros_like(rules.n)
+    ids, offsets, n = (
+        np.empty(len(rules.ids) + 1, np.int32),
+        np.empty_like(rules.offsets),
+        np.empty_like(rules.n),
+    )
     slots = np.full(1 << (rules.size * 3 // 2).bit_length(), -1, np.int32)
-    places = np.full(rules.size, -1, np.int32)
-    size = _merge(*rules, slots, ids, offsets, n, places)
+    places, digests = np.empty(rules.size, np.int32), np.empty(rules.size, np.int64)
+    width = (int(rules.ids.max(initial=0)) + 1).bit_length()
+    size = _merge(*rules, width, slots, digests, ids, offsets, n, places)
     return Rules(ids[: offsets[size]].copy(), offsets[: size + 1].copy(), n[:size].copy()), places
 
 
@@ -81,42 +87,51 @@ def _merge(
     ids: np.ndarray,
     offsets: np.ndarray,
     n: np.ndarray,
+    width: int,
     slots: np.ndarray,
+    digests: np.ndarray,
     new_ids: np.ndarray,
     new_offsets: np.ndarray,
     new_n: np.ndarray,
     places: np.ndarray,
 ) -> int:
-    size = 0
+    """A rule's digest is its tests as the digits of one number, so a short rule is known by its digest alone."""
+    size, base, exact = 0, (1 << width) + 1, 62 // (width + 1)
+    new_offsets[0] = 0
     for rule in range(len(n)):
-        start, length = new_offsets[size], offsets[rule + 1] - offsets[rule]
-        if length == 0:
-            continue
-        for i in range(length):
-            new_ids[start + i] = ids[offsets[rule] + i]
-        sort_range(new_ids, start, start + length)
-        stop, digest = start, 0
-        for i in range(start, start + length):
-            if i == start or new_ids[i] != new_ids[stop - 1]:
-                new_ids[stop] = new_ids[i]
-                stop += 1
-                digest = (digest + new_ids[i] + 1) * 0x2545F4914F6CDD1D
-                digest ^= digest >> 29
-        while True:
-            slot = digest & (len(slots) - 1)
+        start = stop = new_offsets[size]
+        digest, last, rising = 0, -1, True
+        for entry in range(offsets[rule], offsets[rule + 1]):
+            test = new_ids[np.uint64(stop)] = ids[np.uint64(entry)]
+            stays = test >= 0
+            rising &= (test > last) | (test < 0)
+            last = max(last, test)
+            digest += (digest * (base - 1) + test + 1) * stays
+            stop += stays
+        if not rising:
+            sort_range(new_ids, start, stop)
+            digest, end, stop = 0, stop, start
+            for entry in range(start, end):
+                if entry == start or new_ids[entry] != new_ids[stop - 1]:
+                    new_ids[stop] = new_ids[entry]
+                    digest = digest * base + new_ids[entry] + 1
+                    stop += 1
+        places[rule] = -1
+        slot = (digest ^ digest >> 32) * 0x2545F4914F6CDD1D >> 32
+        while stop > start:
+            slot = (slot + 1) & (len(slots) - 1)
             other = slots[slot]
             if other < 0:
-                other = slots[slot] = size
+                slots[slot], digests[size], new_n[size], places[rule] = size, digest, n[rule], size
                 size += 1
                 new_offsets[size] = stop
                 break
-            shift = new_offsets[other] - start
-            i = start if new_offsets[other + 1] - shift == stop else stop + 1
-            while i < stop and new_ids[i] == new_ids[i + shift]:
-                i += 1
-            if i == stop:
-                break
-            digest += 1
-        new_n[other] += n[rule]
-        places[rule] = other
+            if digests[other] == digest and new_offsets[other + 1] - new_offsets[other] == stop - start:
+                entry = start if stop - start > exact else stop
+                while entry < stop and new_ids[entry] == new_ids[entry - start + new_offsets[other]]:
+                    entry += 1
+                if entry == stop:
+                    new_n[other] += n[rule]
+                    places[rule] = other
+                    break
     return size

@@ -75,13 +75,18 @@ def settle(ruleset: RuleSet, choices: Choices) -> RuleSet:
         op[telling], threshold[telling] = np.where(one, GT, LE)[telling], 0.5
     threshold[binary & (threshold >= 0) & (threshold < 1)] = 0.5
     if choices.rounded_thresholds:
-        values, position = np.unique(threshold, return_inverse=True)
-        # The bound of a float32 comparison lies halfway between two float32 values, or one step below that.
-        above = np.nextafter(values, np.inf)
-        values = np.where((above.view(np.int64) % (1 << 29) == 1 << 28), above, values)
-        threshold = np.array([float(f"{value:.15g}") for value in values.tolist()])[position]
+        threshold = fifteen_digits(threshold)
     tests = tests._replace(op=op, threshold=threshold, missing=missing)
     return intersect_levels(tidy(replace(ruleset, table=table, tests=tests)))
+
+
+def fifteen_digits(threshold: np.ndarray) -> np.ndarray:
+    """Thresholds as R writes them."""
+    values, position = np.unique(threshold, return_inverse=True)
+    # The bound of a float32 comparison lies halfway between two float32 values, or one step below that.
+    above = np.nextafter(values, np.inf)
+    values = np.where((above.view(np.int64) % (1 << 29) == 1 << 28), above, values)
+    return np.array([float(f"{value:.15g}") for value in values.tolist()])[position]
 
 
 def intersect_levels(ruleset: RuleSet) -> RuleSet:

@@ -29,7 +29,9 @@ class Measures(NamedTuple):
         p = self.mean if prediction is None else prediction
         if regression:
             return self.variance + (self.mean - p) ** 2
-        return np.where((p == 0) | (p == 1), 0.0, 1 - p**self.mean * (1 - p) ** (1 - self.mean))
+        mixed = (p > 0) & (p < 1)
+        p = np.where(mixed, p, 0.5)
+        return (1 - np.exp(self.mean * np.log(p) + (1 - self.mean) * np.log(1 - p))) * mixed
 
 
 def measure(sample: Sample, rules: Rules) -> Measures:

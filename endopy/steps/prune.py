@@ -3,13 +3,17 @@
 import numpy as np
 
 from endopy.compat import Choices
-from endopy.rules.bits import new_bitsets
 from endopy.rules.merge import merge
 from endopy.rules.ruleset import Rules
+from endopy.steps import short_rules
+from endopy.steps.decay import Search
 from endopy.steps.sample import Sample
-from endopy.steps.subsets import ALWAYS_EXACT, BUDGET, Search, shorten
+from endopy.steps.subsets import ALWAYS_EXACT, search_subsets
 
 _ERROR_FLOOR = 1e-6
+
+# The subsets that may be tried for one long rule: an equal share of the total, within these bounds.
+_TOTAL_BUDGET, _LEAST_BUDGET, _MOST_BUDGET = 1 << 26, 1 << 11, 1 << 18
 
 
 def prune(
@@ -17,27 +21,28 @@ def prune(
 ) -> tuple[Rules, int]:
     """The pruned rules that hold a row, and how many rules used up the work budget of the search."""
     scaled = sample.regression and not choices.absolute_tolerances
+    lengths = rules.lengths
+    share = _TOTAL_BUDGET // max(np.count_nonzero(lengths > ALWAYS_EXACT), 1)
+    budget = int(min(max(share, _LEAST_BUDGET), _MOST_BUDGET))
     search = Search(
         split=sample.split,
         max_decay=float(max_decay),
         relative=type_decay == 2,
         floor=_ERROR_FLOOR * (sample.variance if scaled else 1.0),
         by_support=not choices.ties_by_position,
-        budget=np.iinfo(np.int64).max if choices.unlimited_search else BUDGET,
+        budget=1 << 62 if choices.unlimited_search else budget,
     )
+    small = not sample.regression and sample.bitsets.words <= short_rules.MOST_WORDS
 
     def run(bits: np.ndarray, local: np.ndarray, part: Rules) -> tuple[Rules, int]:
-        longest = int(part.lengths.max(initial=0)) + 1
-        ids, offsets = np.empty_like(part.ids), np.zeros_like(part.offsets)
-        stacks = [new_bitsets(longest + 1, bits.shape[1]) for _ in range(2)]
-        work = (*stacks, np.zeros((7, longest), np.int64), np.zeros((2, longest)), np.full(len(bits), -1.0))
-        over = shorten(
-            bits, local, part.ids, part.offsets, sample.values, sample.bins, search, *work, ids, offsets
-        )
-        return Rules(ids[: offsets[-1]], offsets, part.n), over
+        kept = part.ids.copy()
+        if small:
+            short_rules.try_every_subset(bits, local, part, search, kept)
+        rest = np.flatnonzero(part.lengths > (short_rules.LONGEST if small else 0))
+        over = search_subsets(bits, local, part, rest, sample, search, kept) if len(rest) else 0
+        return part._replace(ids=kept), over
 
-    length = min(len(rules.ids) / max(rules.size, 1), ALWAYS_EXACT)
-    parts, over = zip(
-        *sample.map(run, rules, 16 + 2**length / (1 if sample.regression else 2), "Pruning"), strict=True
-    )
+    typical = min(len(rules.ids) / max(rules.size, 1), 30)
+    cost = 16 + min(2**typical, search.budget) / (1 if sample.regression else 4)
+    parts, over = zip(*sample.map(run, rules, cost, "Pruning"), strict=True)
     return merge(Rules.join(list(parts))), sum(over)

@@ -12,7 +12,7 @@ from endopy.workers import Workers
 
 T = TypeVar("T")
 
-_WORDS_A_TASK = 1 << 26
+_WORDS_A_TASK = 1 << 29
 
 
 class Sample:

@@ -58,7 +58,8 @@ def score(sample: Sample, rules: Rules) -> Scored:
 def important(imp: np.ndarray, n: np.ndarray, min_imp: float) -> np.ndarray:
     """The positions of the rules that the filter keeps."""
     cuts = np.linspace(0, min_imp * imp.max(initial=0), _CUTS)
-    highest = np.maximum(np.searchsorted(cuts, imp, "right") - 1, 0)
+    nearest = np.minimum(imp / (cuts[1] or 1) + 0.5, _CUTS - 1).astype(int)
+    highest = nearest - (imp < cuts[nearest]) if cuts[1] else np.full(len(imp), _CUTS - 1)
     weight = np.bincount(highest, imp * n, _CUTS)[::-1].cumsum()[::-1]
     counts = np.bincount(highest, minlength=_CUTS)
     merit = significant(weight * (counts.cumsum() - counts))

@@ -1,27 +1,23 @@
 """The search that pruning runs: a rule's smallest subset of tests whose impurity stays within a limit.
 
-The impurity of a set of rows is the share of its rarer class, or its variance. The error rises with it.
-
 Subsets are tried by rising size, depth first, reusing the rows of the tests chosen so far. The rows that also
 pass all the tests still on offer, the core, can never be shed, which bounds the purity within reach. A long
 rule's tests are ordered by how much it needs them, so that passing over a needed one ends the branch at once.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from endopy._jit import bare_kernel, inline
 from endopy.rounding import TIE
-from endopy.rules.bits import meet, tally, weigh
+from endopy.rules.bits import meet, new_bitsets, tally, weigh
 from endopy.rules.merge import sort_range
+from endopy.rules.ruleset import Rules
+from endopy.steps.decay import Search, impurity_limit
 from endopy.steps.measure import moments
+from endopy.steps.sample import Sample
 
 ALWAYS_EXACT = 12
 """Rules of up to this many tests are searched to the end."""
-
-BUDGET = 8192
-"""The subsets that the search may try for a longer rule."""
 
 _WORTH_ORDERING = 8
 
@@ -30,41 +26,22 @@ _WORTH_ORDERING = 8
 ORDER, BITS, PATH, POSITIVE, NEGATIVE, TRIED, BEST = range(7)
 
 
-class Search(NamedTuple):
-    split: int
-    max_decay: float
-    relative: bool
-    floor: float
-    by_support: bool
-    budget: int
-
-
-@inline
-def _entropy(share: float) -> float:
-    return -share * np.log(share) - (1 - share) * np.log1p(-share)
-
-
-@inline
-def _limit(impurity: float, regression: bool, search: Search) -> float:
-    """The highest impurity that a subset of a rule with this impurity may have."""
-    error = impurity if regression or impurity == 0 else -np.expm1(-_entropy(impurity))
-    most = error + search.max_decay * (max(error, search.floor) if search.relative else 1.0)
-    most *= 1 + TIE
-    if regression or most <= 0:
-        return most
-    if most >= 0.5:
-        return 0.5
-    # Newton's method climbs the concave entropy from below.
-    entropy = -np.log1p(-most)
-    share = impurity if 0 < error <= most else entropy / 1024
-    for _ in range(64):
-        step = (entropy - _entropy(share)) / np.log((1 - share) / share)
-        if not 1e-15 * share < step < 0.5:
-            break
-        share += step
-        if step < 1e-9 * share:
-            break
-    return share
+def search_subsets(
+    bits: np.ndarray,
+    local: np.ndarray,
+    rules: Rules,
+    which: np.ndarray,
+    sample: Sample,
+    search: Search,
+    kept: np.ndarray,
+) -> int:
+    """In `kept`, a copy of `rules.ids`, write -1 over what the rules `which` lose. Returns how many met the budget."""
+    depth = int(rules.lengths[which].max()) + 1
+    rows, cores = new_bitsets(depth, bits.shape[1]), new_bitsets(depth, bits.shape[1])
+    work = rows, cores, np.zeros((7, depth), np.int64), np.zeros((2, depth)), np.full(len(bits), -1.0)
+    return _search_subsets(
+        bits, local, rules.ids, rules.offsets, which, sample.values, sample.bins, search, *work, kept
+    )
 
 
 @inline
@@ -249,11 +226,12 @@ def _drop_spare_tests(
 
 
 @bare_kernel
-def shorten(
+def _search_subsets(
     bits: np.ndarray,
     local: np.ndarray,
     ids: np.ndarray,
     offsets: np.ndarray,
+    which: np.ndarray,
     values: np.ndarray,
     bins: np.ndarray,
     search: Search,
@@ -262,33 +240,31 @@ def shorten(
     work: np.ndarray,
     need: np.ndarray,
     alone: np.ndarray,
-    new_ids: np.ndarray,
-    new_offsets: np.ndarray,
+    kept: np.ndarray,
 ) -> int:
-    """Write each rule's best subset, or no test if it holds no row. Returns how many rules used up the budget.
+    """A rule that uses up the budget loses its spare tests, and the search goes on among those that stay.
 
-    Such a rule loses its spare tests, and the search goes on among those that stay. `alone` remembers the
-    variance under single tests.
+    `alone` remembers the variance under single tests.
     """
-    split, everyone, over, written = search.split, len(bits) - 1, 0, 0
+    split, everyone, over = search.split, len(bits) - 1, 0
     work[POSITIVE, 0], work[NEGATIVE, 0] = meet(bits, everyone, bits, everyone, split, rows, 0)
-    known_impurity, limit = -1.0, 0.0
-    for rule in range(len(offsets) - 1):
+    for rule in which:
         length = offsets[rule + 1] - offsets[rule]
         for i in range(length):
-            work[ORDER, i], work[BITS, i] = offsets[rule] + i, local[offsets[rule] + i]
+            entry = offsets[rule] + i
+            work[ORDER, i], work[BITS, i], kept[entry] = entry, local[entry], -1
         _fill_cores(bits, cores, work, length)
         count, impurity = _impurity(cores, 0, cores, 0, split, values)
-        if count and impurity != known_impurity:
-            known_impurity, limit = impurity, _limit(impurity, len(values) > 0, search)
-        size, found, cut_short, stale, budget = 1, False, False, length >= _WORTH_ORDERING, search.budget
-        while count and size < length and limit >= 0:
-            if stale and size > 1:
+        if not count:
+            continue
+        limit = impurity_limit(impurity, len(values) > 0, search)
+        size, found, cut_short, ordered = 1, False, False, length < _WORTH_ORDERING
+        budget = search.budget + length if length > ALWAYS_EXACT else 1 << 62
+        while size < length and limit >= 0:
+            if size > 1 and not ordered:
                 _order_by_need(bits, rows, cores, work, need, length, split, values)
                 _fill_cores(bits, cores, work, length)
-                stale = False
-            if length <= ALWAYS_EXACT or size == 1:
-                budget = max(budget, search.budget) if length > ALWAYS_EXACT else 1 << 62
+                ordered = True
             found, budget = _best_of_size(
                 size, length, limit, budget, bits, rows, cores, work, alone, values, bins, search
             )
@@ -296,16 +272,16 @@ def shorten(
             if found:
                 break
             if budget < 0:
-                kept = _drop_spare_tests(bits, rows, cores, work, length, limit, split, values)
-                if kept == length:
+                left = _drop_spare_tests(bits, rows, cores, work, length, limit, split, values)
+                if left == length:
                     break
-                length, stale = kept, True
+                length, ordered = left, False
+                budget = search.budget // 4 if length <= ALWAYS_EXACT else -1
                 _fill_cores(bits, cores, work, length)
             else:
                 size += 1
         over += cut_short
-        for i in range(size if found else length if count else 0):
-            new_ids[written] = ids[work[BEST if found else ORDER, i]]
-            written += 1
-        new_offsets[rule + 1] = written
+        for i in range(size if found else length):
+            entry = work[BEST if found else ORDER, i]
+            kept[entry] = ids[entry]
     return over
