@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from endopy import __version__
+from endopy.cli.aln import aln
 from endopy.cli.demo import demo
 from endopy.cli.run import run
 
@@ -19,7 +20,9 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Commands, commands=[run, demo], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands, commands=[run, demo, aln], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__)
 def main() -> None:
     """Turn a fitted model into short decision rules and a network of interacting features."""
