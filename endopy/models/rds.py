@@ -31,8 +31,8 @@ _CODE_CALLS = {2, 6, _CODE_SHARED, _CODE_REPEATED, *_CODE_WITH_ATTRIBUTES}
 _HAS_ATTRIBUTES, _HAS_TAG, _LATIN1, _UTF8 = 1 << 9, 1 << 10, 1 << 14, 1 << 15
 
 
-def read_rds(path: str | os.PathLike[str]) -> Any:
-    """Read the object that R's `saveRDS` wrote.
+def read_rds(path: str | os.PathLike[str] | bytearray) -> Any:
+    """Read the object that R's `saveRDS` wrote, or use up the bytes that its `serialize` gave.
 
     Returns
     -------
@@ -45,7 +45,7 @@ def read_rds(path: str | os.PathLike[str]) -> Any:
         If the file is damaged, or is past `MAX_BYTES` unpacked, `MAX_OBJECTS` or `MAX_DEPTH`.
     """
     try:
-        return _Parser(_unpack(Path(path))).item()
+        return _Parser(path if isinstance(path, bytearray) else _unpack(Path(path))).item()
     except ModelError:
         raise
     except (struct.error, LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
@@ -230,7 +230,7 @@ class _Parser:
             if self.expanded + len(self.data) > MAX_BYTES:
                 raise _too_large(f"{MAX_BYTES >> 20} MiB unpacked")
             kind, dtype = _VECTORS[13 if name == "compact_intseq" else 14]
-            return RValue(kind, np.arange(start, start + step * length, step, dtype)[:length], attributes)
+            return RValue(kind, np.arange(start, start + step * length, step, dtype=dtype), attributes)
         if name == "deferred_string":
             numbers = state.value[0].value
             self.count(len(numbers))

@@ -1,0 +1,218 @@
+"""A result of endoR as a `DecisionEnsemble`."""
+
+import os
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endopy.analysis import Network
+from endopy.compat import choices
+from endopy.containers import as_table
+from endopy.ensemble import DecisionEnsemble
+from endopy.models.rds import read_rds
+from endopy.prepare import Prepared
+from endopy.rbridge.pooled import variable_named
+from endopy.rbridge.session import pull
+from endopy.rules.merge import distinct_tests, merge
+from endopy.rules.ruleset import RuleSet
+from endopy.steps.dummies import level_columns, with_groups
+from endopy.stepwise.reading import as_written
+from endopy.table import Table
+from endopy.target import Target, read_target
+
+_MEASURES = ("len", "support", "err", "pred", "gain", "imp", "n", "inN", "imp_sd", "n_sd")
+_COLUMN = re.compile(r"X\[,([0-9]{1,6})\]")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ImportedEnsemble(DecisionEnsemble):
+    """endoR's own numbers. Its lists lack the target, and some the data, which `lacking` then names."""
+
+    tables: dict[str, pd.DataFrame]
+    lacking: tuple[str, ...]
+
+    @property
+    def y(self) -> np.ndarray:
+        self._require("target")
+        return super().y
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        """Without the rows, no pair can be tested and the table is empty."""
+        if self.lacking:
+            return pd.DataFrame(columns=["x", "y", "strength", "supported"])
+        return super().interactions
+
+    def rule_bits(self, X: Any = None) -> tuple[np.ndarray, Table]:
+        self._require("data")
+        return super().rule_bits(X)
+
+    def variable_values(self, var: str) -> np.ndarray:
+        self._require("data")
+        return super().variable_values(var)
+
+    def to_endor(self) -> dict[str, pd.DataFrame]:
+        return {name: table.copy() for name, table in self.tables.items()}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        raise TypeError("A result of endoR keeps R's format. Write it with endopy.rbridge.write_rds.")
+
+    def _headline(self) -> str:
+        return f"DecisionEnsemble from endoR: {self.kept.size:,} rules, {len(self.nodes):,} nodes, {len(self.edges):,} edges"
+
+    def _require(self, what: str) -> None:
+        if what in self.lacking:
+            raise ValueError(f"This needs the {what}, which endoR's list lacks. Give {what}= to from_r.")
+
+
+def from_r(
+    result: Any, data: Any = None, target: Any = None, class_pos: Hashable | None = None
+) -> DecisionEnsemble:
+    """Read what endoR's `model2DE` or `stabilitySelection` gave. Its numbers are kept as they are.
+
+    Parameters
+    ----------
+    result : path, or rpy2 list
+        An `.rds` file needs neither rpy2 nor R.
+    data : frame, optional
+        The columns that the conditions count, such as `$data` of `model2DE_resampling`, if the list lacks them.
+    target : array-like, optional
+        The tables and both plots need neither `data` nor `target`. Predictions and reports need both.
+    class_pos : label, optional
+        The class that endoR explained. By default the most frequent, as there.
+
+    Returns
+    -------
+    DecisionEnsemble
+    """
+    tables = _tables(result)
+    rules = _final_rules(tables)
+    data = tables.get("data") if data is None else data
+    lacking = tuple(name for name, given in (("data", data), ("target", target)) if given is None)
+    if lacking == ("data",):
+        raise ValueError("This list does not hold the rows that target belongs to. Give data= too.")
+    chosen = choices(True)
+    ruleset = _ruleset(rules, _columns_only(tables) if data is None else as_table(data))
+    if target is None:
+        read = _unknown_target(tables.get("rules_agg", rules), class_pos)
+    else:
+        read = read_target(target, ruleset.table, class_pos, None, None, chosen)
+    settings: dict[str, Any] = {"model": None, "compat": True}
+    if "parameters" in tables:
+        settings |= tables["parameters"].iloc[0][["alpha_error", "q"]].to_dict()
+    return ImportedEnsemble(
+        prepared=Prepared(ruleset, ruleset, read, None, settings, ()),
+        kept=ruleset.rules,
+        measures={
+            name: rules[name].to_numpy(int if name in ("len", "inN") else float)
+            for name in _MEASURES
+            if name in rules
+        },
+        network=_network(tables, ruleset if data is not None else None),
+        settings=settings,
+        notes=[] if len(rules) else ["endoR found no stable rule."],
+        tables=tables,
+        lacking=lacking,
+    )
+
+
+def _tables(result: Any) -> dict[str, pd.DataFrame]:
+    is_path = isinstance(result, str | os.PathLike)
+    if not (is_path or type(result).__module__.startswith("rpy2.")):
+        raise TypeError(f"Expected the path of an .rds file or an rpy2 list, not a {type(result).__name__}.")
+    value = read_rds(result) if is_path else pull(result)
+    names = value.strings("names") if value is not None and value.kind == "list" else []
+    tables = {
+        name: value[name].to_python()
+        for name in names
+        if value.get(name) and "data.frame" in value[name].strings("class")
+    }
+    if "parameters" in names:
+        tables["parameters"] = pd.DataFrame(
+            [value["parameters"].value], columns=value["parameters"].strings("names")
+        )
+    if not ({"nodes", "rules_summary"} & tables.keys()):
+        advice = (
+            "Run stabilitySelection on it first."
+            if "resamp" in names
+            else "endoR may have stopped early (R7)."
+        )
+        raise ValueError(
+            f"This is no whole result of model2DE, getNetwork or stabilitySelection: it has no nodes. {advice}"
+        )
+    return tables
+
+
+def _final_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    if "rules_summary" in tables:
+        rules = tables["rules_summary"]
+        rules = rules[rules["inN"] >= tables["parameters"]["pi_thr"][0] - 1e-9]
+    elif found := [name for name in ("rules", "rules_filtered", "rules_imp") if name in tables]:
+        rules = tables[found[0]]
+    else:
+        rules = tables["nodes_agg"].drop_duplicates("condition")
+        rules = rules.assign(len=rules["condition"].str.count("&") + 1, gain=rules["imp"] / rules["support"])
+    return rules.iloc[np.argsort(-(rules["imp"] * rules["n"]).to_numpy(float), kind="stable")]
+
+
+def _columns_only(tables: Mapping[str, pd.DataFrame]) -> Table:
+    """A table of the right names, found from `nodes_agg`, which lists a rule's variables in the order of its text."""
+    if "nodes_agg" not in tables:
+        if "nodes" in tables:
+            raise ValueError("This list does not say which column each X[,j] is. Give data= too.")
+        return Table(("X1",), np.zeros((1, 1)))
+    terms = tables["nodes_agg"].drop_duplicates(["condition", "var"]).astype({"condition": object})
+    names: dict[int, str] = {}
+    for condition, own in terms.groupby("condition")["var"].agg(list).items():
+        names |= zip(dict.fromkeys(map(int, _COLUMN.findall(str(condition)))), own, strict=False)
+    width = max((int(j) for text in terms["condition"].unique() for j in _COLUMN.findall(text)), default=1)
+    columns = tuple(names.get(j, f"X[,{j}]") for j in range(1, width + 1))
+    if len(set(columns)) < width:
+        raise ValueError("Aggregating taxa has hidden which column each X[,j] is. Give data= too.")
+    return Table(columns, np.zeros((1, width)))
+
+
+def _ruleset(rules: pd.DataFrame, table: Table) -> RuleSet:
+    ruleset = as_written(rules, table, choices(True))
+    tests, number = distinct_tests(ruleset, ruleset.tests)
+    kept = merge(ruleset.rules._replace(ids=number[ruleset.rules.ids]))
+    if kept.size != len(rules):
+        raise ValueError("The list holds one rule twice, so it is not as endoR gave it.")
+    return with_groups(replace(ruleset, tests=tests, rules=kept), level_columns(table))
+
+
+def _unknown_target(rules: pd.DataFrame, class_pos: Hashable | None) -> Target:
+    """The task shows in the rules: in a classification, the error follows from the prediction."""
+    pred = rules["pred"].to_numpy(float)
+    share = pred.clip(0, 1)
+    classes = (pred == share).all() and np.allclose(
+        rules["err"], 1 - share**share * (1 - share) ** (1 - share)
+    )
+    label = "classPos" if class_pos is None else class_pos
+    return Target("target", np.zeros(0), ("rest", label), label) if classes else Target("target", np.zeros(0))
+
+
+def _network(tables: Mapping[str, pd.DataFrame], ruleset: RuleSet | None) -> Network:
+    nodes = tables.get("nodes", pd.DataFrame()).reindex(columns=["var", "importance", "influence"])
+    edges = tables.get("edges", pd.DataFrame()).reindex(
+        columns=["x", "y", "importance", "influence", "association_sign"]
+    )
+    plain: set[str] = set()
+    if ruleset is not None:
+        levels = {level.column for group in ruleset.groups.values() for level in group.levels}
+        plain = {name for column, name in enumerate(ruleset.table.names) if column not in levels}
+    variables = [variable_named(name, plain) for name in nodes["var"]]
+    nodes.insert(1, "feature", pd.Series([variable.feature for variable in variables], dtype=object))
+    nodes.insert(2, "level", pd.Series([variable.level for variable in variables], dtype=object))
+    nodes, edges = (
+        table.fillna({"importance": 0, "influence": 0}).sort_values(
+            "importance", ascending=False, ignore_index=True
+        )
+        for table in (nodes, edges)
+    )
+    return Network(nodes, edges, None, tables.get("newFeatures"))

@@ -1,0 +1,54 @@
+"""Results as the lists that endoR's functions give and take."""
+
+import gzip
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endopy.ensemble import DecisionEnsemble
+from endopy.io.atomic import replacing
+from endopy.rbridge.serial import dumps, named
+from endopy.rbridge.session import push
+from endopy.resampling import Runs
+
+
+def to_r(result: DecisionEnsemble | Runs) -> Any:
+    """Turn a result into a live R list, which endoR's `plotNetwork` and `plotFeatures` draw. It needs rpy2.
+
+    Returns
+    -------
+    rpy2.robjects.ListVector
+        The tables of `result.to_endor()`.
+    """
+    return push(endor_list(result))
+
+
+def write_rds(result: DecisionEnsemble | Runs, path: str | os.PathLike[str]) -> None:
+    """Write the list of `to_r` to a file for R's `readRDS`. It needs neither rpy2 nor R."""
+    packed = gzip.compress(dumps(endor_list(result)), compresslevel=1, mtime=0)
+    with replacing(path) as file:
+        file.write(packed)
+
+
+def endor_list(result: DecisionEnsemble | Runs) -> dict[str, Any]:
+    """`to_endor`, in the types that endoR uses."""
+    if not isinstance(result, DecisionEnsemble | Runs):
+        raise TypeError(f"Expected a DecisionEnsemble or Runs, not a {type(result).__name__}.")
+    return in_r_types(result.to_endor())
+
+
+def in_r_types(tables: dict[str, Any]) -> dict[str, Any]:
+    """Rows count from 1, `parameters` is a vector, and `d_assoc` is text."""
+    tables = dict(tables)
+    if "partitions" in tables:
+        tables["partitions"] = [rows + 1 for rows in tables["partitions"]]
+    if "parameters" in tables:
+        tables["parameters"] = named(tables["parameters"].iloc[0].to_dict())
+    if "edges" in tables:
+        signs = np.sign(tables["edges"]["association_sign"].fillna(0)).astype(int)
+        tables["edges"] = tables["edges"].assign(d_assoc=signs.astype(str))
+    if "newFeatures" in tables:
+        tables["newFeatures"] = tables["newFeatures"].astype({"changed": pd.CategoricalDtype()})
+    return tables

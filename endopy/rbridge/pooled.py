@@ -1,0 +1,134 @@
+"""Stability selection from endoR's tables of resamples, which come without their data."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endopy.analysis import Outcome, sum_network
+from endopy.compat import Choices, choices
+from endopy.options import checked
+from endopy.rounding import significant
+from endopy.rules.ruleset import Rules
+from endopy.rules.variables import Variable
+from endopy.selection import Votes
+from endopy.steps.network import NodeTerms
+from endopy.steps.score import Scored
+from endopy.steps.taxa import read_lineages
+
+_SUMMARY = ["condition", "inN", "len", "support", "err", "pred", "imp", "imp_sd", "n", "n_sd"]
+
+
+class Pool:
+    """The tables of all resamples, one below the other, with the `resample` of each row counted from 0.
+
+    `pdecisions` is NaN for a resample whose target did not vary. `plain` lists the variables that are no
+    level of a feature, whatever their names look like.
+    """
+
+    def __init__(
+        self,
+        pdecisions: Sequence[float] | np.ndarray,
+        rules: pd.DataFrame,
+        nodes_agg: pd.DataFrame,
+        edges_agg: pd.DataFrame,
+        plain: Sequence[str] = (),
+    ) -> None:
+        rules = rules.iloc[
+            np.lexsort([-significant((rules["imp"] * rules["n"]).to_numpy(float)), rules["resample"]])
+        ]
+        self.rules, self.nodes_agg, self.edges_agg, self.plain = rules, nodes_agg, edges_agg, set(plain)
+        # Votes only asks which rules are the same, so each condition stands as a rule of one test.
+        ids, distinct = pd.factorize(rules["condition"])
+        self.conditions = np.asarray(distinct, object)
+        n, *measures = (rules[name].to_numpy(float) for name in ("n", *Scored._fields[1:]))
+        scored = Scored(Rules.of_lengths(ids, np.ones(len(ids), int), n), *measures)
+        starts = np.searchsorted(rules["resample"], np.arange(len(pdecisions) + 1))
+        self.outcomes = [
+            None if np.isnan(pruned) else Outcome(scored.take(np.arange(*starts[i : i + 2])), int(pruned), 0)
+            for i, pruned in enumerate(pdecisions)
+        ]
+
+    @classmethod
+    def of(cls, resamp: Sequence[Mapping[str, Any]]) -> "Pool":
+        """From endoR's list of resamples."""
+        tables = (stacked(resamp, name) for name in ("rules", "nodes_agg", "edges_agg"))
+        return cls(np.hstack([own["pdecisions"] for own in resamp]), *tables)
+
+    def select(
+        self,
+        alpha_error: float,
+        pi_thr: float,
+        aggregate_taxa: bool | str = False,
+        taxa: pd.DataFrame | None = None,
+        compat: bool = False,
+    ) -> dict[str, pd.DataFrame]:
+        """The tables of endoR's `stabilitySelection`."""
+        settings = checked(
+            alpha_error=alpha_error, pi_thr=pi_thr, aggregate_taxa=aggregate_taxa, compat=compat
+        )
+        votes = Votes.of(self.outcomes, pi_thr, alpha_error)
+        selected, measures = votes.summary(alpha_error)
+        conditions = self.conditions[selected.ids]
+        lengths = [condition.count(" & ") + 1 for condition in conditions]
+        summary = pd.DataFrame(measures | {"condition": conditions, "len": lengths})[_SUMMARY]
+        summary = summary.sort_values(["inN", "imp"], ascending=False, ignore_index=True)
+        stable = summary[summary["inN"] >= votes.needed]
+
+        terms, names = self._terms(pd.Index(stable["condition"]), choices(compat))
+        taxon_names = list(read_lineages(taxa, None)) if aggregate_taxa else []
+        variables = [variable_named(name, {*self.plain, *taxon_names}) for name in (*names, *taxon_names)]
+        weight, settings = (stable["imp"] * stable["n"]).to_numpy(), settings | {"times": len(self.outcomes)}
+        network = sum_network(terms, weight, variables, settings, taxa, choices(compat))
+        parameters = {
+            "pi_thr": pi_thr * len(self.outcomes),
+            "alpha_error": alpha_error,
+            "q": votes.q(alpha_error),
+        }
+        cast = self.rules[self.rules.groupby("resample").cumcount() <= votes.rank.max(initial=-1)]
+        tables = {
+            "parameters": pd.DataFrame([parameters]),
+            "rules_agg": cast[["len", "support", "err", "condition", "pred", "imp", "n"]].astype(
+                {"condition": object}
+            ),
+            "rules_summary": summary,
+            "nodes": network.nodes[["var", "importance", "influence"]],
+            "edges": network.edges[["x", "y", "importance", "influence", "association_sign"]],
+        }
+        return tables if network.new_features is None else tables | {"newFeatures": network.new_features}
+
+    def _terms(self, stable: pd.Index, chosen: Choices) -> tuple[NodeTerms, list[str]]:
+        """The node terms of the stable rules, with shares in place of counts of rows, and their variables."""
+        nodes = self.nodes_agg[self.nodes_agg["condition"].isin(stable)]
+        nodes = nodes.assign(rule=stable.get_indexer(nodes["condition"])).sort_values(["resample", "rule"])
+        variable, names = pd.factorize(nodes["var"].astype(object))
+        tests = np.ones(len(nodes), int)
+        if chosen.edges_between_tests:
+            # t tests on one variable give t (t - 1) / 2 edges from it to itself.
+            edges = self.edges_agg[self.edges_agg["condition"].isin(stable)].astype(object)
+            loops = edges[edges["x"] == edges["y"]].value_counts(["resample", "condition", "x"]).to_dict()
+            counts = [
+                loops.get(key, 0)
+                for key in zip(nodes["resample"], nodes["condition"], nodes["var"], strict=True)
+            ]
+            tests = np.ceil(np.sqrt(2 * np.array(counts, float))).astype(int).clip(1)
+        own = nodes.assign(importance=nodes["importance"].clip(0))
+        numbers = ("d", "importance", "influence", "support", "pred", "s.rm", "pred.rm")
+        keys = (own[name].to_numpy(np.int64) for name in ("resample", "rule"))
+        return NodeTerms(*keys, variable, tests, *(own[name].to_numpy(float) for name in numbers)), list(
+            names
+        )
+
+
+def stacked(resamp: Sequence[Mapping[str, Any]], name: str) -> pd.DataFrame:
+    """One table of every resample, one below the other."""
+    return pd.concat([own[name].assign(resample=i) for i, own in enumerate(resamp)], ignore_index=True)
+
+
+def variable_named(name: str, plain: set[str]) -> Variable:
+    """What endoR's name `Feature__Level` stands for, unless it is among the `plain` ones."""
+    feature, _, level = name.rpartition("__")
+    if name in plain or not (feature and level):
+        return Variable(name, name, None, -1, -1)
+    return Variable(name, feature, level, -1, -1)
