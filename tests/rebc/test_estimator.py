@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from endopy import model2de
 from endopy.containers import as_table
 from endopy.neural import Rebc, mofn
 from tests.rebc.problems import BOOLEANS, THREE_OF_FIVE, XOR, patients, read_literally
@@ -228,11 +229,30 @@ def test_unsuitable_networks():
         Rebc.from_mlp(MLPClassifier(), BOOLEANS)
 
 
-def test_conjunctions_cover_the_rows_that_a_rule_decides(fitted):
+def test_each_conjunction_implies_one_class_and_they_cover_all_rows(fitted):
     X, _ = patients(400, 0)
-    table = as_table(X)
+    table, given = as_table(X), fitted.predict(X)
     covers = [mofn.holds([mofn.Term(len(each), each)], table) for each, _ in fitted.conjunctions(table)]
-    assert np.array_equal(np.any(covers, axis=0), fitted.apply(X) < len(fitted.rules_))
+    assert {len(set(given[rows])) for rows in covers} == {1}
+    assert np.any(covers, axis=0).all()
+
+
+def test_model2de_gets_the_expanded_rules():
+    de = model2de(Rebc(random_state=0).fit(BOOLEANS, THREE_OF_FIVE), data=BOOLEANS, target=THREE_OF_FIVE)
+    assert de.rules[["len", "err", "pred"]].to_numpy().tolist() == [[3, 0, 1]] * 10
+    assert sorted(de.features["feature"]) == ["x1", "x2", "x3", "x4", "x5"]
+
+
+@pytest.mark.parametrize("label", ["ill", "other", "well"])
+def test_model2de_explains_any_class(fitted, label):
+    X, y = patients(400, 0)
+    de = model2de(fitted, data=X.iloc[:, ::-1], target=y, class_pos=label, filter=False)
+    assert (de.rules["pred"] > 0.9).any()
+    assert ("site" if label == "other" else "smoker") in set(de.features["feature"])
+
+
+def test_a_start_on_a_plateau_is_trained_past_it():
+    assert Rebc(random_state=49).fit(BOOLEANS, XOR).score(BOOLEANS, XOR) == 1
 
 
 def test_too_many_conjunctions():

@@ -61,7 +61,7 @@ def test_cut_links_stay_cut():
     assert np.array_equal(trained.input_weights == 0, network.input_weights == 0)
 
 
-@pytest.mark.parametrize("n_inputs", [1, 8, 21])
+@pytest.mark.parametrize("n_inputs", [1, 8, 21, 130])
 def test_packed_products(n_inputs):
     rng = np.random.default_rng(n_inputs)
     bits, w, errors = (
@@ -186,7 +186,7 @@ def test_greedy_cover():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_no_rule_or_term_of_the_final_list_can_go(seed):
+def test_no_rule_term_or_literal_of_the_final_list_can_go(seed):
     rng = np.random.default_rng(seed)
     coded = rng.random((200, 6)) < 0.5
     answers = (coded @ rng.normal(size=(6, 3))).argmax(axis=1)
@@ -206,6 +206,12 @@ def test_no_rule_or_term_of_the_final_list_can_go(seed):
         assert agreement(rules[:i] + rules[i + 1 :]) < agreement(rules)
         for fewer in itertools.combinations(terms, len(terms) - 1) if len(terms) > 1 else ():
             assert agreement([*rules[:i], Rule(fewer, label), *rules[i + 1 :]]) < agreement(rules)
+        for j, (m, literals) in enumerate(terms):
+            for fewer, need in itertools.product(
+                itertools.combinations(literals, len(literals) - 1), (m, m - 1)
+            ):
+                thinner = Rule((*terms[:j], weights.Count(need, fewer), *terms[j + 1 :]), label)
+                assert agreement([*rules[:i], thinner, *rules[i + 1 :]]) < agreement(rules)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from endopy.columns import listed
 from endopy.containers import align_columns, as_table, take_columns
@@ -20,7 +19,8 @@ from endopy.neural.rebc.extraction import extract
 from endopy.neural.rebc.network import Network
 from endopy.neural.rebc.pruning import Pruner, Step, required_accuracy
 from endopy.neural.rebc.report import Report
-from endopy.neural.rebc.training import Penalty
+from endopy.neural.rebc.rulelist import Assembler, Rule
+from endopy.neural.rebc.training import Penalty, thread_pools
 from endopy.table import Table
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ class Rebc(ClassifierMixin, BaseEstimator):
         code = InputCode.learn(table, self.n_bins)
         coded = code.transform(table)
         # The products are too small to gain from threads, and one thread gives one result.
-        with threadpool_limits(1, "blas"):
+        with thread_pools().limit(limits=1, user_api="blas"):
             path, required = self._search(coded, labels, len(classes), rng)
         return self._extract(code, coded, classes, labels, path, required)
 
@@ -287,11 +287,18 @@ class Rebc(ClassifierMixin, BaseEstimator):
         return plot_network(self, ax)
 
     def conjunctions(self, table: Table) -> Iterable[tuple[mofn.Conjunction, float]]:
-        """The rules as plain conjunctions that cover a row of `table`, for `endopy.model2de`."""
-        check_is_fitted(self)
+        """The rules as plain conjunctions that cover a row of `table`, for `endopy.model2de`.
+
+        They need no order: on these rows, each implies one class. With more than two classes, the
+        default class gets conjunctions too.
+        """
+        coded = self._coded(table)
+        rules, default = self._rule_list
+        if rules and len(self.classes_) > 2:
+            rules = [*rules, Rule((), default)]
         found: list[mofn.Conjunction] = []
-        for rule in self._rule_list.rules:
-            found += mofn.expand([self.code_.term(term, table) for term in rule.terms], table, self.max_rules)
+        for terms in Assembler(coded, self.network_.predict(coded)).unordered(rules):
+            found += mofn.expand([self.code_.term(term, table) for term in terms], table, self.max_rules)
             if len(found) > self.max_rules:
                 raise mofn.TooManyRulesError(
                     f"The rules expand into more than {self.max_rules:,} plain rules. "

@@ -71,6 +71,12 @@ class Network:
         """The class number of each row of coded inputs."""
         return self.decide(self.activations(coded))
 
+    def upright(self) -> "Network":
+        """The same function, with each unit's sign chosen so that its strongest output link is positive."""
+        w, v = self.input_weights, self.output_weights
+        sign = np.where(v.max(axis=0) < -v.min(axis=0), -1.0, 1.0)
+        return Network(self.inputs, w * sign[:, None], self.hidden_bias * sign, v * sign, self.output_bias)
+
     def without(self, input_links: np.ndarray, output_links: np.ndarray | bool = False) -> "Network":
         """Cut the links that the masks mark, then drop the units and inputs that no longer matter."""
         w = np.where(input_links, 0.0, self.input_weights)

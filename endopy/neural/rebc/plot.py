@@ -30,7 +30,7 @@ def plot_network(model: "Rebc", ax: Axes | None) -> Axes:
     shown = _shown_inputs(network)
     inputs = _input_labels(model, network.inputs[shown])
     outputs = style.shorten(model.classes_[-len(network.output_bias) :], 28)
-    left, right = (style.text_size("\n".join(labels))[0] + 12 for labels in (inputs, outputs))
+    left, right = (style.text_size("\n".join(labels))[0] + 18 for labels in (inputs, outputs))
     height = max(_ROW * len(inputs), _UNIT_ROW * max(network.n_hidden, len(outputs)), 110)
     if ax is None:
         ax = style.new_figure((left + _LINKS_WIDTH + right) / 72 + 0.2, height / 72 + 0.8).add_subplot()

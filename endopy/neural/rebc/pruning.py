@@ -12,7 +12,7 @@ from endopy.neural.rebc.training import Penalty, train
 # One cut takes at most one link in this many, so a network of fewer than twice as many loses them singly.
 _LINKS_PER_CUT = 8
 # A random start has plateaus to cross, while retraining starts near a minimum.
-_FIRST_TOLERANCE, _RETRAINING_TOLERANCE = 1e-5, 1e-4
+_FIRST_TOLERANCE, _RETRAINING_TOLERANCE = 1e-8, 1e-4
 
 
 class Step(NamedTuple):
@@ -45,7 +45,7 @@ class Pruner:
         return min(paths, key=lambda path: (path[-1].network.n_links, -path[-1].accuracy)), required
 
     def train(self, network: Network, tolerance: float = _FIRST_TOLERANCE) -> Step:
-        trained = train(network, self.coded, self.labels, self.penalty, tolerance)
+        trained = train(network, self.coded, self.labels, self.penalty, tolerance).upright()
         return Step(trained, float(np.mean(trained.predict(self.coded) == self.labels)))
 
     def prune(self, start: Step, required: float) -> list[Step]:

@@ -1,6 +1,6 @@
 """The final ordered rules, from inputs to classes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
 from itertools import accumulate
 from operator import and_, or_
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy.neural.rebc.rowsets import greedy_cover, row_set
-from endopy.neural.rebc.weights import Count, Description
+from endopy.neural.rebc.weights import Count, Description, count_true
 
 Terms = tuple[Count, ...]
 
@@ -50,7 +50,7 @@ class Assembler:
     """Builds a short rule list that agrees with `answers`, the network's class for each coded row."""
 
     def __init__(self, coded: np.ndarray, answers: np.ndarray) -> None:
-        self.n_rows = len(coded)
+        self.coded, self.n_rows = coded, len(coded)
         self.everything = (1 << self.n_rows) - 1
         self.by_class = {label: row_set(answers == label) for label in np.unique(answers).tolist()}
         self.term_rows = cache(lambda term: row_set(term.holds(coded)))
@@ -71,10 +71,21 @@ class Assembler:
                 if (both := head_rows & tail_rows)
             }
             if len(products) > _MAX_PRODUCTS:
-                keys = list(products)
-                needed = greedy_cover(list(products.values()), [len(terms) for terms in keys], wanted)
-                products = {keys[i]: products[keys[i]] for i in needed}
+                products = _needed(products)
         return [Rule(terms, label) for terms in products]
+
+    def unordered(self, rules: list[Rule]) -> Iterator[Terms]:
+        """Each rule, narrowed by opposite terms until it shares no row with an earlier one of another class."""
+        for position, rule in enumerate(rules):
+            parts = {rule.terms: self.rows(rule.terms)}
+            for earlier in rules[:position]:
+                taken = self.rows(earlier.terms) if earlier.label != rule.label else 0
+                ways_out = [(term.opposite(), ~self.term_rows(term)) for term in earlier.terms]
+                for terms in [terms for terms, rows in parts.items() if rows & taken]:
+                    rows = parts.pop(terms)
+                    parts |= {(*terms, term): rows & outside for term, outside in ways_out}
+                parts = _needed(parts)
+            yield from parts
 
     def assemble(self, rules: Iterable[Rule]) -> RuleList:
         """Order the rules, try each class as the default, and keep the shortest faithful list."""
@@ -107,18 +118,14 @@ class Assembler:
 
     def _shorten(self, candidate: RuleList) -> RuleList:
         rules = [rule for rule in candidate.rules if rule.label != candidate.default]
-        candidate = self._settle(RuleList(rules, candidate.default))
-        # As terms of their own, required literals can go singly, as the looser of two bounds does.
-        rules = [Rule(split_plain(rule.terms), rule.label) for rule in candidate.rules]
-        return self._settle(RuleList(rules, candidate.default))
-
-    def _settle(self, candidate: RuleList) -> RuleList:
-        while (shorter := self._sweep(candidate)) != candidate:
-            candidate = shorter
+        candidate = RuleList(rules, candidate.default)
+        for literals in False, True:
+            while (shorter := self._sweep(candidate, literals)) != candidate:
+                candidate = shorter
         return candidate
 
-    def _sweep(self, candidate: RuleList) -> RuleList:
-        """From the last rule to the first, delete it, or else its terms, where fidelity does not fall."""
+    def _sweep(self, candidate: RuleList, literals: bool) -> RuleList:
+        """From the last rule to the first, delete it, or else terms and literals, unless fidelity falls."""
         rules, default = candidate
         taken = list(accumulate((self.rows(rule.terms) for rule in rules), or_, initial=0))
         agreed = self.by_class[default]
@@ -132,6 +139,8 @@ class Assembler:
             if _balance(self.rows(terms), gains, losses) <= 0:
                 continue
             terms = self._needed_terms(terms, gains, losses)
+            if literals:
+                terms = self._needed_literals(terms, gains, losses)
             agreed = self._agreed_with(terms, label, agreed)
             if terms:
                 kept.append(Rule(terms, label))
@@ -148,6 +157,38 @@ class Assembler:
                 terms, best = fewer, balance
         return terms
 
+    def _needed_literals(self, terms: Terms, gains: int, losses: int) -> Terms:
+        """Thin each term in turn. This also drops the looser of two bounds on one column."""
+        thinned = list(terms)
+        for i, term in enumerate(terms):
+            others = self.rows((*thinned[:i], *thinned[i + 1 :]))
+            thinned[i] = self._thin(term, gains & others, losses & others)
+        return split_plain(thinned)
+
+    def _thin(self, term: Count, gains: int, losses: int) -> Count:
+        """Delete literals, leaving m as it is or lowering it by one, while the balance does not fall."""
+        m, kept = term.m, list(term.literals)
+        counts = count_true(self.coded, term.literals)
+        best = _balance(self.term_rows(term), gains, losses)
+        for literal in term.literals:
+            without = counts - (self.coded[:, literal // 2] != bool(literal % 2))
+            for need in m, m - 1:
+                if (
+                    0 < need < len(kept)
+                    and (balance := _balance(row_set(without >= need), gains, losses)) >= best
+                ):
+                    m, counts, best = need, without, balance
+                    kept.remove(literal)
+                    break
+        return Count(m, tuple(kept))
+
+
+def _needed(conjunctions: dict[Terms, int]) -> dict[Terms, int]:
+    """Few of the conjunctions that cover the same rows as all of them."""
+    keys, sets = list(conjunctions), list(conjunctions.values())
+    chosen = greedy_cover(sets, [len(terms) for terms in keys], reduce(or_, sets, 0))
+    return {keys[i]: sets[i] for i in chosen}
+
 
 def _balance(rows: int, gains: int, losses: int) -> int:
     return (rows & gains).bit_count() - (rows & losses).bit_count()
@@ -157,4 +198,4 @@ def split_plain(terms: Sequence[Count]) -> Terms:
     """The same conjunction, with each "n of n" as n terms. Counts come first, then plain literals."""
     counts = [term for term in terms if term.m < len(term.literals)]
     plain = {literal for term in terms if term.m == len(term.literals) for literal in term.literals}
-    return (*counts, *(Count(1, (literal,)) for literal in sorted(plain)))
+    return (*dict.fromkeys(counts), *(Count(1, (literal,)) for literal in sorted(plain)))

@@ -1,9 +1,11 @@
 """Training: cross-entropy plus a penalty that makes useless links collapse, minimised by L-BFGS."""
 
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
+from threadpoolctl import ThreadpoolController
 
 from endopy.neural.rebc.network import Network
 
@@ -11,6 +13,10 @@ if TYPE_CHECKING:
     from endopy.neural.rebc.packed import Packed
 
 MAX_ITERATIONS = 300
+# A large network that fits every row has a loss near 0, and creeps on by steps that are large only
+# beside that loss. So a step must also gain an absolute amount, which grows with the links up to a limit.
+_GAIN_PER_LINK, _ENOUGH_GAIN = 1e-4, 0.02
+_FITTED_LOSS = 0.25  # a row; above it, slow steps may be a plateau
 # Below this many cells a plain matrix product is quick enough, and needs no compiling.
 _PACK_FROM = 300_000
 
@@ -37,10 +43,10 @@ class _Dense:
         self.matrix = np.ascontiguousarray(bits.T, np.float64)
 
     def forward(self, weights: np.ndarray) -> np.ndarray:
-        return weights @ self.matrix
+        return weights.dot(self.matrix)
 
     def backward(self, errors: np.ndarray) -> np.ndarray:
-        return errors @ self.matrix.T
+        return errors.dot(self.matrix.T)
 
 
 class Objective:
@@ -55,7 +61,8 @@ class Objective:
         first, pattern = distinct_rows(bits)
         n_outputs = len(network.output_bias)
         classes = range(n_outputs) if n_outputs > 1 else [1]
-        self.count = np.bincount(pattern).astype(np.float64)
+        self.ones = np.ones(len(first))
+        self.count = np.tile(np.bincount(pattern) * self.ones, (n_outputs, 1))
         self.positive = np.array([np.bincount(pattern, labels == c) for c in classes])
         self.rows = _products(bits[first])
 
@@ -63,30 +70,31 @@ class Objective:
         self.weights, (self.w, self.v, self.b, self.c) = _joined(parts)
         self.gradient, (self.dw, self.dv, self.db, self.dc) = _joined(parts)
         links = np.flatnonzero(self.weights[: self.w.size + self.v.size])
-        self.n_links = len(links)
         self.free = np.concatenate([links, np.arange(self.w.size + self.v.size, len(self.weights))])
+        self.link_cost = penalty.eps1 * penalty.beta * (np.arange(len(self.free)) < len(links))
         self.start = self.weights[self.free]
 
     def __call__(self, free: np.ndarray) -> tuple[float, np.ndarray]:
+        # The arrays are small, so the time goes into NumPy's calls: `dot` is the cheapest way to a sum.
         self.weights[self.free] = free
         hidden = np.tanh(self.rows.forward(self.w) + self.b[:, None])
-        output = self.v @ hidden + self.c[:, None]
-        softplus = np.maximum(output, 0) + np.log1p(np.exp(-np.abs(output)))
-        loss = (softplus @ self.count).sum() - np.vdot(self.positive, output)
+        output = self.v.dot(hidden) + self.c[:, None]
+        softplus = np.maximum(output, 0.0) + np.log1p(np.exp(-np.abs(output)))
+        loss = np.vdot(self.count, softplus) - np.vdot(self.positive, output)
 
         output_error = self.count * np.exp(output - softplus) - self.positive
-        hidden_error = self.v.T.dot(output_error) * (1 - hidden * hidden)
+        hidden_error = self.v.T.dot(output_error) * (1.0 - hidden * hidden)
         self.dw[:] = self.rows.backward(hidden_error)
-        self.dv[:] = output_error @ hidden.T
-        self.db[:] = hidden_error.sum(axis=1)
-        self.dc[:] = output_error.sum(axis=1)
+        output_error.dot(hidden.T, self.dv)
+        hidden_error.dot(self.ones, self.db)
+        output_error.dot(self.ones, self.dc)
 
-        eps1, eps2, beta = self.penalty
-        links = free[: self.n_links]
-        damping = 1 / (1 + beta * links * links)
-        gradient = self.gradient[self.free] + 2 * eps2 * free
-        gradient[: self.n_links] += 2 * eps1 * beta * links * damping * damping
-        return loss + eps1 * (self.n_links - damping.sum()) + eps2 * (free @ free), gradient
+        _, eps2, beta = self.penalty
+        squares = free * free
+        damping = 1.0 / (1.0 + beta * squares)
+        slope = self.link_cost * damping
+        gradient = self.gradient[self.free] + 2.0 * free * (eps2 + slope * damping)
+        return loss + squares.dot(eps2 + slope), gradient
 
     def network(self, free: np.ndarray) -> Network:
         """The network that has these weights."""
@@ -114,7 +122,23 @@ def train(
 ) -> Network:
     """Optimise until a step gains less than `tolerance` of the loss. Absent links stay absent."""
     objective = Objective(network, coded, labels, penalty)
+    least_gain = min(_GAIN_PER_LINK * network.n_links, _ENOUGH_GAIN)
+    previous = np.inf
+
+    def stop_when_slow(intermediate_result: OptimizeResult) -> None:
+        nonlocal previous
+        if previous - least_gain < intermediate_result.fun < _FITTED_LOSS * len(labels):
+            raise StopIteration
+        previous = intermediate_result.fun
+
     options = {"maxiter": MAX_ITERATIONS, "ftol": tolerance}
-    return objective.network(
-        minimize(objective, objective.start, jac=True, method="L-BFGS-B", options=options).x
+    found = minimize(
+        objective, objective.start, jac=True, method="L-BFGS-B", callback=stop_when_slow, options=options
     )
+    return objective.network(found.x)
+
+
+@cache
+def thread_pools() -> ThreadpoolController:
+    """The loaded thread pools, which take longer to find than a small network takes to train."""
+    return ThreadpoolController()

@@ -19,7 +19,11 @@ class Count(NamedTuple):
     literals: tuple[int, ...]
 
     def holds(self, coded: np.ndarray) -> np.ndarray:
-        return _count_true(coded, self.literals) >= self.m
+        return count_true(coded, self.literals) >= self.m
+
+    def opposite(self) -> "Count":
+        """The count that holds exactly where this one fails."""
+        return Count(len(self.literals) - self.m + 1, tuple(literal ^ 1 for literal in self.literals))
 
 
 class Description(NamedTuple):
@@ -42,7 +46,7 @@ class _Grouping(NamedTuple):
     threshold: float
 
 
-def _count_true(coded: np.ndarray, literals: tuple[int, ...]) -> np.ndarray:
+def count_true(coded: np.ndarray, literals: tuple[int, ...]) -> np.ndarray:
     inputs, negated = np.divmod(np.array(literals, np.intp), 2)
     return (coded[:, inputs] != negated.astype(bool)).sum(axis=1)
 
@@ -67,7 +71,7 @@ def describe(
             break
         groups = [tuple(sorted(run.tolist())) for run in np.split(literals, bounds[1:-1])]
         means = np.add.reduceat(strengths, bounds[:-1]) / np.diff(bounds)
-        scores = sum(mean * _count_true(coded, group) for mean, group in zip(means, groups, strict=True))
+        scores = sum(mean * count_true(coded, group) for mean, group in zip(means, groups, strict=True))
         disagreements, threshold = best_threshold(np.round(scores, 9), subset)
         tried.append(_Grouping(disagreements, groups, means, threshold))
         if disagreements <= allowed:
@@ -116,7 +120,7 @@ def _cover(grouping: _Grouping, coded: np.ndarray, subset: np.ndarray) -> Descri
     vectors = minimal_vectors(sizes, grouping.strengths, grouping.threshold)
     covered = [-1] * len(vectors)
     for group, needs in zip(groups, vectors.T.tolist(), strict=True):
-        counts = _count_true(coded, group)
+        counts = count_true(coded, group)
         at_least = {m: row_set(counts >= m) for m in set(needs)}
         covered = [rows & at_least[m] for rows, m in zip(covered, needs, strict=True)]
     chosen = greedy_cover(covered, np.count_nonzero(vectors, axis=1).tolist(), row_set(subset))
