@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import endopy
 from endopy.neural import ALN
 from endopy.neural.aln import DTree, estimator
 from tests.aln.cases import PROFIT_ADL, profit_rows
@@ -114,6 +115,7 @@ def test_saving_keeps_the_weights_and_the_guarantees(model, study, tmp_path):
         ({"slope_bounds": {"butyrate": (0, 1)}}, "is the output"),
         ({"slope_bounds": [(0, 1)]}, "must be a dict"),
         ({"ranges": {"fibre": (0, 1), 0: (0, 2)}}, "twice"),
+        ({"ranges": {0: (-1e308, 1e308)}}, "range of 'fibre' exceed"),
         ({"epsilons": {0: 0}}, "must be above 0"),
         ({"tree": "OR(a)", "subalns": {"a": {"tree": "OR(a)"}}}, "cycle: a -> a"),
         ({"subalns": {"a": {"tree": "OR(1)", "wmin": 0}}}, "may have"),
@@ -145,6 +147,28 @@ def test_bad_data(study):
     ]:
         with pytest.raises(ValueError, match=message):
             ALN().fit(data, target)
+
+
+def test_the_leaves_of_a_dtree_are_the_rules_of_model2de(model, study):
+    X, y = study
+    leaves = model.to_dtree(6, X=X).rules()
+    whole = endopy.model2de(model, data=X.iloc[:, ::-1], target=y, prune=False, filter=False)
+    assert len(whole.rules) == len(leaves) > 8
+    assert whole.rules["support"].sum() == pytest.approx(1)
+    de = endopy.model2de(model, data=X, target=y)
+    assert de.task == "regression"
+    assert set(de.features.query("importance > 0")["feature"]) == set(X.columns[:2])
+
+
+def test_model2de_takes_a_dtree_arrays_and_indicator_columns():
+    X, y = profit_rows(0)
+    tree = ALN.from_adl(PROFIT_ADL, random_state=0).fit(X, y).to_dtree()
+    de = endopy.model2de(tree, data=X, target=y, prune=False, filter=False)
+    assert len(de.rules) == tree.n_blocks > 1
+    frame = pd.DataFrame({"spending": X[:, 0], "export": np.arange(200) % 2 == 0})
+    y = y + 3000 * frame["export"]
+    nodes = endopy.model2de(ALN(random_state=0).fit(frame, y), data=frame, target=y).nodes
+    assert set(nodes["feature"]) == {"spending", "export"}
 
 
 def test_the_plot_shows_the_function_and_its_pieces(model, study):

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,8 @@ def _variables(section: _Section, output: Token) -> tuple[Variables, dict[str, i
             raise Fault(name.line, f"the range of {quoted(name)} must have its min below its max.")
         places[str(name)] = len(places)
     low, high = np.array([(float(low), float(high)) for _, low, high in section.entries]).T
-    return Variables(tuple(places), low, high, _place(output, places)), places
+    variables = Variables(tuple(places), low, high, _place(output, places))
+    return replace(variables, named=not all(map(variables.is_numbered, variables.inputs))), places
 
 
 def _place(name: Token, places: dict[str, int]) -> int:

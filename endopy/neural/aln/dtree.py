@@ -32,6 +32,8 @@ class DTree:
         The variables. Columns of a frame are matched to `input_names`, columns of an array by position.
     n_blocks, n_pieces
         The number of formulas, and of the linear pieces that they share.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
     """
 
     def __init__(self, layout: Layout) -> None:
@@ -39,6 +41,9 @@ class DTree:
         self._program = kernels.flattened(layout.blocks)
         self.input_names = layout.variables.input_names
         self.output_name = layout.variables.names[layout.variables.output]
+        self.n_features_in_ = len(self.input_names)
+        if layout.variables.named:
+            self.feature_names_in_ = np.array(self.input_names, object)
         self.n_blocks, self.n_pieces = len(layout.blocks), len(layout.pieces.heights)
 
     def __repr__(self) -> str:

@@ -13,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from endopy.neural.aln import options, saved
 from endopy.neural.aln.conversion import convert
 from endopy.neural.aln.definition import Definition, unbounded
+from endopy.neural.aln.descent import Controls
 from endopy.neural.aln.dtree import DTree
 from endopy.neural.aln.expression import merged, spelled
 from endopy.neural.aln.inputs import matched_rows, target_values, training_rows
 from endopy.neural.aln.network import Network, numbered_names, unused
-from endopy.neural.aln.training import Controls, Names, Trained, train
+from endopy.neural.aln.training import Names, Trained, train
 from endopy.rules.literal import Literal
 from endopy.table import Table
 

@@ -48,12 +48,12 @@ def matched_rows(X: Any, variables: Variables) -> np.ndarray:
     """The inputs as an array: from a frame by name, or by position where they have no names of their own."""
     names = variables.input_names
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if variables.named and isinstance(frame, nw.DataFrame) and any(isinstance(c, str) for c in frame.columns):
+    if isinstance(frame, nw.DataFrame) and any(isinstance(c, str) for c in frame.columns):
         columns = list(frame.columns)
         absent = [name for name in names if name not in columns]
-        if not absent:
+        if not absent and (variables.named or len(columns) == len(names)):
             X = frame.select(names).to_native()
-        elif not all(
+        elif variables.named and not all(
             variables.is_numbered(variable) or columns[j : j + 1] == [names[j]]
             for j, variable in enumerate(variables.inputs)
         ):

@@ -8,6 +8,8 @@ import numpy as np
 from endopy._jit import bare_kernel, inline
 from endopy.neural.aln.expression import MIN, Expression, Gate
 
+_BATCH = 16
+
 
 class Program(NamedTuple):
     """Blocks as flat arrays. Indices are unsigned, which spares the kernels a test at each look-up.
@@ -97,13 +99,25 @@ def evaluate(
     active: np.ndarray,
 ) -> None:
     """Fill `result` and `active`. A row of `links` is (input, first, second), or (block, 0, 0) at a leaf."""
-    for row in range(X.shape[0]):
-        node = np.uint32(0)
-        while links[node, 1]:
-            node = links[node, 1 + (X[row, links[node, 0]] > thresholds[node])]
-        result[row], active[row] = _block_value(
-            X, row, links[node, 0], program, slopes, centres, heights, values, winners
-        )
+    for start in range(0, X.shape[0], _BATCH):
+        rows = range(np.uint64(start), np.uint64(min(start + _BATCH, X.shape[0])))
+        for row in rows:
+            active[row] = 0
+        # A batch descends level by level, so that the processor overlaps the rows and guesses no branch.
+        moving = links[0, 1]
+        while moving:
+            moving = np.uint32(0)
+            for row in rows:
+                node = np.uint32(active[row])
+                inner = links[node, 1] != 0
+                child = links[node, 1 + (X[row, np.uint32(links[node, 0] * inner)] > thresholds[node])]
+                active[row] = max(child, node)
+                moving |= child
+        for row in rows:
+            block = links[np.uint32(active[row]), 0]
+            result[row], active[row] = _block_value(
+                X, row, block, program, slopes, centres, heights, values, winners
+            )
 
 
 @bare_kernel

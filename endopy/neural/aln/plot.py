@@ -11,8 +11,6 @@ from endopy.neural.aln.training import Trained
 from endopy.plots import style
 
 _POINTS = 2001
-_MOST_IN_LEGEND = 8
-_COLOURS = [colour for colour in style.CATEGORIES if colour != "#F0E442"]
 
 
 def plot_fit(
@@ -69,7 +67,7 @@ def _draw_pieces(ax: Axes, network: Network, rows: np.ndarray, position: int) ->
     """Each piece solid where it is active, and dashed beyond as far as the view goes."""
     x, (values, active) = rows[:, position], network.evaluate(rows)
     shown = list(dict.fromkeys(active.tolist()))
-    colours = [_COLOURS[rank % len(_COLOURS)] for rank in range(len(shown))]
+    colours = [style.CATEGORIES[rank % len(style.CATEGORIES)] for rank in range(len(shown))]
     for piece, colour in zip(shown, colours, strict=True):
         own = active == piece
         own[1:] |= own[:-1]
@@ -80,7 +78,7 @@ def _draw_pieces(ax: Axes, network: Network, rows: np.ndarray, position: int) ->
     ends = np.array([network.pieces.at(row) for row in rows[[0, -1]]])
     for piece, colour in zip(shown, colours, strict=True):
         ax.plot(x[[0, -1]], ends[:, piece], color=colour, linewidth=0.8, linestyle=(0, (4, 3)), alpha=0.7)
-    if len(shown) <= _MOST_IN_LEGEND:
+    if len(shown) <= len(style.CATEGORIES):
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=style.NOTE_SIZE)
 
 

@@ -59,15 +59,33 @@ def fit_piece(X: np.ndarray, y: np.ndarray, limits: Limits, price: float | None 
 
 
 def _ridge(Z: np.ndarray, y: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    u, s, vt = np.linalg.svd(Z, full_matrices=False)
-    projected = u.T @ y
-    steps = vt.T @ (projected * s / (s * s + 1))
-    if ((low <= steps) & (steps <= high)).all() or len(steps) == 1:
-        return steps
-    from scipy.optimize import lsq_linear
+    """Minimise `|Z @ steps - y|^2 + |steps|^2`. Unbounded columns are solved out first, in closed form."""
+    bounded = np.isfinite(low) | np.isfinite(high)
+    u, s, vt = np.linalg.svd(Z[:, ~bounded], full_matrices=False)
+    steps = np.empty(len(low))
+    if bounded.any():
+        rest = np.column_stack([Z[:, bounded], y])
+        rest -= (u * (1 - 1 / np.hypot(s, 1))) @ (u.T @ rest)
+        steps[bounded] = _boxed(
+            np.vstack([rest, np.eye(bounded.sum(), rest.shape[1])]), low[bounded], high[bounded]
+        )
+        y = y - Z[:, bounded] @ steps[bounded]
+    steps[~bounded] = vt.T @ (u.T @ y * s / (s * s + 1))
+    return steps
 
-    matrix = np.vstack([s[:, None] * vt, np.eye(len(steps))])
-    return lsq_linear(matrix, np.append(projected, np.zeros(len(steps))), (low, high), "bvls").x
+
+def _boxed(system: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Bounded least squares for the last column. One bound a column is tried first, being far quicker."""
+    matrix, wanted = system[:, :-1], system[:, -1]
+    if len(low) == 1:
+        return (wanted @ matrix / (matrix**2).sum()).clip(low, high)
+    from scipy.optimize import lsq_linear, nnls
+
+    corner, way = np.where(-low <= high, low, high), np.where(-low <= high, 1, -1)
+    steps = corner + way * nnls(matrix * way, wanted - matrix @ corner, maxiter=100 * len(low))[0]
+    if ((low <= steps) & (steps <= high)).all():
+        return steps
+    return lsq_linear(matrix, wanted, (low, high), "bvls").x
 
 
 def _worthwhile(Z: np.ndarray, y: np.ndarray, low: np.ndarray, high: np.ndarray, price: float) -> list[int]:

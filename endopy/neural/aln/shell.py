@@ -17,10 +17,11 @@ from endopy.neural.aln.adl import parse_adl
 from endopy.neural.aln.conversion import MAX_DEPTH, convert
 from endopy.neural.aln.datafile import read_rows, write_rows
 from endopy.neural.aln.definition import Definition
+from endopy.neural.aln.descent import Controls
 from endopy.neural.aln.dtree import DTree
 from endopy.neural.aln.network import Network, Variables, numbered_names
 from endopy.neural.aln.syntax import Builder, Fault, parse, quoted, read_text, reading, real, whole
-from endopy.neural.aln.training import Controls, Names, Trained, train
+from endopy.neural.aln.training import Names, Trained, train
 
 if TYPE_CHECKING:
     from endopy.neural.aln.estimator import ALN

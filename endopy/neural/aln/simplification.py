@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy.neural.aln import kernels
+from endopy.neural.aln.descent import Controls, State, Trainer
 from endopy.neural.aln.expression import Expression, branches, leaves, restricted
 from endopy.neural.aln.network import Pieces, evaluated
-from endopy.neural.aln.regression import Limits, fit_piece
+from endopy.neural.aln.regression import fit_piece
 
 _ROUNDS = 4
+_AMPLE_ROWS = 20  # for each slope of the whole tree
 
 
-class Candidate(NamedTuple):
+class _Candidate(NamedTuple):
     """A part of the tree. Pieces keep their numbers, so `pieces` also holds those that were dropped."""
 
     tree: Expression
@@ -23,20 +25,47 @@ class Candidate(NamedTuple):
     active: np.ndarray
 
 
-class Simplifier:
+def simplified(
+    tree: Expression, trained: State, trainer: Trainer, controls: Controls, target: float, restart: bool
+) -> tuple[Expression, State]:
+    """The best part of a trained tree, and its weights. A target that the user set and training met is kept.
+
+    With few rows for so many inputs, training finds no bends, but the inputs that matter still stand out.
+    If `restart` allows, the whole tree is then trained again on those alone.
+    """
+    allowed = target if controls.target_rms is not None and trained.rms <= target else math.inf
+    n, d = trainer.X.shape
+    price = math.log(n) / 2 + math.log(d)
+    wide = _Simplifier(trainer, price, target, allowed)
+    best = wide.simplest(tree, trained.pieces)
+    used = best.pieces.slopes[list(leaves(best.tree))].any(axis=0) | trainer.limits.resting.any(axis=0)
+    if restart and 0 < used.sum() <= d / 2 and n < _AMPLE_ROWS * trained.spreads.size:
+        narrow = trainer.on_inputs(np.flatnonzero(used))
+        found = _Simplifier(narrow, price, target, allowed).simplest(
+            tree, narrow.search(controls, target, None).pieces
+        )
+        pieces = Pieces(np.zeros_like(best.pieces.slopes), best.pieces.centres.copy(), found.pieces.heights)
+        pieces.slopes[:, used], pieces.centres[:, used] = found.pieces.slopes, found.pieces.centres
+        best = min(best, wide.simplest(found.tree, pieces), key=wide.score)
+    spreads = trained.spreads.copy()
+    for k in np.unique(best.active):
+        spreads[k] = np.maximum(trainer.X[best.active == k].var(axis=0), trainer.floors[k])
+    return best.tree, State(best.pieces, spreads, best.rms, trained.epochs)
+
+
+class _Simplifier:
     """Drops one branch at a time, refits the rest by least squares, and keeps the best score on the way."""
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, limits: Limits, target: float) -> None:
-        self.X, self.y, self.limits, self.target = X, y, limits, target
-        self.price = math.log(len(y)) / 2 + math.log(X.shape[1])
+    def __init__(self, trainer: Trainer, price: float, target: float, allowed: float) -> None:
+        self.X, self.y, self.limits = trainer.X, trainer.y, trainer.limits
+        self.price, self.target, self.allowed = price, target, allowed
 
-    def simplest(self, tree: Expression, pieces: Pieces, allowed: float) -> Candidate:
-        """The best part of the tree among those whose RMS error is at most `allowed`."""
+    def simplest(self, tree: Expression, pieces: Pieces) -> _Candidate:
         best = current = self._measured(tree, kernels.flattened([tree]), pieces)
         while True:
             current = self._refitted(current)
             for rival in (current, self._thinned(current)):
-                if rival.rms <= allowed and self._score(rival) <= self._score(best):
+                if rival.rms <= self.allowed and self.score(rival) <= self.score(best):
                     best = rival
             whole, *parts = dict.fromkeys(branches(current.tree))
             if not parts:
@@ -45,22 +74,22 @@ class Simplifier:
             trials = (self._measured(tree, kernels.flattened([tree]), current.pieces) for tree in smaller)
             current = min(trials, key=lambda trial: trial.rms)
 
-    def _score(self, candidate: Candidate) -> float:
+    def score(self, candidate: _Candidate) -> float:
         """An information criterion. Terms cost more with more inputs to choose from, and as rows run out."""
         kept = list(leaves(candidate.tree))
         terms = len(kept) + np.count_nonzero(candidate.pieces.slopes[kept] != self.limits.resting[kept])
         n = len(self.y)
-        if terms >= n:
+        if terms >= n or candidate.rms > self.allowed:
             return math.inf
         noise = math.hypot(candidate.rms, self.target / 10, np.finfo(float).tiny)
         return 2 * math.log(noise) + self.price * terms / (n - terms)
 
-    def _measured(self, tree: Expression, program: kernels.Program, pieces: Pieces) -> Candidate:
+    def _measured(self, tree: Expression, program: kernels.Program, pieces: Pieces) -> _Candidate:
         values, active = evaluated(self.X, program, pieces)
         values -= self.y
-        return Candidate(tree, program, pieces, math.sqrt(values @ values / len(values)), active)
+        return _Candidate(tree, program, pieces, math.sqrt(values @ values / len(values)), active)
 
-    def _solved(self, candidate: Candidate, price: float | None) -> Pieces:
+    def _solved(self, candidate: _Candidate, price: float | None) -> Pieces:
         """Each piece fitted to the rows where it is active."""
         pieces = candidate.pieces.copy()
         for k in leaves(candidate.tree):
@@ -69,7 +98,7 @@ class Simplifier:
                 pieces.slopes[k], pieces.centres[k], pieces.heights[k], _ = fit
         return pieces
 
-    def _refitted(self, current: Candidate) -> Candidate:
+    def _refitted(self, current: _Candidate) -> _Candidate:
         """Gauss-Newton steps, shortened where rows that change hands would undo the gain."""
         for _ in range(_ROUNDS):
             old, new = current.pieces, self._solved(current, None)
@@ -88,12 +117,12 @@ class Simplifier:
                 break
         return current
 
-    def _thinned(self, current: Candidate) -> Candidate:
+    def _thinned(self, current: _Candidate) -> _Candidate:
         """The same tree, each piece with only the inputs that are worth their price."""
         best = None
         for _ in range(_ROUNDS):
             current = self._measured(current.tree, current.program, self._solved(current, self.price))
-            if best and self._score(current) >= self._score(best):
+            if best and self.score(current) >= self.score(best):
                 break
             best = current
         return best or current

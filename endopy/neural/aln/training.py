@@ -1,42 +1,15 @@
 """Fitting the pieces of a definition to rows."""
 
-import math
 import warnings
-from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from endopy.neural.aln import kernels
 from endopy.neural.aln.definition import Definition
-from endopy.neural.aln.network import Network, Pieces, Variables, bounds, evaluated
-from endopy.neural.aln.regression import Limits, fit_piece
-from endopy.neural.aln.simplification import Simplifier
-
-_IDLE_CHECK = 10
-_LARGEST = 1e100
-
-
-@dataclass(frozen=True)
-class Controls:
-    """How long and how fast to train. No `target_rms` means half of the output's epsilon."""
-
-    max_epochs: int
-    target_rms: float | None
-    learning_rate: float
-    n_init: int = 3
-    simplify: bool = False
-
-    def __post_init__(self) -> None:
-        for name, count in (("max_epochs", self.max_epochs), ("n_init", self.n_init)):
-            if not isinstance(count, Integral) or count < 1:
-                raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}.")
-        target, rate = self.target_rms, self.learning_rate
-        if target is not None and not (isinstance(target, Real) and target >= 0):
-            raise ValueError(f"The target RMS error must be a number of at least 0, not {target!r}.")
-        if not (isinstance(rate, Real) and 0 < rate <= 1):
-            raise ValueError(f"The learning rate must be above 0 and at most 1, not {rate!r}.")
+from endopy.neural.aln.descent import LARGEST, Controls, State, Trainer
+from endopy.neural.aln.network import Network, Variables, bounds
+from endopy.neural.aln.simplification import simplified
 
 
 class Names(NamedTuple):
@@ -61,13 +34,6 @@ class Trained(NamedTuple):
         return Names(self.network.variables.names, self.network.variables.named)
 
 
-class _State(NamedTuple):
-    pieces: Pieces
-    spreads: np.ndarray
-    rms: float = math.inf
-    epochs: int = 0
-
-
 def train(
     definition: Definition,
     names: Names,
@@ -83,18 +49,18 @@ def train(
     hundredths = seen.high / 100 - seen.low / 100
     epsilons = np.where(np.isnan(declared[2]), np.where(hundredths > 0, hundredths, 1.0), declared[2])
     epsilons = previous.network.epsilons if previous else epsilons
-    _check_scales(seen, epsilons)
-    _warn_outside(seen, declared, X, y)
     variables = _ranges(seen, declared, epsilons)
+    _check_scales(seen, variables, epsilons)
+    _warn_outside(seen, declared, X, y)
     target = epsilons[definition.output] / 2 if controls.target_rms is None else controls.target_rms
-    trainer = _Trainer(definition, variables, epsilons, X, y, rng)
-    best = trainer.search(controls, target, previous)
+    trainer = Trainer(definition, variables, epsilons, X, y, rng)
+    best = trainer.search(
+        controls, target, State(previous.network.pieces, previous.spreads) if previous else None
+    )
     if controls.simplify:
-        simplifier = Simplifier(trainer.X, trainer.y, trainer.limits, target)
-        promised = controls.target_rms is not None and best.rms <= target
-        simplest = simplifier.simplest(definition.tree, best.pieces, target if promised else math.inf)
-        definition, kept = definition.reduced_to(simplest.tree)
-        best = _State(simplest.pieces.of(kept), best.spreads[kept], simplest.rms, best.epochs)
+        tree, state = simplified(definition.tree, best, trainer, controls, target, restart=not previous)
+        definition, kept = definition.reduced_to(tree)
+        best = state._replace(pieces=state.pieces.of(kept), spreads=state.spreads[kept])
 
     low, high = variables.low.copy(), variables.high.copy()
     low[seen.output], high[seen.output] = bounds(definition.tree, best.pieces, variables.box)
@@ -117,11 +83,12 @@ def _seen(
     return Variables(names.of_variables, low, high, definition.output, names.given)
 
 
-def _check_scales(variables: Variables, epsilons: np.ndarray) -> None:
+def _check_scales(seen: Variables, variables: Variables, epsilons: np.ndarray) -> None:
     """Squares of values and of epsilons must neither overflow nor vanish."""
-    for j in np.flatnonzero(np.maximum(-variables.low, variables.high) > _LARGEST).tolist():
-        raise ValueError(f"The values of {variables.label(j)} exceed {_LARGEST:g} in size. Rescale them.")
-    for j in np.flatnonzero((epsilons < 1 / _LARGEST) | (epsilons > _LARGEST)).tolist():
+    sizes = np.abs([seen.low, seen.high, variables.low, variables.high]).max(axis=0)
+    for j in np.flatnonzero(sizes > LARGEST).tolist():
+        raise ValueError(f"The values or the range of {seen.label(j)} exceed {LARGEST:g}. Rescale them.")
+    for j in np.flatnonzero((epsilons < 1 / LARGEST) | (epsilons > LARGEST)).tolist():
         raise ValueError(f"The epsilon of {variables.label(j)}, {epsilons[j]:g}, is too extreme. Rescale it.")
 
 
@@ -147,114 +114,3 @@ def _ranges(seen: Variables, declared: np.ndarray, epsilons: np.ndarray) -> Vari
         np.where(empty & ~has_high, low + margin, high),
     )
     return replace(seen, low=low, high=high)
-
-
-class _Trainer:
-    """The rows and each piece's limits, as the kernels take them."""
-
-    def __init__(
-        self,
-        definition: Definition,
-        variables: Variables,
-        epsilons: np.ndarray,
-        X: np.ndarray,
-        y: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        self.X, self.y, self.rng = (
-            np.require(X, np.float64, ["C", "W"]),
-            np.require(y, np.float64, ["C", "W"]),
-            rng,
-        )
-        self.program = kernels.flattened([definition.tree])
-        self.spans = np.diff(variables.box, axis=0)[0]
-        scopes = {id(scope): scope for scope in definition.scopes}
-        tables = {key: definition.settings(scope) for key, scope in scopes.items()}
-        own = np.stack([tables[id(scope)][2:].take(variables.inputs, 1) for scope in definition.scopes], 1)
-        own[0] = np.where(np.isnan(own[0]), epsilons[variables.inputs], own[0]).clip(1 / _LARGEST, _LARGEST)
-        self.limits, self.floors = Limits(*own), own[0] ** 2
-        self.homes: list[np.ndarray] = []
-        found: dict[bytes, np.ndarray] = {}
-        for scope, owner in zip(definition.scopes, definition.owners, strict=True):
-            ranges = tables[id(scope)][:2]
-            if ranges.tobytes() not in found:
-                found[ranges.tobytes()] = self._rows_inside(ranges, variables, owner)
-            self.homes.append(found[ranges.tobytes()])
-
-    def _rows_inside(self, ranges: np.ndarray, variables: Variables, owner: str) -> np.ndarray:
-        (low, high), (bottom, top) = ranges[:, variables.inputs], ranges[:, variables.output]
-        inside = ((low <= self.X) & (high >= self.X)).all(axis=1) & (bottom <= self.y) & (self.y <= top)
-        if inside.any():
-            return np.flatnonzero(inside)
-        message = f"No row lies inside the ranges of {owner or 'the ALN'}, so its pieces start at any row."
-        warnings.warn(message, stacklevel=5)
-        return np.arange(len(self.y))
-
-    def search(self, controls: Controls, target: float, previous: Trained | None) -> _State:
-        """The best weights of all starts."""
-        results = []
-        with np.errstate(over="ignore", invalid="ignore"):
-            for _ in range(1 if previous else controls.n_init):
-                state = _State(previous.network.pieces, previous.spreads) if previous else self._fresh()
-                results.append(self._run(state, controls, target))
-                if results[-1].rms <= target:
-                    break
-        best = min(results, key=lambda state: state.rms)
-        if not math.isfinite(best.rms):
-            raise ValueError("The errors are too large to compute. Rescale the data or the slope bounds.")
-        return best
-
-    def _fresh(self) -> _State:
-        shape = self.floors.shape
-        state = _State(Pieces(np.empty(shape), np.empty(shape), np.empty(shape[0])), np.empty(shape))
-        for piece, home in enumerate(self.homes):
-            self._start(state, piece, home[self.rng.integers(len(home))])
-        return state
-
-    def _start(self, state: _State, piece: int, row: int) -> None:
-        """Fit a piece to the rows around `row`."""
-        home = self.homes[piece]
-        count = min(len(home), max(self.X.shape[1] + 1, len(home) // (2 * len(self.homes))))
-        offsets = self.X.take(home, axis=0)
-        offsets -= self.X[row]
-        offsets /= self.spans
-        near = home[np.argpartition(np.einsum("ij,ij->i", offsets, offsets), count - 1)[:count]]
-        slopes, centres, heights = state.pieces
-        fit = fit_piece(self.X[near], self.y[near], self.limits.of(piece))
-        slopes[piece], centres[piece], heights[piece], variances = fit
-        state.spreads[piece] = np.maximum(variances, self.floors[piece])
-
-    def _errors(self, pieces: Pieces) -> tuple[float, np.ndarray, np.ndarray]:
-        """The RMS error, and each row's squared error and active piece."""
-        values, active = evaluated(self.X, self.program, pieces)
-        squares = (self.y - values) ** 2
-        rms = math.sqrt(squares.sum() / len(squares))
-        return (rms if math.isfinite(rms) and pieces.finite() else math.inf), squares, active
-
-    def _run(self, start: _State, controls: Controls, target: float) -> _State:
-        """The best weights of one start."""
-        best = start._replace(rms=self._errors(start.pieces)[0])
-        pieces, spreads, _, _ = state = _State(start.pieces.copy(), start.spreads.copy())
-        gain = float(controls.learning_rate) / (2 * self.X.shape[1] + 1)
-        limits = self.floors, self.limits.wmin, self.limits.wmax, *kernels.scratch(self.program)
-        for epoch in range(1, controls.max_epochs + 1):
-            order = self.rng.permutation(len(self.y))
-            X, y = self.X.take(order, axis=0), self.y.take(order)
-            kernels.learn(X, y, gain, self.program, *pieces, spreads, *limits)
-            rms, squares, active = self._errors(pieces)
-            if rms < best.rms:
-                best = _State(pieces.copy(), spreads.copy(), rms)
-            if best.rms <= target or rms == math.inf:
-                break
-            if epoch % _IDLE_CHECK == 0:
-                self._revive(state, squares, active)
-        return best._replace(epochs=epoch)
-
-    def _revive(self, state: _State, squares: np.ndarray, active: np.ndarray) -> None:
-        """Start one idle piece afresh, where the errors are large."""
-        idle = np.flatnonzero(np.bincount(active, minlength=len(self.homes)) <= self.X.shape[1])
-        if len(idle):
-            piece = self.rng.choice(idle)
-            weights = squares[self.homes[piece]]
-            chances = weights / weights.sum() if weights.any() else None
-            self._start(state, piece, self.rng.choice(self.homes[piece], p=chances))
