@@ -53,7 +53,7 @@ def plot_classes(
     if title is None:
         title = f"Features that explain each class of {shorten([ensembles[0].target_name])[0]}"
     colours = (colour_low, colour_mid, colour_high)
-    headings = shorten(results, 30)
+    headings = shorten((label if isinstance(label, str) else f"Class {label}" for label in results), 30)
     return draw_features(
         Sheet(ax, fig, fit), ensembles, headings, title, levels_order, colours, max_features
     )[0]

@@ -30,8 +30,8 @@ _SIDE_BY_SIDE = 3
 def plot_features(de: DecisionEnsemble, *, return_all: Literal[False] = False, **options: Any) -> Figure: ...
 @overload
 def plot_features(de: DecisionEnsemble, *, return_all: Literal[True], **options: Any) -> dict[str, Any]: ...
-@names_its_options
-def plot_features(  # type: ignore[misc]
+@names_its_options  # type: ignore[misc]
+def plot_features(
     de: DecisionEnsemble,
     *,
     levels_order: Iterable[object] | None = None,
@@ -164,9 +164,9 @@ def _draw_stems(ax: Axes, importance: pd.Series, names: Sequence[str], largest: 
     ax.hlines(rows, 0, importance.fillna(0), color=MUTED, linewidth=1.4)
     ax.scatter(importance, rows, s=26, color=INK, linewidths=0, zorder=3, clip_on=False)
     style.tidy(ax)
-    ticks = [
-        tick for tick in MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(0, largest) if 0 <= tick <= largest
-    ]
+    steps = 3 if 1e-3 < largest < 1e4 else 2
+    ticks = MaxNLocator(steps, steps=[1, 2, 5, 10], min_n_ticks=2).tick_values(0, largest)
+    ticks = [tick for tick in ticks if 0 <= tick <= largest]
     ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks], size=NOTE_SIZE)
     ax.set_yticks(rows[: len(names)], map(plain, names))
     ax.tick_params(axis="x", length=2, pad=1)

@@ -48,9 +48,12 @@ def lay_out(layout: str, count: int, ends: np.ndarray, seed: int) -> list[Part]:
     state = random.getstate()
     random.seed(int(seed))
     try:
-        if layout in _WHOLE:
-            return [(list(range(count)), _unit(np.array(graph.layout(_WHOLE[layout]).coords)))]
         parts = sorted(graph.connected_components(), key=len, reverse=True)
+        if layout in _WHOLE:
+            # Neighbours follow each other, which keeps most edges of a circle or a grid short.
+            order = [node for part in parts for node in graph.dfs(part[0])[0]]
+            whole = igraph.Graph(count, np.argsort(order)[ends].tolist())
+            return [(order, _unit(np.array(whole.layout(_WHOLE[layout]).coords)))]
         return [(part, _unit(_lay_out_part(graph.subgraph(part), layout))) for part in parts]
     finally:
         random.setstate(state)

@@ -180,6 +180,7 @@ def _line(width: float, opposite: bool = False, heavy: bool = False, zoom: float
     return {
         "linewidth": width * zoom,
         "linestyle": (0, (5 / width, (outer + 2.5) / width)) if opposite else "-",
+        "snap": False,
         "dash_capstyle": "round",
         "solid_capstyle": "round",
         "path_effects": [withStroke(linewidth=outer * zoom, foreground="black" if heavy else MUTED)],

@@ -15,7 +15,7 @@ from endopy.plots.style import text_size
 from endopy.plots.subnet import Subnet
 
 _PAD, _NODE_GAP = 3.0, 6.0
-_ROUNDS = 3
+_ROUNDS, _MOST_STRETCH = 3, 1.5
 _MOVES = np.array([(x, y) for x in (0, -14, 14, -32, 32, -64, 64) for y in (0, -10, 10, -24, 24, -48, 48)])
 _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 
@@ -74,12 +74,15 @@ def _draw(net: Subnet, font: float, size: tuple[float, float], parts: list[Part]
 def _spread(parts: list[Part], areas: np.ndarray, boxes: np.ndarray, canvas: np.ndarray) -> np.ndarray:
     """Where the layout wants each node, once each part fills its own tile of the canvas."""
     wanted = np.empty_like(boxes)
-    weights = np.array([areas[members].sum() for members, _ in parts])
+    # A small part with edges needs more room for each node than a large one, or than a lone node.
+    weights = np.array([areas[part].sum() * (1 + (len(part) > 1) / len(part)) for part, _ in parts])
     cells = tiles(weights, np.zeros(2), canvas, boxes.mean(axis=0))
     for (members, places), (corner, extent) in zip(parts, cells, strict=True):
         margin = np.minimum(boxes[members].mean(axis=0) + 4, extent / 2)
         upright = len(members) > 2 and len(parts) > 1 and extent[1] > 1.3 * extent[0]
-        wanted[members] = corner + margin + (places[:, ::-1] if upright else places) * (extent - 2 * margin)
+        span = extent - 2 * margin
+        span = np.minimum(span, _MOST_STRETCH * span.min() + 2 * margin * np.sqrt(len(members)))
+        wanted[members] = corner + extent / 2 + ((places[:, ::-1] if upright else places) - 0.5) * span
     return wanted
 
 

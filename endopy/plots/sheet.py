@@ -71,7 +71,7 @@ class Sheet:
         self._given_ax, self._given_fig = ax, fig
         self._points: np.ndarray | None = None
         if ax is not None:
-            self._points = ax.get_position(original=True).size * _in_points(ax.figure)
+            self._points = _in_points(ax.figure) * ax.get_position(original=True).size
         elif fig is not None and not fit:
             self._points = _in_points(fig)
         self._panels: list[Axes] = []
@@ -124,6 +124,7 @@ class Sheet:
         divider.set_vertical([Scaled(part) for part in (bottom, height, self._size[1] - bottom - height)])
         ax.set_axes_locator(divider.new_locator(nx=1, ny=1))
         ax.apply_aspect(ax.get_axes_locator()(ax, None))  # type: ignore[arg-type]
+        ax.grid(False)
         self._panels.append(ax)
         return ax
 

@@ -142,7 +142,7 @@ def new_figure(width: float, height: float, layout: str = "constrained") -> Figu
     """A figure of that many inches, which notebooks and `plt.show()` know of."""
     from matplotlib import pyplot as plt
 
-    return plt.figure(figsize=(width, height), layout=layout)
+    return plt.figure(figsize=(width, height), layout=layout, facecolor="white")
 
 
 def tidy(ax: Axes) -> None:

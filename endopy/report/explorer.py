@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex
 
 from endopy.plots import placement, subnet
@@ -32,7 +33,7 @@ def network_data(de: DecisionEnsemble, rules: pd.DataFrame, words: Wording, grou
             "id": f"n{place}",
             "label": node.label,
             "size": 2 * node.radius,
-            "colour": to_hex(scale.cmap(scale.norm(node.influence))),
+            "colour": _colour(scale, node.influence),
             **details.of_node(node),
         }
         for place, node in enumerate(net.nodes.itertuples())
@@ -43,7 +44,7 @@ def network_data(de: DecisionEnsemble, rules: pd.DataFrame, words: Wording, grou
             "source": f"n{net.ends[place, 0]}",
             "target": f"n{net.ends[place, 1]}",
             "width": edge.width,
-            "colour": to_hex(scale.cmap(scale.norm(edge.influence))),
+            "colour": _colour(scale, edge.influence),
             "opposite": bool(edge.association_sign < 0),
             "supported": marks is not None and bool(marks[place]),
             **details.of_edge(edge),
@@ -64,6 +65,10 @@ def network_data(de: DecisionEnsemble, rules: pd.DataFrame, words: Wording, grou
         "limits": [number(-limit, True), number(limit, True)],
         "note": net.note,
     }
+
+
+def _colour(scale: ScalarMappable, influence: float) -> str:
+    return to_hex(scale.to_rgba(np.array([influence]))[0])
 
 
 def _layout(net: subnet.Subnet, area: float, width: float) -> dict[str, Any]:

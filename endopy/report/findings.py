@@ -57,7 +57,8 @@ def _finding(de: DecisionEnsemble, node: Any, words: Wording, groups: Groups) ->
         return f"{words.names[node.var]} takes part in the rules.", f"It sets apart only {few}."
 
     is_level = groups.is_level(node.var)
-    if node.influence * (high.mean - low.mean) > 0:
+    standard_error = de.y.std() * np.sqrt(1 / high.n + 1 / low.n)
+    if np.sign(node.influence) * (high.mean - low.mean) > 2 * standard_error:
         up, down = (
             (f"more often {de.class_pos}", f"less often {de.class_pos}")
             if words.classes
@@ -66,7 +67,7 @@ def _finding(de: DecisionEnsemble, node: Any, words: Wording, groups: Groups) ->
         where = f"{node.feature} is {node.level if is_level else 'higher'}"
         claim = f"Where {where}, {de.target_name} is {up if node.influence > 0 else down}."
     else:
-        claim = f"{words.names[node.var]} matters within its rules, but has no one direction of its own."
+        claim = f"{words.names[node.var]} matters within its rules, but shows no clear direction on its own."
     these, others = (f"these {high.n:,} samples", f"the other {low.n:,}")
     if not is_level:
         these, others = f"the {high.n:,} samples with {high.label}", f"the {low.n:,} with {low.label}"
@@ -97,7 +98,7 @@ def describe_interactions(de: DecisionEnsemble) -> str:
     called = de.interactions[de.interactions["supported"]]
     if called.empty:
         edges = f" Every edge says {_ONLY}" if len(de.edges) else ""
-        return f"The data supports no interaction between features.{edges}"
+        return f"No interaction between features could be shown, which does not rule one out.{edges}"
     leading = called.head(_LEADING_PAIRS)
     pairs = [f"{x} with {y}" for x, y in zip(leading["x"], leading["y"], strict=True)]
     lead_in = ", the strongest being " if len(called) > len(pairs) else ": "

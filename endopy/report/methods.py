@@ -88,10 +88,10 @@ def _rule_steps(settings: Mapping[str, Any]) -> list[str]:
 def _resampling(de: DecisionEnsemble) -> str:
     if de.settings["seed"] is None:
         return ", as given beforehand"
+    weights = " and with unequal weights" if de.settings.get("weighted") else ""
     drawn = "samples" if de.prepared.groups is None else "subjects, with all their samples,"
-    return (
-        f", each drawing {de.settings['p']:.0%} of the {drawn} with replacement (seed {de.settings['seed']})"
-    )
+    share, seed = de.settings["p"], de.settings["seed"]
+    return f", each drawing {share:.0%} of the {drawn} with replacement{weights} (seed {seed})"
 
 
 def shown_settings(de: DecisionEnsemble) -> dict[str, str]:

@@ -70,6 +70,21 @@ def test_many_levels_are_in_the_order_of_their_numbers():
     assert faults(parts["figure"]) == []
 
 
+@pytest.mark.parametrize("size", [0, 2.9e-12, 2.9e12])
+def test_importance_of_any_size_has_clear_ticks(size):
+    de = result([("x", "Low", size, size), ("z", "High", size / 2, -size)], task="regression")
+    assert faults(plot_classes({"a": de, "b": de})) == []
+
+
+def test_categories_keep_the_order_of_the_data():
+    known = pd.DataFrame({"feature": "Size", "level": ["small", "mid", "big"]})
+    de = result([("Size", level, 1, 0.1) for level in ("big", "small", "mid")], levels=known)
+    texts = sorted(
+        plot_features(de, return_all=True)["influence_p"].texts, key=lambda text: text.get_position()
+    )
+    assert [text.get_text().split()[0] for text in texts] == ["small", "mid", "big"]
+
+
 def test_what_is_left_out_is_said():
     de = random_result(0, 10_000, 0, longest=9)
     figure = plot_features(de, max_features=5)

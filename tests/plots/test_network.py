@@ -3,6 +3,7 @@ from itertools import combinations
 
 import igraph
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 from matplotlib.transforms import Bbox
@@ -66,6 +67,12 @@ def test_support_can_be_turned_off_or_be_unknown():
     for ax in (plot_network(never_computed, mark_supported=False), plot_network(result(NODES, EDGES))):
         assert len(ax.lines) == 3
         assert "upported" not in words(ax.figure)
+
+
+def test_a_supported_pair_follows_its_taxa_when_they_are_aggregated():
+    joined = pd.DataFrame({"Feature": ["species", "b"], "newFeature": ["c", "b"]})
+    de = result(NODES, EDGES, [("species", "b", True)], new_features=joined)
+    assert subnet.supported(de, de.edges).tolist() == [False, True, False]
 
 
 def test_hidden_nodes_are_named():

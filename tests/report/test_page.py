@@ -90,6 +90,14 @@ def test_the_outcome_of_a_small_group_is_withheld(doses, tmp_path):
     assert "1,000,077.7" in text(doses.report(tmp_path / "own.html", min_group=1))
 
 
+def test_no_direction_is_claimed_for_a_feature_that_matters_only_in_combination(tmp_path):
+    X = pd.DataFrame({"a": [0, 0, 1, 1] * 20 + [1], "b": [0, 1, 0, 1] * 20 + [0]})
+    y = (X["a"] != X["b"]) * 1.5
+    page = text(endopy.model2de(DecisionTreeRegressor().fit(X, y), "auto", X, y).report(tmp_path / "a.html"))
+    assert "a matters within its rules, but shows no clear direction on its own" in page
+    assert "Where a is" not in page
+
+
 def test_a_number_is_split_into_ranges_that_hold_every_row(doses):
     groups = Groups(doses, Wording(doses, 5)).of_node("dose")
     assert [(group.label, group.n) for group in groups] == [
