@@ -7,17 +7,20 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection
+from itertools import zip_longest
 
 import pandas as pd
 
 # From 3.1, pandas reads every float exactly, and deprecates the option that asks for it.
 _PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
-_HEAD_LINES = 60
+_HEAD_LINES = 200
+_HEAD_COLUMNS = 500
 _HEAD_CHARACTERS = 1 << 22
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+")
 _MARKED_NUMBER = re.compile(r"[-+]?\d*([.,])\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SMALL_COUNT = re.compile(r"[1-9]\d{0,2}")
 _SAMPLE_HEADERS = {"id", "sampleid", "sample", "samplename", "samples"}
 _FEATURE_HEADERS = {"otuid", "otu", "featureid", "asv", "asvid", "cladename"}
 
@@ -61,12 +64,9 @@ def parse(
     if names[0] and rows and all(len(row) == len(names) + 1 for row in rows) and any(r[-1] for r in rows):
         names = ["", *names]
     decimal = decimal or _decimal_mark(rows, names, separator)
-    kept = [
-        position
-        for position, name in enumerate(names)
-        if as_text is True or (not any(names[1:position]) and not (position and names[0]))
-        or heads_ids(name) or name in (as_text or ())
-    ]  # fmt: skip
+    first = next(position for position, name in enumerate([*names, "end"]) if name)
+    wanted = set(names if as_text is True else as_text or ())
+    kept = {0, max(first - 1, 0), *(at for at, name in enumerate(names) if heads_ids(name) or name in wanted)}
     frame = _body(text[start:], separator, decimal, len(names), kept)
     return frame.set_axis(names, axis=1), decimal
 
@@ -94,11 +94,7 @@ def _separator(text: str) -> str:
 
     agreements = {separator: agreement(separator) for separator in "\t;,"}
     best = max(agreements, key=agreements.__getitem__)
-    return (
-        best
-        if 2 * agreements[best] > agreement(" ") or (not text.startswith('"') and agreements[best])
-        else " "
-    )
+    return best if agreements[best] else " "
 
 
 def _header_position(rows: list[list[str]]) -> int:
@@ -123,23 +119,24 @@ def _header_position(rows: list[list[str]]) -> int:
 
 def _decimal_mark(rows: list[list[str]], names: list[str], separator: str) -> str:
     certain: Counter[str] = Counter()
-    doubtful = {}
-    for row in rows:
-        for name, cell in zip(names[:2000], row, strict=False):
-            if name and not heads_ids(name) and (number := _MARKED_NUMBER.fullmatch(cell)):
-                if _MAYBE_THOUSANDS.fullmatch(cell):
-                    doubtful[number[1]] = cell
-                else:
-                    certain[number[1]] += 1
-    if separator == ";" and not certain and "." in doubtful:
+    suspect = None
+    for name, cells in zip(names[:_HEAD_COLUMNS], zip_longest(*rows, fillvalue=""), strict=False):
+        numbers = (
+            [] if not name or heads_ids(name) else list(filter(None, map(_MARKED_NUMBER.fullmatch, cells)))
+        )
+        doubtful = [number[0] for number in numbers if _MAYBE_THOUSANDS.fullmatch(number[0])]
+        certain.update(number[1] for number in numbers if not _MAYBE_THOUSANDS.fullmatch(number[0]))
+        if separator == ";" or (separator != "," and any(map(_SMALL_COUNT.fullmatch, cells))):
+            suspect = suspect or next((cell for cell in doubtful if "." in cell), None)
+    if suspect and not certain:
         raise ValueError(
-            f"the point in {doubtful['.']} may mark decimals or thousands. "
+            f"the point in {suspect} may mark decimals or thousands. "
             "Pass --decimal . for decimals, or save the numbers without thousands separators"
         )
-    return "," if certain[","] > certain["."] and separator != "," else "."
+    return "," if certain[","] > certain["."] else "."
 
 
-def _body(text: str, separator: str, decimal: str, width: int, as_text: list[int]) -> pd.DataFrame:
+def _body(text: str, separator: str, decimal: str, width: int, as_text: set[int]) -> pd.DataFrame:
     too_wide = (
         f"a row has more cells than the {width} of the header. "
         "Check the header, and put quotes around cells that hold the separator"

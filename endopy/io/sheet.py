@@ -142,7 +142,7 @@ class Sheet:
         if _MARKED.fullmatch(cell):
             advice = "Use one decimal mark (--decimal names it) and no thousands separators"
         elif row == self.frame.index[0]:
-            advice = "The header must be one row, with no row of units: correct the file"
+            advice = "Correct that cell, or remove a row of units below the header"
         else:
             advice = "Correct or empty that cell"
         return ValueError(

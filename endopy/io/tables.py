@@ -24,7 +24,7 @@ from endopy.io.sources import Dialect, PathLike
 
 _VARIANT = re.compile(r"[ACGTN]{8,}|(?i:z?otu|asv)[ _.-]?\d+|[0-9a-f]{32}")
 _UNASSIGNED = re.compile(r"(?i)(unclassified|unknown|unassigned)([;|.].*)?")
-_NOT_SAMPLES = {"ncbitaxid", "cladetaxid", "additionalspecies", "confidence", "consensus", "sequence"}
+_NOT_SAMPLES = {"ncbitaxid", "cladetaxid", "additionalspecies", "confidence", "consensus"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -259,6 +259,8 @@ def _samples_in_columns(sheet: Sheet, key: str, known: Lineages | None, stem: st
         for name in sheet.frame.columns
         if name not in (key, "", *annotated) and fold(name) not in _NOT_SAMPLES
     ]
+    remarks = [name for name in sheet.frame[names].select_dtypes(object) if _all_words(sheet.frame[name])]
+    names = [name for name in names if name not in remarks]
     if names == ["relative_abundance"]:  # MetaPhlAn's profile of one sample.
         sheet = sheet.with_frame(sheet.frame.rename(columns={names[0]: stem}))
         names = [stem]
@@ -281,6 +283,10 @@ def _samples_in_columns(sheet: Sheet, key: str, known: Lineages | None, stem: st
     return Layout(None, lineages, sheet.with_frame(turned))
 
 
+def _all_words(cells: pd.Series) -> bool:
+    return bool(cells.dropna().str.contains("[^\\W\\d_eE]").all())
+
+
 def _joined(features: pd.Index, known: Lineages, source: str) -> Lineages:
     matches = match_ids(features, known)
     if 2 * len(matches) <= len(features) and len(matches) < len(known):
@@ -299,5 +305,5 @@ def _check_abundances(table: pd.DataFrame, source: str) -> None:
         raise ValueError(
             f"{source} has no finite number for sample {table.index[sample]!r} and taxon "
             f"{table.columns[taxon]!r} ({len(unusable):,} such cells). Write 0 for a taxon that was not "
-            "found, and check that the file is whole."
+            "found, and check that the file is whole and has no row of units."
         )

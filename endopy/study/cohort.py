@@ -182,7 +182,7 @@ def _no_match(table: Sheet, sheet: Sheet) -> ValueError:
     labels: Sequence[str] = [*table.frame.index, *table.frame.columns]
     overlaps = {name: len(match_ids(labels, sheet.ids(name))) for name in sheet.frame.columns}
     best = max(overlaps, key=overlaps.__getitem__)
-    advice = "IDs are matched as text, so 001 is not 1"
+    advice = "IDs are matched as text, so 001 is not 1 and s1 is not S1"
     if overlaps[best] > 1 and best != sheet.frame.index.name:
         advice = f"If its IDs are in column {best!r}, pass --id-column {best!r}"
     return ValueError(

@@ -1,5 +1,7 @@
 """Summing a table's reads by rank, whether its rows are stacked or not."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import md5
@@ -105,7 +107,7 @@ def own_reads(table: pd.DataFrame, stacked: bool | None) -> Reads:
     lineages, paths = _lineages(table), _assigned(table)
     names = list(paths)
     values = table[names].to_numpy(float)
-    known = {path: named(path) for path in set(paths.values())}
+    known = _one_spelling({path: named(path) for path in set(paths.values())})
     taxa = [Taxon(ASV, known[path], _short_id(name, lineages)) for name, path in paths.items()]
     if stacked is False or (stacked is None and any(lineages.get(name) != name for name in names)):
         return Reads(values, None, taxa)
@@ -121,6 +123,14 @@ def own_reads(table: pd.DataFrame, stacked: bool | None) -> Reads:
         none_smaller = len(children) > 0 and not ((own < 0) & ~noise).any()
         stacked = bool(2 * noise.sum() > (below > 0).sum() or (whole_tree and none_smaller))
     return Reads(own, noise, taxa) if stacked else Reads(values, None, taxa)
+
+
+def _one_spelling(lineages: dict[Lineage, Lineage]) -> dict[Lineage, Lineage]:
+    """Names that differ only in letter case or a last point, as in an edited taxonomy, are one name."""
+    counts = Counter(name for lineage in lineages.values() for name in lineage)
+    keys = {name: unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in counts}
+    usual = {keys[name]: name for name in sorted(counts, key=lambda name: (counts[name], name))}
+    return {path: tuple(usual[keys[name]] for name in lineage) for path, lineage in lineages.items()}
 
 
 def _short_id(name: str, lineages: Mapping[str, str]) -> str:

@@ -43,6 +43,7 @@ def file(tmp_path):
         CLEAN.replace("\n", "\n,,\n  \n"),
         CLEAN.replace("ô", "o\u0302"),
         CLEAN.replace("case,\n", "case ,n/a\n"),
+        CLEAN.replace("0.5", '"0,5"').replace("12.25", '"12,25"'),
         "Study 7,,\n\n" + CLEAN,
         "sep=,\n" + CLEAN,
         "# made, by, hand\n" + CLEAN,
@@ -74,6 +75,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(file, read, text):
         (CLEAN + "004,Case,1\n", "both 'case' and 'Case'"),
         (CLEAN.replace("dose\n", "dose\n,,mg\n"), "row of units"),
         ("id;reads\nA;1.234\nB;12\n", "decimals or thousands"),
+        ("id\treads\nA\t1.234\nB\t12\n", "decimals or thousands"),
         ("id;reads\nA;1,234\nB;12\n", "--decimal"),
         ("#OTU ID\tA\tB\nx\t1\t2\ny\t3\n", "sample 'B' and taxon 'y'"),
         ("#OTU ID\tA\tB\nx\t1\t2\nx\t3\t4\n", "'x' more than once"),
@@ -131,6 +133,11 @@ def test_ids_match_as_text_or_as_r_respells_them():
         "X1.A": "1-A",
         "B_profile": "B",
     }
+
+
+def test_a_column_of_remarks_is_no_sample(file):
+    table = read_table(file("#OTU ID,A,B,remarks\nx,1,2,checked\ny,3,4,\n"))
+    assert table.to_dict("index") == {"A": {"x": 1, "y": 3}, "B": {"x": 2, "y": 4}}
 
 
 def test_a_single_metaphlan_profile_is_one_sample(file):

@@ -62,6 +62,11 @@ def test_unnamed_groups_and_namesakes_under_two_parents_stay_apart():
     assert prepared.taxa["g"].is_unique
 
 
+def test_a_name_typed_in_another_case_is_the_same_taxon():
+    counts = table(AbXg__C=[1, 2], AbXg__D=[3, 5], abXg__E=[7, 1])
+    assert prepare_taxa(counts, ranks="f", shares=False).data.to_dict("list") == {"f_Ab": [11, 8]}
+
+
 def test_rare_and_duplicated_taxa_go_and_the_deepest_name_stays():
     counts = table(AXg__BXs__c=np.arange(1, 21), DXg__E=[5] + [0] * 19, DXg__F=[0, 1, 1] + [0] * 17)
     taxa = prepare_taxa(counts).taxa.set_index("Feature")
