@@ -25,6 +25,11 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return register_jitable(forceinline=True, error_model="numpy")(function)
 
 
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Define an operation by the code that it compiles to. Kernels call it without its first argument."""
+    return numba.extending.intrinsic(function)
+
+
 class _CompileNotice(event.Listener):
     """Explains the wait, once, when a kernel is not in the cache."""
 

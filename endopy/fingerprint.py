@@ -36,7 +36,7 @@ def differences(first: dict[str, Any], second: dict[str, Any]) -> str:
     names = [name for name in first | second if first.get(name) != second.get(name)]
     # The prepared rules follow from the rest, and the partitions from these settings.
     if len(names) > 1:
-        follows = {"rules", "partitions"} if {"seed", "times", "p"} & set(names) else {"rules"}
+        follows = {"rules", "partitions"} if {"seed", "times", "p", "weighted"} & set(names) else {"rules"}
         names = [name for name in names if name not in follows]
     told = {"data": "data", "target": "target", "model": "model", "rules": "prepared rules"}
     told["partitions"] = "partitions (the rows drawn, which sample_weight and groups affect)"
@@ -48,5 +48,5 @@ def differences(first: dict[str, Any], second: dict[str, Any]) -> str:
 def _digest(*arrays: np.ndarray) -> str:
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(np.ascontiguousarray(array).ravel())
+        digest.update(np.ascontiguousarray(array).ravel().data)
     return digest.hexdigest()

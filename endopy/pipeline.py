@@ -93,7 +93,7 @@ def model2de(
     n_jobs : int, optional
         Threads. By default, as joblib's `parallel_config` says, or else all cores. It never changes the result.
     progress : bool or "auto"
-        Show progress bars. "auto" shows them once a step has taken two seconds.
+        Show progress bars. "auto" shows them in a terminal or notebook, once a step has taken two seconds.
     compat : bool
         Reproduce the numbers of R endoR, its known faults of method included.
 

@@ -17,6 +17,7 @@ from endopy.prepare import Inputs, Prepared, prepare, read_inputs
 from endopy.rules.rows import RowIndex
 from endopy.rules.ruleset import Rules
 from endopy.steps.dummies import DummyVar
+from endopy.steps.measure import measure
 from endopy.steps.sample import Sample
 from endopy.workers import Progress, Workers
 
@@ -294,12 +295,15 @@ def _plan(
 ) -> Runs:
     drawing = checked(times=times, p=p, seed=seed)
     if partitions is not None:
+        if sample_weight is not None:
+            raise ValueError("sample_weight decides how rows are drawn, so it cannot go with partitions.")
         copies = count_rows(partitions, inputs.table.n_rows)
         drawing = {"times": len(copies), "p": float(copies.sum() / copies.size), "seed": None}
     else:
         if seed is None:
             drawing["seed"] = int(np.random.default_rng().integers(1 << 32))
         copies = draw_partitions(inputs, sample_weight, **drawing)
+        drawing["weighted"] = sample_weight is not None
     prepared = prepare(inputs)
     return Runs(prepared, {**prepared.settings, **drawing}, copies)
 
@@ -318,10 +322,11 @@ class _Job:
 
     @classmethod
     def of(cls, runs: Runs) -> "_Job":
-        prepared, target = runs.prepared, runs.prepared.target
+        prepared, target, rules = runs.prepared, runs.prepared.target, runs.prepared.ruleset.rules
+        held = measure(Sample(prepared.index, target.y, target.regression), rules).rows
         return cls(
             prepared.index,
-            prepared.ruleset.rules,
+            rules if held.all() else rules.take(np.flatnonzero(held)),
             target.y,
             target.regression,
             runs.settings,

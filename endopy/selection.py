@@ -38,7 +38,7 @@ def stability_selection(
     """Keep the rules that are among the best in most resamples, and build their network.
 
     Each resample selects its best `q = sqrt((2 * pi_thr - 1) * alpha_error * P)` rules, where `P` is the mean
-    number of rules after pruning (Meinshausen and Bühlmann, 2010). It is quick, so try other values freely.
+    number of rules after pruning. It is quick, so try other values freely.
 
     Parameters
     ----------

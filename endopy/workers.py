@@ -1,5 +1,6 @@
 """Running independent pieces of work through joblib, in a fixed order, with progress on long work."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeVar
 
@@ -37,7 +38,11 @@ class Workers:
             yield result
 
     def _shown(self, results: Iterator[T], total: int, label: str) -> Iterator[T]:
-        if not self.progress or (self.progress == "auto" and total <= 1):
-            return results
-        delay = _SECONDS_BEFORE_PROGRESS if self.progress == "auto" else 0
-        return iter(tqdm(results, label, total, leave=False, delay=delay))
+        if self.progress != "auto":
+            return iter(tqdm(results, label, total, leave=False)) if self.progress else results
+        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        return (
+            iter(tqdm(results, label, total, leave=False, delay=_SECONDS_BEFORE_PROGRESS))
+            if watched
+            else results
+        )

@@ -6,8 +6,10 @@ import click
 
 from endopy import __version__
 from endopy.cli.aln import aln
+from endopy.cli.compare import compare
 from endopy.cli.demo import demo
 from endopy.cli.run import run
+from endopy.cli.trepan import trepan
 
 
 class _Commands(click.Group):
@@ -21,7 +23,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[run, demo, aln], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[run, demo, compare, trepan, aln],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)
 def main() -> None:

@@ -54,7 +54,8 @@ def variable_values(ruleset: RuleSet, variable: Variable) -> np.ndarray:
 
 
 def _list_variables(ruleset: RuleSet, own_features: bool) -> list[Variable]:
-    dummies, references = {}, []
+    dummies: dict[int, tuple[str, str | None]] = {}
+    references = []
     for column, factor in ruleset.groups.items():
         for number, level in enumerate(factor.levels):
             if level.column < 0:
@@ -74,5 +75,6 @@ def _list_variables(ruleset: RuleSet, own_features: bool) -> list[Variable]:
                 Variable(f"{name}__{label}", name, label, column, i) for *_, label, i in sorted(labels)
             ]
         else:
-            variables.append(Variable(name, *dummies.get(column, (name, None)), column, -1))
+            feature, label = dummies.get(column, (name, None))
+            variables.append(Variable(name, feature, label, column, -1))
     return variables + references

@@ -49,11 +49,13 @@ def cut_columns(ruleset: RuleSet, k: int, mode: str, choices: Choices) -> dict[i
         stops = np.column_stack([*((values <= edge[:, None]).sum(axis=1) for edge in edges.T), present])
         medians = _medians(values, stops, mode == "data" and choices.median_without_minimum)
         gaps = (present < table.n_rows) & (not choices.missing_fails)
-        for column, *facts, gap in zip(
+        for column, own, ends, middles, gap in zip(
             *(a.tolist() for a in (block, edges, stops, medians, gaps)), strict=True
         ):
-            count = k if mode == "data" else 1 + int(np.isfinite(facts[0]).sum())
-            cuts[column] = _cut(table.names[column], column, level_names(count, mode), *facts, gap=gap)
+            count = k if mode == "data" else 1 + int(np.isfinite(own).sum())
+            cuts[column] = _cut(
+                table.names[column], column, level_names(count, mode), own, ends, middles, gap
+            )
     return cuts
 
 

@@ -43,7 +43,7 @@ def discretize(ruleset: RuleSet, cuts: dict[int, Cut], choices: Choices) -> Rule
             allowed[same, held.argmax(axis=1)] = held.max(axis=1) > 0
 
     lost = np.zeros(len(starts), bool)
-    lost[runs] = ~allowed.any(axis=1)[kind] | ((lengths[runs] > 1) & choices.drop_unfit_rules)
+    lost[runs] = (allowed.sum(axis=1) == 0)[kind] | ((lengths[runs] > 1) & choices.drop_unfit_rules)
     ids[runs] = tests.size + kind
     rules = rules.of_runs(starts, ids)
     rules = rules.take(np.flatnonzero(~np.logical_or.reduceat(lost, rules.offsets[:-1])))

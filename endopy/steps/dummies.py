@@ -70,9 +70,9 @@ def group_dummies(ruleset: RuleSet) -> RuleSet:
     exists = np.zeros((len(groups), max(len(factor.levels) for factor in groups.values())), bool)
     for group, factor in enumerate(groups.values()):
         exists[group, : len(factor.levels)] = True
-        for number, level in enumerate(factor.levels):
+        for place, level in enumerate(factor.levels):
             if level.column >= 0:
-                group_of[level.column], level_of[level.column] = group, number
+                group_of[level.column], level_of[level.column] = group, place
     which = np.flatnonzero((group_of[tests.column] >= 0) & (tests.op != IN) & (tests.threshold == 0.5))
     group, own = group_of[tests.column[which]], level_of[tests.column[which]]
     allowed = exists[group] & (

@@ -21,9 +21,8 @@ def prune(
 ) -> tuple[Rules, int]:
     """The pruned rules that hold a row, and how many rules used up the work budget of the search."""
     scaled = sample.regression and not choices.absolute_tolerances
-    lengths = rules.lengths
-    share = _TOTAL_BUDGET // max(np.count_nonzero(lengths > ALWAYS_EXACT), 1)
-    budget = int(min(max(share, _LEAST_BUDGET), _MOST_BUDGET))
+    share = _TOTAL_BUDGET // max(int((rules.lengths > ALWAYS_EXACT).sum()), 1)
+    budget = min(max(share, _LEAST_BUDGET), _MOST_BUDGET)
     search = Search(
         split=sample.split,
         max_decay=float(max_decay),

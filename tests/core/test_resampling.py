@@ -102,7 +102,8 @@ resample(checkpoint={str(tmp_path)!r})
         ({"k": 2}, r"k \(3, now 2\)"),
         ({"seed": 1}, "seed"),
         ({"class_pos": 0}, "class_pos"),
-        ({"sample_weight": [2, 1]}, "partitions"),
+        ({"sample_weight": [2, 1]}, "weighted"),
+        ({"groups": X.index // 2}, "partitions"),
     ],
 )
 def test_a_checkpoint_of_something_else_is_refused(change, named, tmp_path):

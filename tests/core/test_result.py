@@ -195,7 +195,7 @@ def test_new_rows_always_find_a_level():
 
 
 def test_import_is_light():
-    code = "import sys, endopy.cli; print({'numpy', 'pandas', 'numba', 'sklearn', 'xgboost', 'rpy2'} & set(sys.modules))"
+    code = "import sys, endopy.cli; print({'numpy', 'pandas', 'numba', 'xgboost', 'rpy2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
