@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from endopy.columns import find_columns, label_codes, listed, refuse_duplicates
+from endopy.columns import find_columns, label_codes, refuse_duplicates
+from endopy.recode import as_levels, as_numbers, recoded, snap_to_sentinel, take_columns
 from endopy.table import Table
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
@@ -106,16 +106,12 @@ def conform(data: Any, like: Table) -> Table:
     table, positions = align_columns(data, like.names if like.named else None, len(like.names))
     table = take_columns(table, positions)
     table = as_levels(as_numbers(table, set(table.levels) - set(like.levels)), list(like.levels))
-    dense = isinstance(table.cells, np.ndarray)
-    cells = table.cells
-    for j, labels in like.levels.items():
-        if table.levels[j] != labels:
-            codes = np.append(label_codes(table.levels[j], labels), -1)
-            cells = _recode(cells, j, codes)
-    conformed = snap_to_sentinel(replace(like, cells=cells, index=table.index))
-    if like.absent_is_missing and dense:
-        return replace(conformed, cells=_sparse(cells))
-    return conformed
+    differing = {j: labels for j, labels in like.levels.items() if table.levels[j] != labels}
+    codes = {j: np.append(label_codes(table.levels[j], labels), -1) for j, labels in differing.items()}
+    cells = recoded(table, codes)
+    if like.absent_is_missing and isinstance(cells, np.ndarray):
+        cells = _sparse(cells)
+    return snap_to_sentinel(replace(like, cells=cells, index=table.index))
 
 
 def to_frame(table: Table) -> pd.DataFrame:
@@ -123,7 +119,8 @@ def to_frame(table: Table) -> pd.DataFrame:
     if isinstance(table.cells, np.ndarray):
         frame = pd.DataFrame(table.cells, columns=list(table.names), copy=True)
     else:
-        parts = (pd.arrays.SparseArray(table.values([j])[0], fill_value=0.0) for j in range(len(table.names)))
+        blocks = map(table.values, table.blocks(np.arange(len(table.names))))
+        parts = (pd.arrays.SparseArray(column, fill_value=0.0) for block in blocks for column in block)
         frame = pd.DataFrame(dict(zip(table.names, parts, strict=True)))
     for j, labels in table.levels.items():
         codes = np.nan_to_num(table.values([j])[0], nan=-1).astype(np.intp)
@@ -131,97 +128,6 @@ def to_frame(table: Table) -> pd.DataFrame:
     if table.index is not None:
         frame.index = table.index
     return frame
-
-
-def take_columns(table: Table, columns: np.ndarray) -> Table:
-    """The given columns of `table`, in the given order."""
-    if np.array_equal(columns, np.arange(len(table.names))):
-        return table
-    old = np.asarray(columns).tolist()
-    return replace(
-        table,
-        names=tuple(table.names[j] for j in old),
-        cells=table.values(old).T if isinstance(table.cells, np.ndarray) else table.cells[:, old],
-        levels={new: table.levels[j] for new, j in enumerate(old) if j in table.levels},
-        text_columns=frozenset(new for new, j in enumerate(old) if j in table.text_columns),
-    )
-
-
-def as_levels(table: Table, columns: Sequence[int]) -> Table:
-    """Make those of `columns` that are numeric categorical, with their values as labels."""
-    columns = [j for j in columns if j not in table.levels]
-    if not columns:
-        return table
-    dense = isinstance(table.cells, np.ndarray)
-    cells, levels = table.cells.copy(order="F") if dense else table.cells.copy(), dict(table.levels)
-    for j in columns:
-        stored = cells[:, j] if dense else cells.data[cells.indptr[j] : cells.indptr[j + 1]]
-        present = ~np.isnan(stored)
-        values = np.unique(stored[present])
-        if not dense:  # An absent entry has the code 0, so that must be the code of the label 0.
-            values = np.append(0.0, values[values != 0])
-        stored[present] = pd.Index(values).get_indexer(stored[present])
-        levels[j] = tuple(int(v) if v.is_integer() else v for v in values.tolist())
-    return replace(table, cells=cells, levels=levels)
-
-
-def without_empty_levels(table: Table) -> Table:
-    """Drop the levels that hold no row."""
-    cells, levels = table.cells, dict(table.levels)
-    for j, labels in table.levels.items():
-        held = np.isin(np.arange(len(labels)), table.values([j])[0])
-        if not held.all() and isinstance(cells, np.ndarray):
-            cells, levels[j] = _recode(cells, j, np.cumsum(held) - 1), tuple(compress(labels, held))
-    return replace(table, cells=cells, levels=levels)
-
-
-def snap_to_sentinel(table: Table) -> Table:
-    """Write the sentinel into the numeric cells that the model cannot tell from it."""
-    if table.sentinel_range is None:
-        return table
-    dense = isinstance(table.cells, np.ndarray)
-    cells = table.cells.copy(order="F") if dense else table.cells.copy()
-    stored = cells if dense else cells.data
-    numeric = ~np.isin(np.arange(len(table.names)), list(table.levels))
-    near = (stored >= table.sentinel_range[0]) & (stored <= table.sentinel_range[1])
-    stored[near & (numeric if dense else np.repeat(numeric, np.diff(cells.indptr)))] = table.sentinel
-    return replace(table, cells=cells)
-
-
-def as_numbers(table: Table, columns: set[int]) -> Table:
-    """Make categorical `columns` numeric; their labels must be numbers."""
-    cells = table.cells
-    for j in columns:
-        cells = _recode(cells, j, np.append(label_numbers(table, j), np.nan))
-    levels = {j: labels for j, labels in table.levels.items() if j not in columns}
-    return replace(table, cells=cells, levels=levels, text_columns=table.text_columns - columns)
-
-
-def label_numbers(table: Table, column: int) -> np.ndarray:
-    """The labels of a categorical column that stands where numbers are expected."""
-    labels = pd.Series(table.levels[column], dtype=object)
-    numbers = pd.to_numeric(labels, errors="coerce")
-    if numbers.isna().any():
-        raise ValueError(
-            f"Column {table.names[column]!r} holds labels such as {listed(labels[numbers.isna()], 3)}, but "
-            "it held numbers in fitting. Encode it as in fitting, or pass the whole fitted Pipeline."
-        )
-    return labels.to_numpy(np.float64)
-
-
-def _recode(cells: Any, column: int, values: np.ndarray) -> Any:
-    """A copy of `cells` in which each code of one column is replaced by its entry in `values`."""
-    dense = isinstance(cells, np.ndarray)
-    codes = cells[:, column].copy() if dense else cells[:, [column]].toarray()[:, 0]
-    present = ~np.isnan(codes)
-    codes[present] = values[codes[present].astype(np.intp)]
-    if dense:
-        cells = cells.copy(order="F")
-        cells[:, column] = codes
-        return cells
-    from scipy import sparse
-
-    return sparse.hstack([cells[:, :column], _sparse(codes[:, None]), cells[:, column + 1 :]], format="csc")
 
 
 def _sparse(matrix: Any) -> Any:
@@ -255,6 +161,8 @@ def _open(data: Any) -> Any:
             f"The data must have rows and columns, but its shape is {data.shape}. "
             "For a single column, pass a one-column frame or reshape(-1, 1)."
         )
+    if data.dtype == object and pd.api.types.infer_dtype(data.ravel()) in _NUMBER_KINDS:
+        return np.where(pd.isna(data), np.nan, data).astype(np.float64)
     if isinstance(data, np.ma.MaskedArray) or data.dtype.kind not in "biuf":
         return pd.DataFrame(data)
     return data
@@ -273,16 +181,13 @@ def _from_other_frame(data: Any) -> pd.DataFrame:
     if frame.implementation.is_pyarrow():
         return data.to_pandas()
     schema = frame.schema
-    if schema and all(dtype.is_float() or dtype.is_integer() for dtype in schema.dtypes()):
-        return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)
-    columns: dict[str, Any] = {}
-    for name, dtype in schema.items():
-        if isinstance(dtype, nw.Enum):
-            columns[name] = pd.Categorical(frame[name].to_list(), dtype.categories)
-        else:
-            plain = dtype.is_float() or dtype.is_integer()
-            columns[name] = frame[name].to_numpy() if plain else frame[name].to_list()
-    return pd.DataFrame(columns)
+    plain = [name for name, dtype in schema.items() if dtype.is_float() or dtype.is_integer()]
+    parts = [pd.DataFrame(frame[:, plain].to_numpy(), columns=plain)] if plain else []
+    for name in schema.keys() - plain:
+        values, dtype = frame[name].to_list(), schema[name]
+        ordered = isinstance(dtype, nw.Enum) and pd.CategoricalDtype(dtype.categories)
+        parts.append(pd.Series(values, name=name, dtype=ordered or None).to_frame())
+    return pd.concat(parts, axis=1)[frame.columns] if parts else pd.DataFrame()
 
 
 def _names(source: Any) -> tuple[str, ...] | None:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from endopy._optional import require
-from endopy.containers import as_levels
 from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, Nodes, fold32, joined, link
 from endopy.models.plain import PlainForest
 from endopy.models.trees import Trees
+from endopy.recode import as_levels
 from endopy.table import Table
 
 _CLASSIFIERS = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "Focal")
@@ -192,7 +192,8 @@ def _symmetric(trees: list[dict[str, Any]], splits: list[dict[str, Any]]) -> _Sh
 
 def _nested(trees: list[dict[str, Any]], splits: list[dict[str, Any]]) -> _Shape:
     """Flatten the trees of the Depthwise and Lossguide policies."""
-    sizes, rows = [], []
+    sizes = []
+    rows: list[list[int]] = []
     for tree in trees:
         queue = [tree]
         first = len(rows)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from endopy.columns import label_codes, listed
-from endopy.containers import label_numbers
+from endopy.recode import held_levels, label_numbers
 from endopy.table import Table
 
 
@@ -44,8 +44,9 @@ class Coding:
     def codes(self, table: Table, column: int, was_numeric: bool) -> np.ndarray:
         """The model's code, or NaN, for each level of the user's column."""
         if self.labels is None:
-            plain = was_numeric or self.on_numbers
-            return label_numbers(table, column) if plain else self._own_codes(table, column)
+            if self.on_numbers or (was_numeric and self.takes_codes):
+                return label_numbers(table, column)
+            return self._own_codes(table, column, was_numeric)
         labels, name = table.levels[column], table.names[column]
         codes = label_codes(labels, self.labels)
         if (codes >= 0).all():
@@ -54,7 +55,7 @@ class Coding:
             numbers = label_numbers(table, column)
             if (codes < 0).all() or np.isin(numbers - self.first, np.arange(len(self.labels))).all():
                 return numbers
-        unseen = (codes < 0) & np.isin(np.arange(len(labels)), table.values([column])[0])
+        unseen = (codes < 0) & held_levels(table, column)
         if unseen.any() and (self.unseen == "refuse" or (unseen.sum() > 1 and (codes < 0).all())):
             raise ValueError(
                 f"Column {name!r} has levels that the model never met: "
@@ -64,15 +65,20 @@ class Coding:
         other = np.nan if self.unseen == "missing" else len(self.labels)
         return np.where(codes < 0, other, codes) + float(self.first)
 
-    def _own_codes(self, table: Table, column: int) -> np.ndarray:
+    def _own_codes(self, table: Table, column: int, was_numeric: bool) -> np.ndarray:
         """Codes for a model that stores no labels, so that the order of the user's levels must be trusted."""
         labels = [str(label) for label in table.levels[column]]
         # R sorts text by locale; trust only an order on which the common locales agree.
         agreed = labels == sorted(labels, key=lambda label: "".join(filter(str.isalnum, label.casefold())))
-        if column in table.text_columns and not (self.sorts_text and agreed):
+        codes = np.arange(len(labels), dtype=np.float64) + self.first
+        if was_numeric:
+            ordered = table.levels[column] == tuple(codes.tolist())
+        else:
+            ordered = column not in table.text_columns or (self.sorts_text and agreed)
+        if not ordered:
             raise ValueError(
-                f"The model stores codes but no labels for column {table.names[column]!r}, and plain text "
-                "does not say which label had which code. Pass it as pandas.Categorical(values, "
+                f"The model stores codes but no labels for column {table.names[column]!r}, and plain values "
+                "do not say which label had which code. Pass it as pandas.Categorical(values, "
                 "categories=[...]), with the levels in the order they had in fitting."
             )
-        return np.arange(len(labels), dtype=np.float64) + self.first
+        return codes

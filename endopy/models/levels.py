@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,9 @@ def _distinct_rows(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _divert(trees: Trees, at: np.ndarray, blank_levels: int) -> Trees:
     """Put a split before each node that sends the levels the model takes as missing to its third child."""
     names = ("left", "right", "missing", "column", "threshold", "level_set", "leaf_id")
-    grown = {name: np.append(getattr(trees, name), getattr(trees, name)[at]) for name in names}
+    grown: dict[str, Any] = {
+        name: np.append(getattr(trees, name), getattr(trees, name)[at]) for name in names
+    }
     moved = np.arange(len(trees.left), len(trees.left) + len(at))
     grown["missing"][moved] = trees.right[at]
     grown["left"][at], grown["right"][at], grown["level_set"][at] = trees.missing[at], moved, blank_levels

@@ -4,6 +4,8 @@ import json
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -64,7 +66,9 @@ def from_object(model: Any) -> PlainForest:
         return replace(from_object(model.booster_), name=type(model).__name__, task=task, classes=classes)
     if not hasattr(model, "num_trees") or hasattr(model, "boosters"):
         raise TypeError(f"A LightGBM {type(model).__name__} is not one model. Pass a fitted Booster.")
-    return from_text(model.model_to_string())
+    with TemporaryDirectory() as folder:  # model_to_string writes a large model twice, to learn its size.
+        model.save_model(path := Path(folder, "model.txt"))
+        return from_text(path.read_bytes().decode())
 
 
 def from_text(text: str) -> PlainForest:

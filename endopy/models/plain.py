@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from endopy.columns import listed, refuse_duplicates
-from endopy.containers import align_columns, as_levels, label_numbers, snap_to_sentinel
+from endopy.containers import align_columns
 from endopy.models.coding import Coding
 from endopy.models.forest import Forest
 from endopy.models.levels import lay_over
 from endopy.models.nodes import Nodes, fold32
 from endopy.models.trees import Trees
+from endopy.recode import as_levels, as_numbers, snap_to_sentinel
 from endopy.table import Table
 
 
@@ -68,26 +69,28 @@ class PlainForest(Forest):
 
     def lay_over(self, table: Table, source: np.ndarray) -> Trees:
         """Bind to `table`, in which the model's column `j` is number `source[j]`."""
+        was_numeric = {j for j in self.codings if source[j] not in table.levels}
+        labelled = np.flatnonzero(np.isin(source, list(table.levels))).tolist()
+        codings = {
+            j: self.codings.get(j) or self._implied_coding(j, table.levels[source[j]]) for j in labelled
+        }
+        table = as_numbers(table, {int(source[j]) for j in labelled if codings[j] is None})
         self._check_values(table, source)
-        numeric = {j for j in self.codings if source[j] not in table.levels}
         table = replace(
-            as_levels(table, source[sorted(numeric)].tolist()),
+            as_levels(table, source[sorted(was_numeric)].tolist()),
             sentinel=self.sentinel,
             sentinel_range=self.sentinel_range,
             absent_is_missing=self.absent_is_missing and not isinstance(table.cells, np.ndarray),
         )
         seen, trusted = {}, []
-        for j in np.flatnonzero(np.isin(source, list(table.levels))).tolist():
-            column = int(source[j])
-            coding = self.codings.get(j) or self._implied_coding(j, table.levels[column])
-            values = (
-                label_numbers(table, column) if coding is None else coding.codes(table, column, j in numeric)
-            )
-            seen[j] = np.append(values, np.nan)
-            if self.sentinel_range is not None and (coding is None or coding.meets_sentinel):
+        for j, coding in {**codings, **self.codings}.items():
+            if coding is None:
+                continue
+            seen[j] = np.append(coding.codes(table, int(source[j]), j in was_numeric), np.nan)
+            if self.sentinel_range is not None and coding.meets_sentinel:
                 seen[j][(seen[j] >= self.sentinel_range[0]) & (seen[j] <= self.sentinel_range[1])] = np.nan
-            if coding is not None and coding.labels is None and not (j in numeric or coding.on_numbers):
-                trusted.append(table.names[column])
+            if coding.labels is None and not (j in was_numeric or coding.on_numbers):
+                trusted.append(table.names[source[j]])
         trees = lay_over(self.nodes, snap_to_sentinel(table), source, seen)
         note = (
             f"The model does not store the labels of {listed(trusted)}, so their levels are taken to be in "

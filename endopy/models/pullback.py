@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from endopy.containers import as_levels, snap_to_sentinel, without_empty_levels
 from endopy.models.levels import lay_over, splits_by_column
 from endopy.models.lineage import NotUndoneError, Strand, undo
 from endopy.models.nodes import Nodes, in_table, padded
 from endopy.models.trees import Trees
+from endopy.recode import as_levels, snap_to_sentinel, without_empty_levels
 from endopy.table import Table
 
 
@@ -112,7 +112,8 @@ def _disagreeing(
             at = splits[j]
             order = np.argsort(x)
             present = len(x) - np.count_nonzero(np.isnan(x))
-            x, z, filled = x[order[:present]], z[order[:present]], np.unique(z[order[present:]])
+            x, z, filled = x[order[:present]], z[order[:present]], z[order[present:]]
+            filled = np.unique(filled) if len(filled) else filled
             passing = np.searchsorted(x, threshold[at], "right")
             # The rows that pass in raw units come first: their highest must pass, the lowest other fail.
             highest = np.append(-np.inf, np.maximum.accumulate(z))[passing]

@@ -84,7 +84,7 @@ def _by_content(path: Path) -> Forest:
     if head.startswith((b"{L", b"{i", b"{U")):
         return _reader("xgboost").from_bytes(path.read_bytes())
     text = head.decode("utf-8-sig", "replace").lstrip()
-    if text.startswith("tree"):
+    if text.split()[:1] == ["tree"]:
         return _reader("lightgbm").from_text(path.read_text("utf-8-sig"))
     if text.startswith("{"):
         document = json.loads(path.read_bytes())

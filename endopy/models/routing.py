@@ -1,24 +1,18 @@
 """Sending the rows of a table down its trees."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from endopy._jit import kernel
-from endopy.containers import take_columns
+from endopy._jit import bare_kernel
 from endopy.models.trees import Trees
+from endopy.recode import take_columns
 
 _BLOCK_CELLS = 1 << 21
 
 
 def leaves(trees: Trees) -> np.ndarray:
-    """The library's leaf number for each row and tree."""
-    return np.concatenate(list(leaf_blocks(trees, len(trees.table.names))), axis=1).T
-
-
-def leaf_blocks(trees: Trees, width: int) -> Iterator[np.ndarray]:
-    """Trees by rows, for as many rows at a time as can be held dense in `width` columns."""
+    """The library's leaf number for each row and tree. Rows are held dense a block at a time."""
     used = np.zeros(len(trees.table.names) + 1, bool)
     used[trees.column] = True
     table = take_columns(trees.table, np.flatnonzero(used[:-1]))
@@ -26,22 +20,22 @@ def leaf_blocks(trees: Trees, width: int) -> Iterator[np.ndarray]:
     flags = np.concatenate([np.zeros(0, bool), *trees.level_sets])
     starts = np.cumsum([0, *map(len, trees.level_sets)])
     set_start = np.where(trees.level_set < 0, -1, starts[trees.level_set])
-    step = max(256, _BLOCK_CELLS // max(width, len(trees.roots)))
+    children = np.stack([trees.left, trees.right, trees.missing], axis=1)
+    step = max(256, _BLOCK_CELLS // max(len(table.names), len(trees.roots)))
+    found = np.empty((len(trees.roots), table.n_rows), np.int32)
     for first in range(0, table.n_rows, step):
         block = replace(table, cells=table.cells[first : first + step]).routed(np.arange(len(table.names)))
         reached = np.empty((len(trees.roots), block.shape[1]), np.int32)
-        children = trees.left, trees.right, trees.missing
-        _descend(block, trees.roots, *children, column, trees.threshold, set_start, flags, reached)
-        yield trees.leaf_id[reached]
+        _descend(block, trees.roots, children, column, trees.threshold, set_start, flags, reached)
+        found[:, first : first + step] = trees.leaf_id[reached]
+    return found.T
 
 
-@kernel
+@bare_kernel
 def _descend(
     block: np.ndarray,
     roots: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    missing: np.ndarray,
+    children: np.ndarray,
     column: np.ndarray,
     threshold: np.ndarray,
     set_start: np.ndarray,
@@ -50,13 +44,17 @@ def _descend(
 ) -> None:
     for tree in range(len(roots)):
         for row in range(block.shape[1]):
-            node = roots[tree]
-            while left[node] >= 0:
-                x = block[column[node], row]
+            node = np.uint32(roots[tree])
+            while children[node, 0] >= 0:
+                x = block[np.uint32(column[node]), row]
                 if x != x:
-                    node = missing[node]
-                elif set_start[node] < 0:
-                    node = left[node] if x <= threshold[node] else right[node]
+                    node = np.uint32(children[node, 2])
+                elif (
+                    x <= threshold[node]
+                    if set_start[node] < 0
+                    else x >= 0 and flags[set_start[node] + int(x)]
+                ):
+                    node = np.uint32(children[node, 0])
                 else:
-                    node = left[node] if x >= 0 and flags[set_start[node] + int(x)] else right[node]
+                    node = np.uint32(children[node, 1])
             reached[tree, row] = node

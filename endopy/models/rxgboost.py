@@ -17,6 +17,8 @@ def from_r(model: RValue) -> PlainForest:
             "xgb.save(model, 'model.ubj'), or with saveRDS and without version=2."
         )
     forest = from_bytes(raw.value, stop_early=True)
+    # A factor such as 4, 6, 8 comes out of a file as numbers, and those are not its codes.
+    forest = replace(forest, codings={j: replace(c, takes_codes=False) for j, c in forest.codings.items()})
     if raw is not model and (names := model.get("feature_names")) is not None:
         forest = replace(forest, columns=tuple(names.value))
     metadata = model.attributes.get("metadata")

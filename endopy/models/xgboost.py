@@ -28,7 +28,7 @@ def from_object(model: Any) -> PlainForest:
     forest = replace(from_document(_saved(model.get_booster()), stop_early=True), name=type(model).__name__)
     if hasattr(model, "classes_"):
         forest = replace(forest, task="classification", classes=tuple(np.asarray(model.classes_).tolist()))
-    elif forest.task is None:
+    else:
         forest = replace(forest, task="regression")
     if model.missing is None or np.isnan(model.missing):
         return forest
@@ -38,9 +38,10 @@ def from_object(model: Any) -> PlainForest:
 
 def _saved(booster: Any) -> dict[str, Any]:
     try:
-        return ubjson.loads(bytes(booster.save_raw("ubj")))
+        raw = booster.save_raw("ubj")
     except ValueError as error:
         raise ModelError("This XGBoost Booster is not fitted. Train it first.") from error
+    return ubjson.loads(bytes(raw))
 
 
 def from_bytes(raw: bytes, stop_early: bool | None = None) -> PlainForest:
@@ -106,9 +107,10 @@ def _trees_until(model: dict[str, Any], rounds: int) -> int:
 
 
 def _task(objective: str, wrapper: str) -> str | None:
+    if "regressor" in wrapper:
+        return "regression"
     if "classifier" in wrapper or objective.startswith(("binary:", "multi:")):
         return "classification"
-    # The default objective is also what a booster trained with a custom one records.
     return None if objective == "reg:logistic" or objective.startswith("rank:") else "regression"
 
 

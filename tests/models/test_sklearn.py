@@ -170,6 +170,14 @@ def test_data_that_the_library_rejects_is_refused():
         forest.bind(X.to_numpy()[:, :3])
 
 
+def test_numbers_held_as_categories_or_text_are_numbers():
+    X, y = table()
+    model = tree.DecisionTreeRegressor(max_depth=6).fit(X, y)
+    held = X.astype({"count": "category"}).assign(a=X.a.map(repr))
+    assert not read_model(model).bind(held).table.levels
+    assert_routes(model, held, model.apply(X))
+
+
 def test_columns_that_the_model_does_not_know_are_left_out():
     X, y = table()
     model = tree.DecisionTreeRegressor(max_depth=3).fit(X, y)
