@@ -79,7 +79,10 @@ class Pool:
         terms, names = self._terms(pd.Index(stable["condition"]), choices(compat))
         taxon_names = list(read_lineages(taxa, None)) if aggregate_taxa else []
         variables = [variable_named(name, {*self.plain, *taxon_names}) for name in (*names, *taxon_names)]
-        weight, settings = (stable["imp"] * stable["n"]).to_numpy(), settings | {"times": len(self.outcomes)}
+        weight, settings = (
+            (stable["imp"] * stable["n"]).to_numpy(),
+            settings | {"times": len(self.outcomes), "light": True},
+        )
         network = sum_network(terms, weight, variables, settings, taxa, choices(compat))
         parameters = {
             "pi_thr": pi_thr * len(self.outcomes),

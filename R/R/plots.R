@@ -1,0 +1,116 @@
+utils::globalVariables(".data")
+
+#' Draw the importance and influence of features
+#'
+#' @param decision_ensemble A list with `nodes` and `edges`, as [model2DE()] or [stabilitySelection()] gives it.
+#' @param levels_order The order of the levels. Those that it does not name come last.
+#' @param colour_low,colour_mid,colour_high The colours of a negative influence, of none, and of a positive one.
+#' @param return_all Whether to give the two panels and their tables apart.
+#' @return A ggplot. With `return_all`, a list of the tables `importance` and `influences`, and the ggplots
+#'   `importance_p` and `influence_p`.
+#' @export
+plotFeatures <- function(decision_ensemble, levels_order = NULL, colour_low = "#E69F00", colour_mid = "grey87",
+                         colour_high = "#0072B2", return_all = FALSE) {
+  nodes <- nodes_of(decision_ensemble)
+  totals <- sort(vapply(split(nodes$importance, nodes$feature), sum, 0))
+  in_order <- function(features) factor(features, names(totals))
+  importance <- data.frame(Feature = in_order(names(totals)), importance = unname(totals))
+  level <- ifelse(is.na(nodes$level), "(value)", nodes$level)
+  usual <- c("veryLow", "Very_Low", "Low", "Medium", "High", "veryHigh", "Very_High")
+  influences <- data.frame(
+    var = nodes$var, influence = nodes$influence,
+    level = factor(level, intersect(c(levels_order, usual, sort(level)), level)),
+    Feature_short = in_order(nodes$feature), importance = unname(totals[nodes$feature])
+  )
+
+  importance_p <- ggplot2::ggplot(importance, ggplot2::aes(x = .data$Feature, y = .data$importance)) +
+    ggplot2::geom_linerange(ggplot2::aes(ymin = 0, ymax = .data$importance), colour = "grey60") +
+    ggplot2::geom_point(size = 2.5) +
+    ggplot2::coord_flip() +
+    ggplot2::labs(x = NULL, y = "Importance") +
+    ggplot2::theme_minimal()
+  influence_p <- ggplot2::ggplot(influences, ggplot2::aes(.data$level, .data$Feature_short, fill = .data$influence)) +
+    ggplot2::geom_tile(colour = "white", linewidth = 0.5) +
+    ggplot2::scale_fill_gradient2("Influence", low = colour_low, mid = colour_mid, high = colour_high) +
+    ggplot2::scale_x_discrete(guide = ggplot2::guide_axis(angle = if (nlevels(influences$level) > 4) 45 else 0)) +
+    ggplot2::labs(x = "Level", y = NULL) +
+    ggplot2::theme_minimal() +
+    ggplot2::theme(axis.text.y = ggplot2::element_blank(), panel.grid.major.x = ggplot2::element_blank())
+  if (return_all) {
+    return(list(importance = importance, importance_p = importance_p, influences = influences,
+                influence_p = influence_p))
+  }
+  # The names of the features take their room from the left panel.
+  widths <- c(0.8 + max(nchar(names(totals))) / 40, max(1, nlevels(influences$level) / 8))
+  cowplot::plot_grid(importance_p, influence_p, align = "h", axis = "tb", rel_widths = widths)
+}
+
+#' Draw the network of a decision ensemble
+#'
+#' Size and width show importance, and colour shows influence. An edge between opposite directions is dashed.
+#'
+#' @inheritParams plotFeatures
+#' @param path_length While some shortest path is longer, the least important edge of each longest one is left
+#'   out.
+#' @param layout A layout of ggraph, such as `"stress"` or `"fr"`.
+#' @param colour_edge_low,colour_edge_mid,colour_edge_high,colour_node_low,colour_node_mid,colour_node_high
+#'   The colours of a negative influence, of none, and of a positive one.
+#' @param text_size The size of the labels.
+#' @param hide_isolated_nodes Whether to leave out the nodes that have no edge. If none has, all are shown.
+#' @param seed Fixes the layout.
+#' @return A ggraph plot.
+#' @export
+plotNetwork <- function(decision_ensemble, path_length = Inf, layout = "stress", colour_edge_low = "#E69F00",
+                        colour_edge_mid = "grey87", colour_edge_high = "#0072B2", colour_node_low = "#E69F00",
+                        colour_node_mid = "grey87", colour_node_high = "#0072B2", text_size = 4,
+                        hide_isolated_nodes = TRUE, seed = 0) {
+  nodes <- nodes_of(decision_ensemble)
+  edges <- as.data.frame(decision_ensemble$edges)
+  edges <- edges[edges$x != edges$y, ]
+  if (nrow(edges) > path_length) edges <- edges[python("limit_paths", list(edges = edges, path_length = path_length)), ]
+  if (hide_isolated_nodes && nrow(edges)) nodes <- nodes[nodes$var %in% c(edges$x, edges$y), ]
+  nodes$label <- ifelse(is.na(nodes$level), nodes$feature, paste(nodes$feature, "=", nodes$level))
+  limits <- c(-1, 1) * max(abs(c(nodes$influence, edges$influence)), na.rm = TRUE)
+
+  network <- igraph::make_empty_graph(nrow(nodes), directed = FALSE)
+  igraph::vertex_attr(network) <- c(list(name = nodes$var), nodes[c("importance", "influence", "label")])
+  ends <- rbind(match(edges$x, nodes$var), match(edges$y, nodes$var))
+  network <- igraph::add_edges(network, ends, attr = as.list(edges[setdiff(names(edges), c("x", "y"))]))
+  plot <- withr::with_seed(seed, ggraph::ggraph(network, layout = layout))
+  if (nrow(edges)) {
+    directions <- c("Same direction" = "solid", "Opposite directions" = "22")
+    plot <- plot +
+      # The dark line keeps an edge with no influence from fading into the page.
+      ggraph::geom_edge_link0(edge_colour = "grey40", edge_width = 0.3) +
+      ggraph::geom_edge_link0(ggplot2::aes(
+        edge_colour = .data$influence, edge_width = .data$importance, edge_alpha = .data$importance,
+        edge_linetype = names(directions)[1 + (.data$association_sign < 0)]
+      )) +
+      ggraph::scale_edge_colour_gradient2(
+        low = colour_edge_low, mid = colour_edge_mid, high = colour_edge_high, limits = limits, guide = "none"
+      ) +
+      ggraph::scale_edge_width("Edge importance", range = c(0.6, 3.5), limits = c(0, NA)) +
+      ggraph::scale_edge_alpha(range = c(0.7, 1)) +
+      ggraph::scale_edge_linetype_manual(NULL, values = directions) +
+      ggplot2::guides(edge_alpha = "none")
+  }
+  plot +
+    ggraph::geom_node_point(ggplot2::aes(size = .data$importance, fill = .data$influence), shape = 21) +
+    ggraph::geom_node_text(ggplot2::aes(label = .data$label), size = text_size, repel = TRUE, seed = seed,
+                           max.overlaps = Inf, point.size = 6, bg.colour = "white", segment.colour = "grey60") +
+    ggplot2::scale_fill_gradient2(
+      "Influence", low = colour_node_low, mid = colour_node_mid, high = colour_node_high, limits = limits
+    ) +
+    ggplot2::scale_size("Node importance", range = c(2, 9), limits = c(0, NA)) +
+    ggraph::theme_graph(base_family = "sans", plot_margin = ggplot2::margin(8, 8, 8, 8))
+}
+
+# The nodes, with the feature and level that each name stands for.
+nodes_of <- function(decision_ensemble) {
+  nodes <- as.data.frame(decision_ensemble[["nodes"]])
+  if (!nrow(nodes)) stop("The decision ensemble has no nodes, so there is nothing to draw.", call. = FALSE)
+  is_level <- grepl(".__.", nodes$var) & !nodes$var %in% attr(decision_ensemble, "endopy")$plain
+  nodes$feature <- ifelse(is_level, sub("^(.+)__.+$", "\\1", nodes$var), nodes$var)
+  nodes$level <- ifelse(is_level, sub("^.+__(.+)$", "\\1", nodes$var), NA)
+  nodes
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(endopy)
+
+test_check("endopy")

@@ -1,0 +1,246 @@
+"""The Python side of the R package: each of endoR's functions, on R's arguments and in its layout."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import endopy
+from endopy.compat import choices
+from endopy.endor_tables import dummy_data, resample_tables, rule_table
+from endopy.ensemble import DecisionEnsemble
+from endopy.prepare import Prepared
+from endopy.rbridge.arguments import R_NAMES, python_arguments
+from endopy.rbridge.layout import in_r_types
+from endopy.rbridge.pooled import Pool
+from endopy.rbridge.serial import dumps, loads, named, with_attributes
+from endopy.resampling import Runs
+from endopy.rules.chunks import rule_bitsets
+from endopy.rules.rows import index_rows
+from endopy.stepwise.levels import Splits
+from endopy.stepwise.reading import as_written
+
+_CALLS: dict[str, Callable[..., Any]] = {}
+_ORDER = (
+    *("data", "exec", "rules_ori", "rules_pruned", "rules_imp", "rules_filtered", "n_decisions", "rules"),
+    *("newFeatures", "nodes", "edges", "nodes_agg", "edges_agg"),
+)
+_SPELLING = {ours: theirs for theirs, ours in R_NAMES.items() if "_" in ours}
+_SPELLING |= {"True": "TRUE", "False": "FALSE", "None": "NULL"}
+_OUR_SPELLING = re.compile(rf"\b({'|'.join(_SPELLING)})\b")
+
+
+def call(name: str, serialized: Any) -> bytearray:
+    """Run the function of this name on R's serialized arguments. The answer holds a `value` or an `error`."""
+    try:
+        return bytearray(dumps({"value": _CALLS[name](**python_arguments(loads(serialized)))}))
+    except (ValueError, TypeError) as error:
+        return bytearray(dumps({"error": _in_r_words(str(error))}))
+
+
+def _in_r_words(text: str) -> str:
+    return _OUR_SPELLING.sub(lambda match: _SPELLING[match[0]], re.sub("^k must", "K must", text))
+
+
+def _called(function: Callable[..., Any]) -> Callable[..., Any]:
+    _CALLS[function.__name__] = function
+    return function
+
+
+@_called
+def model2de(light: bool, **options: Any) -> Any:
+    de = endopy.model2de(**options)
+    if light:
+        assert de.pruned is not None
+        tables = replace(de, pruned=None, settings=de.settings | {"light": True}).to_endor()
+        tables |= {
+            "n_decisions": de.pruned.size,
+            "rules": tables.pop("rules_filtered" if de.settings["filter"] else "rules_imp"),
+        }
+    else:
+        tables = de.to_endor()
+    return _described(in_r_types({name: tables[name] for name in _ORDER if name in tables}), de, options)
+
+
+@_called
+def model2de_resampling(**options: Any) -> Any:
+    runs = endopy.model2de_resampling(**options)
+    return _described(_plan(runs) | {"resamp": _pieces(runs)}, runs, options)
+
+
+@_called
+def pre_cluster(**options: Any) -> Any:
+    return _plan(endopy.pre_cluster(**options))
+
+
+@_called
+def model2de_cluster(**options: Any) -> Any:
+    options.setdefault("min_imp", choices(options["compat"]).cluster_min_imp)
+    return _pieces(endopy.model2de_resampling(**options))[0]
+
+
+@_called
+def stability_selection(pool: dict[str, Any], alphas: np.ndarray, data: Any = None, **options: Any) -> Any:
+    """A selection for each alpha and, given `data`, how many rules each keeps and how many rows they cover."""
+    resamples = Pool(**pool)
+    selections = [resamples.select(alpha, **options) for alpha in alphas.tolist()]
+    counts = []
+    for alpha, tables in zip(alphas.tolist(), selections, strict=True) if data is not None else ():
+        summary = tables["rules_summary"]
+        stable = as_written(
+            summary[summary["inN"] >= tables["parameters"]["pi_thr"][0] - 1e-9],
+            data,
+            choices(options["compat"]),
+        )
+        bits = rule_bitsets(index_rows(stable), stable.rules, stable.table.n_rows)
+        counts.append((alpha, stable.rules.size, np.bitwise_count(np.bitwise_or.reduce(bits, axis=0)).sum()))
+    summary = pd.DataFrame(counts, columns=["alpha", "n_dec", "n_samp"], dtype=float)
+    return {"selections": list(map(in_r_types, selections)), "summary_table": summary}
+
+
+@_called
+def get_network(**options: Any) -> Any:
+    de = endopy.get_network(**options)
+    tables = replace(de, pruned=None, settings=de.settings | {"light": True}).to_endor()
+    names = pd.DataFrame(
+        {"varN": tables["data"].columns, "var": (np.arange(tables["data"].shape[1]) + 1).astype(str)}
+    )
+    kept = {
+        name: tables[name]
+        for name in ("newFeatures", "nodes_agg", "nodes", "edges", "edges_agg")
+        if name in tables
+    }
+    return _described(in_r_types({"featNames": names, **kept}), de, options)
+
+
+@_called
+def get_decisions_metrics(rules: pd.DataFrame, **options: Any) -> Any:
+    return endopy.get_decisions_metrics(rules[["condition"]], **options)
+
+
+@_called
+def discretize_decisions(split_v: dict[str, Any] | None = None, **options: Any) -> Any:
+    medians = None
+    if split_v is not None:
+        names = {str(j): name for j, name in enumerate(options["data"].columns, 1)}
+        medians = {
+            names.get(j, j): {level: float(m[0]) for level, m in own.items()} for j, own in split_v.items()
+        }
+    return endopy.discretize_decisions(**options, split_v=medians)._asdict()
+
+
+@_called
+def decisions2full_dummy(**options: Any) -> Any:
+    return endopy.decisions2full_dummy(**options)._asdict()
+
+
+@_called
+def discretize_data(data: pd.DataFrame, features: np.ndarray | None = None, **options: Any) -> Any:
+    wanted = features if features is None or features.dtype == object else features.astype(int) - 1
+    splits = endopy.discretize_data(data, features=wanted, return_split=True, **options)
+    assert isinstance(splits, Splits)
+    bounds = {
+        name: named(
+            {
+                "min": data[name].min(),
+                **data[name].groupby(splits.data_ctg[name], observed=True).max().dropna(),
+            }
+        )
+        for name in splits.split_v
+    }
+    return _split_list(splits, bounds)
+
+
+@_called
+def discretize_data_model(**options: Any) -> Any:
+    splits = endopy.discretize_data_model(**options, return_split=True)
+    assert isinstance(splits, Splits)
+    return _split_list(splits, {name: np.array(cuts) for name, cuts in splits.split_v.items()})
+
+
+@_called
+def get_thresholds(data: pd.DataFrame, **options: Any) -> Any:
+    cuts = endopy.get_thresholds(data=data, **options)
+    return _by_number({name: {"var_v": data[name], "thr": np.array(own)} for name, own in cuts.items()}, data)
+
+
+@_called
+def feature_importance(**options: Any) -> Any:
+    return endopy.feature_importance(**options).rename(columns={"feature": "Feature"})
+
+
+@_called
+def aggregate_taxa(taxa: pd.DataFrame, **options: Any) -> Any:
+    changes = endopy.aggregate_taxa(taxa, **options).astype({"changed": pd.CategoricalDtype()})
+    table = (
+        taxa.drop(columns=["newFeature", "changed"], errors="ignore").astype({"Feature": str}).merge(changes)
+    )
+    return table.assign(n=table.groupby("newFeature")["newFeature"].transform("size"))
+
+
+@_called
+def compatible_names(x: np.ndarray) -> Any:
+    return np.array([name and endopy.compatible_names(name) for name in x], object)
+
+
+@_called
+def limit_paths(edges: pd.DataFrame, path_length: float) -> Any:
+    """The rows of `edges`, from 1, that `plotNetwork` keeps."""
+    from endopy.plots import subnet
+
+    order = np.argsort(-edges["importance"].to_numpy(), kind="stable")
+    ends = pd.factorize(edges[["x", "y"]].to_numpy(object)[order].ravel())[0].reshape(-1, 2)
+    return order[subnet.limit_paths(ends, path_length)] + 1
+
+
+for _name in (
+    "change_decisions_dummies",
+    "decision_importance",
+    "filter_decisions_importances",
+    "prune_decisions",
+):
+    _CALLS[_name] = getattr(endopy, _name)
+
+
+def _plan(runs: Runs) -> dict[str, Any]:
+    prepared = runs.prepared
+    return {"exec": rule_table(prepared, prepared.ruleset.rules), "data": dummy_data(prepared)}
+
+
+def _pieces(runs: Runs) -> list[Any]:
+    about = _about(runs.prepared)
+    return [with_attributes(tables, {"endopy": about}) for tables in resample_tables(runs)]
+
+
+def _about(prepared: Prepared) -> dict[str, Any]:
+    """What travels with a result: its mode, and the variables that only look like `Feature__Level`."""
+    plain = [own.name for own in prepared.variables.all if own.level is None and "__" in own.name]
+    return {"compat": prepared.settings["compat"], "plain": np.array(plain, object)}
+
+
+def _described(tables: dict[str, Any], result: DecisionEnsemble | Runs, options: dict[str, Any]) -> Any:
+    """`tables`, with what travels with them and what the user should be told."""
+    prepared = result.prepared
+    notes = [
+        _in_r_words(note)
+        for note in (result.notes if isinstance(result, DecisionEnsemble) else prepared.notes)
+    ]
+    if "class_pos" not in options and not prepared.target.regression:
+        notes.insert(0, f"Positive class: {prepared.target.class_pos}")
+    return with_attributes(tables, {"endopy": _about(prepared), "notes": np.array(notes, object)})
+
+
+def _split_list(splits: Splits, cuts: dict[str, Any]) -> dict[str, Any]:
+    data = splits.data_ctg
+    return {
+        "data_ctg": data,
+        "splitV": _by_number(cuts, data),
+        "splitV_med": _by_number(splits.split_v_med, data),
+    }
+
+
+def _by_number(values: dict[str, Any], data: pd.DataFrame) -> dict[str, Any]:
+    return {str(data.columns.get_loc(name) + 1): own for name, own in values.items()}
