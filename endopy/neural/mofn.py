@@ -166,7 +166,7 @@ def _covered(choices: Sequence[_Choices], table: Table) -> int:
 
 
 def cover(terms: Sequence[Term], table: Table) -> list[Conjunction]:
-    """Some of the conjunctions of `expand`: wide ones that together cover the same rows, one a row at most."""
+    """Wide conjunctions from those of `expand` that cover the same rows, and are no more than the rows."""
     choices = [_Choices(term, table) for term in terms]
     waiting = _covered(choices, table)
     rules = []

@@ -158,9 +158,7 @@ class Interpreter:
         elif name == "classification_function":
             function = _keyword(value, CLASSIFICATIONS, name)
             if (function == "one_of_n") == (self.network.n_outputs == 1):
-                raise ValueError(
-                    f"{function} does not suit a network with {self.network.n_outputs} output units."
-                )
+                raise ValueError(f"{function} does not suit {self.network.n_outputs} output units.")
             self.network.classification = function
         elif name == "seed":
             self.seed = count(value.removeprefix("-"), name, 0) * (-1 if value.startswith("-") else 1)

@@ -1,7 +1,6 @@
 """TREPAN in scikit-learn's style."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import fields, replace
 from numbers import Integral
@@ -10,17 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from endopy.columns import label_codes, listed
 from endopy.containers import conform
 from endopy.neural.mofn import MAX_RULES
 from endopy.neural.trepan import rules, text
-from endopy.neural.trepan.grow import Examples, Extraction, Problem, check_size, extract
-from endopy.neural.trepan.oracle import Layout, NewClassError, Oracle, dense, own_copy
+from endopy.neural.trepan.grow import check_size
+from endopy.neural.trepan.layout import Layout, dense, own_copy
+from endopy.neural.trepan.oracle import Oracle, imitate
 from endopy.neural.trepan.settings import Settings
-from endopy.neural.trepan.tree import winners
+from endopy.neural.trepan.tree import Tree, winners
 from endopy.rules.literal import Literal
 from endopy.table import Table
 
@@ -57,6 +55,9 @@ class Trepan(ClassifierMixin, BaseEstimator):
         Whether queries follow the training rows or are flat over each column's range.
     kernel_width : {"sqrt", "log"}
         The noise of a query is the column's range over sqrt(n), or over ln(n).
+    anchor : float
+        The share of its cells that a query copies from one of the node's training rows, which keeps
+        correlated columns together. With 0, as in the original, all cells are drawn independently.
     distribution_type : {"local", "global"}
         Whether a node whose rows differ from its ancestor's gets its own model for queries.
     distribution_alpha : float
@@ -94,6 +95,12 @@ class Trepan(ClassifierMixin, BaseEstimator):
         As in scikit-learn.
     """
 
+    tree_: Tree
+    classes_: np.ndarray
+    history_: pd.DataFrame
+    _columns: Table
+    _kept: int
+
     def __init__(
         self,
         oracle: Any,
@@ -109,6 +116,7 @@ class Trepan(ClassifierMixin, BaseEstimator):
         split_method: str = Settings.split_method,
         estimation_method: str = Settings.estimation_method,
         kernel_width: str = Settings.kernel_width,
+        anchor: float = 0.75,
         distribution_type: str = Settings.distribution_type,
         distribution_alpha: float = Settings.distribution_alpha,
         min_estimation_fraction: float = Settings.min_estimation_fraction,
@@ -132,6 +140,7 @@ class Trepan(ClassifierMixin, BaseEstimator):
         self.split_method = split_method
         self.estimation_method = estimation_method
         self.kernel_width = kernel_width
+        self.anchor = anchor
         self.distribution_type = distribution_type
         self.distribution_alpha = distribution_alpha
         self.min_estimation_fraction = min_estimation_fraction
@@ -174,14 +183,10 @@ class Trepan(ClassifierMixin, BaseEstimator):
         oracle, layout = Oracle(self.oracle), Layout(X, self.discrete)
         table = layout.table
         check_size(table, settings)
-        given = {
-            "train": (table, oracle.answer(own_copy(X), table.n_rows, "training rows"), _truth(y, table))
-        }
+        given = {"train": oracle.label(X, table, y, "training rows")}
         if X_valid is not None:
-            valid = dense(conform(X_valid, table))
-            labels = oracle.answer(_in_order(X_valid, table), valid.n_rows, "validation rows")
-            given["valid"] = valid, labels, _truth(y_valid, valid)
-        result = _extract(oracle, layout, given, settings, self.random_state)
+            given["valid"] = oracle.label(X_valid, dense(conform(X_valid, table)), y_valid, "validation rows")
+        result = imitate(oracle, layout, given, settings, self.random_state)
         self.tree_, self.stop_reason_ = result.tree, result.reason
         self._columns = replace(table, cells=result.tree.columns.cells, index=None)
         self.classes_, self.n_features_in_ = np.asarray(oracle.classes), len(table.names)
@@ -190,9 +195,8 @@ class Trepan(ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(table.names, object)
         self.n_internal_nodes_, self.n_leaves_, self.n_literals_ = result.tree.size()
         self.history_ = pd.DataFrame(result.history, columns=[*result.history[0], "last gain", "changed"])
-        self.fidelity_ = float(
-            np.mean(winners(result.tree.proportions(table)) == oracle.codes(given["train"][1]))
-        )
+        predicted = self.classes_[winners(result.tree.proportions(table))]
+        self.fidelity_ = float(np.mean(predicted == given["train"].labels))
         self.rules_ = rules.leaf_rules(result.tree)
         self._kept = result.grown[0]
         return self
@@ -209,15 +213,15 @@ class Trepan(ClassifierMixin, BaseEstimator):
 
     def fidelity(self, X: Any) -> float:
         """The share of the rows of `X` on which the tree and the oracle agree."""
-        predicted = self.predict(X)
-        labels = Oracle(self.oracle).answer(_in_order(X, self._columns), len(predicted), "rows")
-        return float(np.mean(predicted == labels))
+        return self.score(X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on `y` or, without it, the fidelity."""
-        if y is None:
-            y = Oracle(self.oracle).answer(_in_order(X, self._columns), len(self.predict(X)), "rows")
-        return super().score(X, y, sample_weight)
+        if y is not None:
+            return super().score(X, y, sample_weight)
+        predicted = self.predict(X)
+        labels = Oracle(self.oracle).answer(own_copy(X, self._columns), len(predicted), "rows")
+        return float(np.average(predicted == labels, weights=sample_weight))
 
     def export_text(self) -> str:
         """The tree, one line a branch, with each leaf's training rows and queries by the oracle's class."""
@@ -248,58 +252,3 @@ class Trepan(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         own = dense(conform(replace(table, named=False), replace(self._columns, named=False)))
         return rules.conjunctions(self.tree_, own, set(table.levels), self.max_rules)
-
-
-def _in_order(data: Any, like: Table) -> Any:
-    """A copy of `data` for the oracle, with a pandas frame's columns as they were in training."""
-    if isinstance(data, pd.DataFrame) and like.named:
-        own = {str(name): name for name in data.columns}
-        if own.keys() >= set(like.names):
-            data = data[[own[name] for name in like.names]]
-    return own_copy(data)
-
-
-def _truth(y: Any, table: Table) -> np.ndarray | None:
-    if y is None:
-        return None
-    if np.shape(y) not in ((table.n_rows,), (table.n_rows, 1)):
-        raise ValueError(f"There are {table.n_rows} rows, but the true classes have shape {np.shape(y)}.")
-    if (
-        isinstance(y, pd.Series | pd.DataFrame)
-        and table.index is not None
-        and not y.index.equals(table.index)
-    ):
-        raise ValueError("The index of the true classes differs from that of the rows. Pass y.loc[X.index].")
-    return np.asarray(y).ravel()
-
-
-def _true_codes(truth: np.ndarray, classes: list[Hashable]) -> np.ndarray:
-    codes, seen = pd.factorize(truth)
-    known = label_codes(seen.tolist(), classes)
-    if (known < 0).all() and len(classes) > 1:
-        raise ValueError(
-            f"The true classes ({listed(seen.tolist())}) are not the oracle's ({listed(classes)}). "
-            "Use the same labels, or leave them out."
-        )
-    return np.append(known, -1)[codes]
-
-
-def _extract(
-    oracle: Oracle, layout: Layout, given: dict[str, Any], settings: Settings, seed: Any
-) -> Extraction:
-    """Run the extraction, afresh whenever the oracle shows a new class."""
-    if not isinstance(seed, np.random.Generator):
-        seed = check_random_state(seed).randint(2**31, size=4, dtype=np.int64)
-
-    def ask(table: Table) -> np.ndarray:
-        return oracle.codes(oracle.answer(layout.rebuild(table), table.n_rows, "queries"))
-
-    while True:
-        with suppress(NewClassError):
-            codes = {name: oracle.codes(labels) for name, (_, labels, _) in given.items()}
-            classes = np.asarray(oracle.classes).tolist()
-            sets = {
-                name: Examples(table, codes[name], None if truth is None else _true_codes(truth, classes))
-                for name, (table, _, truth) in given.items()
-            }
-            return extract(Problem(ask, classes, sets, layout.exact), settings, np.random.default_rng(seed))

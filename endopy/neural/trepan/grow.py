@@ -58,11 +58,9 @@ class Extraction(NamedTuple):
     reason: str
 
 
-class _Leaf(NamedTuple):
-    """A leaf that waits in the queue. Tuples order by priority, then by age."""
+class _Region(NamedTuple):
+    """What it takes to expand a leaf."""
 
-    urgency: float
-    position: int
     reach: float
     rows: Rows
     model: Model
@@ -84,26 +82,35 @@ class _Grower:
         columns = Table(self.table.names, np.empty((0, len(self.table.names))), self.table.levels)
         self.tree = Tree([root], columns, problem.classes)
         model = self.modeller.fit(rows)
-        self.queue = [_Leaf(0, 0, 1, rows, model, Sampler(model.marginals, (), self.table))]
+        # A heap of leaves, by falling priority and then by age.
+        self.queue = [(0.0, 0, _Region(1, rows, model, Sampler(model.marginals, (), self.table)))]
 
     def count(self, labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(labels, weights, len(self.problem.classes)).astype(float)
 
-    def query(self, sampler: Sampler, wanted: float, held: float) -> tuple[np.ndarray, np.ndarray]:
-        """The queries that bring a weight of `held` up to `wanted`, as columns by rows, and their labels."""
-        block = sampler.draw(int(wanted) - int(held + 1e-9), self.rng)
-        if not block.size:
-            return block, np.empty(0, np.intp)
-        return block, self.problem.oracle(replace(self.table, cells=block.T))
+    def draw(self, region: _Region, wanted: float, held: float) -> np.ndarray:
+        """The queries that bring a weight of `held` up to `wanted`, as columns by rows."""
+        block = region.sampler.draw(int(wanted) - int(held + 1e-9), self.rng)
+        if self.settings.estimation_method == "uniform":
+            return block
+        return region.sampler.anchored(block, region.rows, self.settings.anchor, self.rng)
 
-    def expand(self, leaf: _Leaf) -> float | None:
-        """Give `leaf` a test and children, if there is a test, and return its score."""
-        node, (positions, weights) = self.tree.nodes[leaf.position], leaf.rows
-        block, labels = self.query(leaf.sampler, self.settings.min_sample, weights.sum())
+    def ask(self, *blocks: np.ndarray) -> list[np.ndarray]:
+        """The labels of each block, from one call of the oracle."""
+        joined = np.hstack(blocks)
+        labels = (
+            self.problem.oracle(replace(self.table, cells=joined.T)) if joined.size else np.empty(0, np.intp)
+        )
+        return np.split(labels, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
+
+    def expand(self, node: Node, region: _Region) -> float | None:
+        """Give a leaf a test and children, if there is a test, and return its score."""
+        positions, weights = region.rows
+        block = self.draw(region, self.settings.min_sample, weights.sum())
         pool = Pool(
             replace(self.table, cells=np.hstack([self.table.cells.T.take(positions, 1), block]).T),
-            np.append(self.labels[positions], labels),
-            np.append(weights, np.ones(len(labels))),
+            np.append(self.labels[positions], self.ask(block)[0]),
+            np.append(weights, np.ones(block.shape[1])),
             len(positions),
             len(self.problem.classes),
         )
@@ -113,32 +120,46 @@ class _Grower:
         taken = route(split.branches, pool.table)
         sizes = np.array([pool.weights[rows].sum() for rows in taken])
         probabilities = (sizes / sizes.sum()).tolist()
-        parts = divide(leaf.rows, [rows[: len(positions)] for rows in taken], probabilities)
-        for term, rows, probability in zip(split.branches, parts, probabilities, strict=True):
-            self.add_child(leaf, term, rows, probability)
+        parts = divide(region.rows, [rows[: len(positions)] for rows in taken], probabilities)
+        branches = list(zip(split.branches, parts, probabilities, strict=True))
+        # Two children share a call of the oracle. More would only cost memory.
+        for start in range(0, len(branches), 2):
+            children = [self.child(node, region, *branch) for branch in branches[start : start + 2]]
+            blocks = [
+                self.draw(own, self.settings.min_sample, child.examples.sum()) for child, own in children
+            ]
+            for (child, own), labels in zip(children, self.ask(*blocks), strict=True):
+                node.children.append(len(self.tree.nodes))
+                self.settle(child, own, labels)
         return split.score
 
-    def add_child(self, leaf: _Leaf, term: Term, rows: Rows, probability: float) -> None:
-        nodes, settings = self.tree.nodes, self.settings
-        parent = nodes[leaf.position]
+    def child(
+        self, parent: Node, region: _Region, term: Term, rows: Rows, probability: float
+    ) -> tuple[Node, _Region]:
+        """A leaf that has its examples but no queries yet."""
         path = (*parent.path, term)
-        model = self.modeller.choose(rows, leaf.model, _columns(path))
-        sampler = Sampler(model.marginals, path, self.table)
+        model = self.modeller.choose(rows, region.model, _columns(path))
         examples = self.count(self.labels[rows[0]], rows[1])
-        queries = self.count(self.query(sampler, settings.min_sample, examples.sum())[1])
-        if np.count_nonzero(pool := examples + queries) == 1:
-            more = self.query(sampler, settings.purity_rows, pool.sum())[1]
+        node = Node(path, examples, np.zeros_like(examples), parent.proportions, probability)
+        return node, _Region(
+            region.reach * probability, rows, model, Sampler(model.marginals, path, self.table)
+        )
+
+    def settle(self, node: Node, region: _Region, labels: np.ndarray) -> None:
+        """Give a new leaf its queries' labels and its class, and queue it unless it is pure."""
+        node.queries += self.count(labels)
+        if np.count_nonzero(pool := node.examples + node.queries) == 1:
+            (more,) = self.ask(self.draw(region, self.settings.purity_rows, pool.sum()))
             dissent = (more != pool.argmax()).nonzero()[0]
-            queries += self.count(more[: dissent[0] + 1] if len(dissent) else more)
-        pool = examples + queries
-        proportions = pool / pool.sum() if pool.any() else parent.proportions
-        parent.children.append(len(nodes))
-        nodes.append(Node(path, examples, queries, proportions, probability))
-        reach = leaf.reach * probability
-        priority = reach * (1 - proportions.max())
-        # A test needs `min_objects` examples on two branches, so a leaf with fewer is not worth its queries.
-        if priority > 0 and pool.any() and examples.sum() >= 2 * settings.min_objects - 1e-9:
-            heapq.heappush(self.queue, _Leaf(-priority, len(nodes) - 1, reach, rows, model, sampler))
+            node.queries += self.count(more[: dissent[0] + 1] if len(dissent) else more)
+        self.tree.nodes.append(node)
+        if not (pool := node.examples + node.queries).any():
+            return
+        node.proportions = pool / pool.sum()
+        priority = region.reach * (1 - node.proportions.max())
+        # A test needs `min_objects` examples on two branches, so a leaf with fewer is not worth more queries.
+        if priority > 0 and node.examples.sum() >= 2 * self.settings.min_objects - 1e-9:
+            heapq.heappush(self.queue, (-priority, len(self.tree.nodes) - 1, region))
 
 
 class _History:
@@ -203,10 +224,10 @@ def extract(problem: Problem, settings: Settings, rng: np.random.Generator) -> E
         if len(expanded) >= settings.tree_size_limit:
             reason = "size limit reached"
             break
-        leaf = heapq.heappop(grower.queue)
-        if (score := grower.expand(leaf)) is None:
+        _, position, region = heapq.heappop(grower.queue)
+        if (score := grower.expand(node := tree.nodes[position], region)) is None:
             continue
-        expanded.append(node := tree.nodes[leaf.position])
+        expanded.append(node)
         history.tracker.expand(node)
         history.record(
             {"last gain": score, "changed": any(c.label != node.label for c in tree.children(node))}

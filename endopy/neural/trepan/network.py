@@ -106,8 +106,9 @@ def _read_member(stem: str, files: list[Path]) -> Member:
     n_weights, n_biases = topology.n_weights, topology.n_units - topology.n_inputs
     if len(numbers) - n_weights not in (n_biases, topology.n_units):
         raise last.error(
-            f"the file holds {len(numbers)} numbers, but {net} needs {n_weights + n_biases} ({n_weights} weights "
-            f"and {n_biases} biases), or {n_weights + topology.n_units} with biases for the input units."
+            f"the file holds {len(numbers)} numbers, but {net} needs {n_weights + n_biases} "
+            f"({n_weights} weights and {n_biases} biases), "
+            f"or {n_weights + topology.n_units} with biases for the input units."
         )
     weights, biases, rest = [], [], numbers
     for receivers, senders in topology.stages:

@@ -1,150 +1,35 @@
-"""A Python classifier as an oracle: it gets queries in the form of the user's table, and gives classes."""
+"""A Python classifier as an oracle."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import replace
-from numbers import Integral
-from typing import Any
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_regressor
+from sklearn.utils import check_random_state
 
-from endopy.columns import listed
-from endopy.containers import as_levels, as_table, conform
+from endopy.columns import label_codes, listed
+from endopy.neural.trepan.grow import Examples, Extraction, Problem, extract
+from endopy.neural.trepan.layout import Layout, own_copy
+from endopy.neural.trepan.settings import Settings
 from endopy.table import Table
+from endopy.target import per_row
 
 MAX_CLASSES = 1000
 _CLASSES_HINT = "Make it return one class a row: for scores, `.argmax(1)` or `> 0.5`."
 
 
-class NewClassError(Exception):
+class _NewClassError(Exception):
     """The oracle has answered with a class that it had not shown before, and `classes` has changed."""
 
 
-def dense(table: Table) -> Table:
-    return (
-        table if isinstance(table.cells, np.ndarray) else replace(table, cells=table.cells.toarray(order="F"))
-    )
+class Labelled(NamedTuple):
+    """Rows with the oracle's labels and, if given, the true ones."""
 
-
-def _native(data: Any) -> Any:
-    """`data` in a container that has dtypes."""
-    if isinstance(data, dict) and not hasattr(data, "tocsc"):
-        return pd.DataFrame(data)
-    if isinstance(data, list | tuple):
-        array = np.array(data)
-        return array if array.dtype.kind in "biuf" else np.array(data, object)
-    return data
-
-
-class Layout:
-    """The user's training table, and how to make more rows that look like it.
-
-    Attributes
-    ----------
-    table
-        The rows, where each discrete column has as levels the labels that occur.
-    exact
-        The real columns that are drawn only at their training values: those of integers, or with two values.
-    """
-
-    def __init__(self, data: Any, discrete: Iterable[Hashable] | None) -> None:
-        table = dense(as_table(data))
-        self._data = _native(data)
-        kinds = self._kinds(len(table.names))
-        table = as_levels(table, _positions(discrete, table))
-        levels = {j: _seen(table, j) for j in table.levels}
-        levels |= {j: (False, True) for j, kind in enumerate(kinds) if kind == "b"}
-        self.table = conform(table, replace(table, levels=dict(sorted(levels.items()))))
-        self.exact = set()
-        # By column that is only drawn at its training values: those values, and a row that holds each.
-        self._holders: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        for j, cells in enumerate(self.table.cells.T):
-            values, rows = np.unique(cells, return_index=True)
-            if j not in levels and (kinds[j] in "iu" or np.count_nonzero(~np.isnan(values)) <= 2):
-                self.exact.add(j)
-            if j in levels or j in self.exact:
-                self._holders[j] = values, rows
-
-    def _kinds(self, width: int) -> list[str]:
-        """NumPy's letter for the type of each column."""
-        data = self._data
-        if isinstance(data, np.ndarray) and data.dtype.kind not in "biuf":
-            data = pd.DataFrame(data)
-        if isinstance(data, pd.DataFrame):
-            inferred = {"boolean": "b", "integer": "i"}
-            return [
-                inferred.get(pd.api.types.infer_dtype(data.iloc[:, j]), "O")
-                if dtype == np.dtype("O")
-                else dtype.kind
-                for j, dtype in enumerate(data.dtypes)
-            ]
-        if hasattr(data, "dtype"):
-            return [data.dtype.kind] * width
-        import narwhals as nw
-
-        dtypes = nw.from_native(data).schema.dtypes()
-        return ["b" if dtype == nw.Boolean else "i" if dtype.is_integer() else "f" for dtype in dtypes]
-
-    def rebuild(self, table: Table) -> Any:
-        """The rows of `table` in the container, columns and dtypes of the user's table."""
-        data, block = self._data, table.cells.T
-        if hasattr(data, "tocsc"):
-            return type(data)(table.cells.astype(data.dtype))
-        if isinstance(data, np.ndarray) and data.dtype.kind in "biuf" and not table.levels:
-            return np.array(table.cells, data.dtype, order="C")
-        rows = {j: at[values.searchsorted(block[j]) % len(at)] for j, (values, at) in self._holders.items()}
-        if isinstance(data, np.ndarray):
-            columns = [data[rows[j], j] if j in rows else cells for j, cells in enumerate(block)]
-            return np.array(columns, data.dtype).T
-        if isinstance(data, pd.DataFrame):
-            return self._frame(block, rows)
-        import narwhals as nw
-
-        frame = nw.from_native(data, eager_only=True)
-        series = {
-            name: frame[name][rows[j]]
-            if j in rows
-            else nw.new_series(name, block[j], backend=frame.implementation).cast(dtype)
-            for j, (name, dtype) in enumerate(frame.schema.items())
-        }
-        return nw.from_dict(series, backend=frame.implementation).to_native()
-
-    def _frame(self, block: np.ndarray, rows: dict[int, np.ndarray]) -> pd.DataFrame:
-        data = self._data
-        dtypes = data.dtypes.tolist()
-        if (
-            len(set(dtypes)) == 1
-            and isinstance(dtypes[0], np.dtype)
-            and dtypes[0].kind in "iuf"
-            and not self.table.levels
-        ):
-            return pd.DataFrame(block.T.astype(dtypes[0]), columns=data.columns, copy=False)
-        columns = {
-            j: pd.Series(column.array.take(rows[j]) if j in rows else block[j], dtype=column.dtype)
-            for j, (_, column) in enumerate(data.items())
-        }
-        return pd.DataFrame(columns).set_axis(data.columns, axis=1)
-
-
-def _seen(table: Table, column: int) -> tuple[Hashable, ...]:
-    """The labels that occur: the oracle may not know a category that is only declared."""
-    codes = table.cells[:, column]
-    return tuple(table.levels[column][int(code)] for code in np.unique(codes[codes >= 0]))
-
-
-def _positions(discrete: Iterable[Hashable] | None, table: Table) -> list[int]:
-    if discrete is None:
-        return []
-    wanted = [discrete] if isinstance(discrete, str | Integral) else list(discrete)
-    if len(wanted) == len(table.names) and all(isinstance(each, bool | np.bool_) for each in wanted):
-        return [j for j, chosen in enumerate(wanted) if chosen]
-    place: dict[Hashable, int] = {key: j for j, name in enumerate(table.names) for key in (j, name)}
-    if unknown := [each for each in wanted if each not in place or isinstance(each, bool | np.bool_)]:
-        raise ValueError(
-            f"discrete lists {listed(unknown)}, which are not names or positions of columns of X."
-        )
-    return sorted({place[each] for each in wanted})
+    table: Table
+    labels: np.ndarray
+    truth: np.ndarray | None
 
 
 class Oracle:
@@ -153,7 +38,8 @@ class Oracle:
     def __init__(self, model: Any) -> None:
         if isinstance(model, type) or not callable(ask := getattr(model, "predict", model)):
             raise TypeError(
-                f"The oracle must be a fitted classifier, a Pipeline or a function from rows to classes, not {model!r:.80}."
+                f"The oracle must be a fitted classifier, a Pipeline or a function from rows to classes, "
+                f"not {model!r:.80}."
             )
         if isinstance(model, BaseEstimator) and is_regressor(model):
             raise TypeError(
@@ -169,10 +55,9 @@ class Oracle:
         try:
             labels = np.asarray(self._ask(data))
         except Exception as error:  # The oracle is the user's code, and may raise anything.
-            hint = " If a float column holds codes, list it in `discrete`." if what == "queries" else ""
-            raise ValueError(
-                f"The oracle failed on {n_rows} {what} with {type(error).__name__}: {error}{hint}"
-            ) from error
+            cause = f"{type(error).__name__}: {error}"
+            hint = "\nIf a float column holds codes, list it in `discrete`." if what == "queries" else ""
+            raise ValueError(f"The oracle failed on {n_rows} {what} with {cause}{hint}") from error
         if labels.shape not in ((n_rows,), (n_rows, 1)):
             raise ValueError(
                 f"The oracle returned shape {labels.shape} for {n_rows} {what}; expected ({n_rows},). {_CLASSES_HINT}"
@@ -185,6 +70,11 @@ class Oracle:
         if labels.dtype.kind == "f" and self.classes is None and (labels != labels.round()).any():
             raise ValueError(f"The oracle returned fractions, which are not classes. {_CLASSES_HINT}")
         return labels
+
+    def label(self, data: Any, table: Table, y: Any, what: str) -> Labelled:
+        """Ask about the user's `data`, which `table` was made from."""
+        truth = None if y is None else per_row(y, table, "y").to_numpy()
+        return Labelled(table, self.answer(own_copy(data, table), table.n_rows, what), truth)
 
     def codes(self, labels: np.ndarray) -> np.ndarray:
         """The position of each of `labels` in `classes`."""
@@ -201,10 +91,36 @@ class Oracle:
         if len(classes) > MAX_CLASSES:
             raise ValueError(f"The oracle returned more than {MAX_CLASSES} classes. {_CLASSES_HINT}")
         self.classes = np.array(classes)
-        raise NewClassError
+        raise _NewClassError
 
 
-def own_copy(data: Any) -> Any:
-    """`data` as the oracle may have it: a function that changes its argument must not change the user's."""
-    data = _native(data)
-    return data.copy() if hasattr(data, "copy") else data
+def _true_codes(truth: np.ndarray, classes: list[Hashable]) -> np.ndarray:
+    codes, seen = pd.factorize(truth)
+    known = label_codes(seen.tolist(), classes)
+    if (known < 0).all() and len(classes) > 1:
+        raise ValueError(
+            f"The true classes ({listed(seen.tolist())}) are not the oracle's ({listed(classes)}). "
+            "Use the same labels, or leave them out."
+        )
+    return np.append(known, -1)[codes]
+
+
+def imitate(
+    oracle: Oracle, layout: Layout, given: dict[str, Labelled], settings: Settings, seed: Any
+) -> Extraction:
+    """Run the extraction, afresh whenever the oracle shows a new class."""
+    if not isinstance(seed, np.random.Generator):
+        seed = check_random_state(seed).randint(2**31, size=4, dtype=np.int64)
+
+    def ask(table: Table) -> np.ndarray:
+        return oracle.codes(oracle.answer(layout.rebuild(table), table.n_rows, "queries"))
+
+    while True:
+        with suppress(_NewClassError):
+            codes = {name: oracle.codes(labels) for name, (_, labels, _) in given.items()}
+            classes = np.asarray(oracle.classes).tolist()
+            sets = {
+                name: Examples(table, codes[name], None if truth is None else _true_codes(truth, classes))
+                for name, (table, _, truth) in given.items()
+            }
+            return extract(Problem(ask, classes, sets, layout.exact), settings, np.random.default_rng(seed))

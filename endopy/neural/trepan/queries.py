@@ -5,12 +5,14 @@ are drawn in turn, each in proportion to the chance that the remaining ones then
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from endopy.neural.mofn import Term, passing
+from endopy.neural.mofn import Term, holds, passing
 from endopy.neural.trepan.marginals import Marginal
+from endopy.neural.trepan.tree import Rows
 from endopy.table import Table
 
 
@@ -61,6 +63,7 @@ class Sampler:
     """Draws rows from independent `marginals`, on condition that they meet every term of `path`."""
 
     def __init__(self, marginals: Sequence[Marginal], path: Sequence[Term], table: Table) -> None:
+        self._path, self._table = path, table
         self._marginals = narrowed = list(marginals)
         for term in path:
             for literal in term.literals:
@@ -88,3 +91,20 @@ class Sampler:
             atoms = drawn[column] if column in drawn else _draw_atoms(marginal.mass, size, rng)
             block[column] = marginal.values(atoms, rng)
         return block
+
+    def anchored(self, block: np.ndarray, rows: Rows, share: float, rng: np.random.Generator) -> np.ndarray:
+        """The drawn `block`, where each row has about `share` of its cells from one of the training `rows`."""
+        positions, weights = rows
+        if not (share and len(positions) and block.size):
+            return block
+        anchors = self._table.cells.T.take(positions[_draw_atoms(weights, block.shape[1], rng)], axis=1)
+        anchors = np.where(np.isnan(anchors), block, anchors)
+        mixed = np.where(rng.random(block.shape, np.float32) < share, anchors, block)
+        table = replace(self._table, cells=mixed.T)
+        # Both sources pass the simple tests. A row that fails an m-of-n test takes that test's cells from
+        # its anchor or, if missing cells let the anchor through, from the block.
+        for term in self._path:
+            for source in (anchors, block) if len(term.literals) > 1 else ():
+                cells = np.ix_(np.array([literal.column for literal in term.literals]), ~holds([term], table))
+                mixed[cells] = source[cells]
+        return mixed

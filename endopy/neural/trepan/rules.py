@@ -38,7 +38,8 @@ def _expansions(paths: list[tuple[mofn.Term, ...]], table: Table, limit: int) ->
         expansions = [mofn.cover(path, table) for path in paths]
     if sum(map(len, expansions)) > limit:
         raise mofn.TooManyRulesError(
-            f"The tree expands into more than {limit:,} plain rules. Lower tree_size_limit, or raise max_rules."
+            f"The tree expands into more than {limit:,} plain rules. "
+            "Lower tree_size_limit, or raise max_rules."
         )
     return expansions
 

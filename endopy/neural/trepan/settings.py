@@ -23,6 +23,7 @@ _RANGES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "beam_width": _POSITIVE,
     "patience_counter": _POSITIVE,
     "mofn_level": _SHARE,
+    "anchor": _SHARE,
     "distribution_alpha": _SHARE,
     "min_estimation_fraction": _SHARE,
     "patience_threshold": _SHARE,
@@ -46,6 +47,7 @@ class Settings:
     split_method: str = "gain"
     estimation_method: str = "kernel"
     kernel_width: str = "sqrt"
+    anchor: float = 0
     distribution_type: str = "local"
     distribution_alpha: float = 0.1
     min_estimation_fraction: float = 0

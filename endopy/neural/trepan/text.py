@@ -107,7 +107,7 @@ def history_text(history: Sequence[Mapping[str, Any]]) -> str:
 
 
 def report_text(title: str, names: tuple[str, str], matrix: np.ndarray) -> str:
-    """A confusion matrix with totals, whose rows and columns are called `names`, and the share that agrees."""
+    """A confusion matrix with totals, and the share that agrees. `names` head its rows and columns."""
     agree, total = matrix.trace(), matrix.sum()
     matrix = np.vstack([matrix, matrix.sum(axis=0)])
     heads = [*range(1, len(matrix)), "Total"]

@@ -1,0 +1,173 @@
+"""TREPAN against the original program's figures and against scikit-learn's tree.
+
+    python benchmarks/trepan.py [original] [held-out] [speed] [scaling]
+
+The heart, Wisconsin and splice data are read from the folder `neural` of ENDOPY_DATA.
+The exit status is 1 if a mean of the part `original` misses its bound.
+"""
+
+import os
+import sys
+import time
+import tracemalloc
+import warnings
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from endopy.neural import Trepan
+from endopy.neural.trepan.commands import Interpreter
+
+HEART = """get attributes heart.attr
+get training_examples heart.train.pat
+get test_examples heart.test.pat
+get network heart
+"""
+
+
+def data_folder():
+    if "ENDOPY_DATA" not in os.environ:
+        sys.exit("Set ENDOPY_DATA to the folder of reference data.")
+    return Path(os.environ["ENDOPY_DATA"], "neural").resolve()
+
+
+def heart(variant="trepan", min_sample=1000, seed=100, limit=10):
+    """Training fidelity, test fidelity, internal nodes and CPU seconds of a whole command file."""
+    printed = []
+    with TemporaryDirectory() as folder, chdir(data_folder()):
+        settings = f"set seed {seed}\nset min_sample {min_sample}\nset tree_size_limit {limit}\n"
+        (path := Path(folder, "run.cmd")).write_text(
+            f"{HEART}{settings}{variant}\ntest_fidelity\nprint_tree\n"
+        )
+        start = time.process_time()
+        (interpreter := Interpreter(printed.append)).run(path)
+        seconds = time.process_time() - start
+    train, test = (float(text.split()[-1]) for text in printed if "Set Fidelity" in text)
+    return train, test, interpreter.tree.size()[0], seconds
+
+
+def splits(X, y):
+    for seed, (train, test) in enumerate(
+        StratifiedShuffleSplit(5, test_size=1 / 3, random_state=0).split(X, y)
+    ):
+        yield seed, X.iloc[train], y.iloc[train], X.iloc[test]
+
+
+def coder(numbers):
+    labels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    return make_column_transformer((numbers, make_column_selector(dtype_include="number")), remainder=labels)
+
+
+def wisconsin():
+    frame = pd.read_csv(data_folder() / "breast_cancer_wisconsin.csv").dropna()
+    return frame.drop(columns=["id", "class"]) / 10, frame["class"]
+
+
+def splice():
+    frame = pd.read_csv(data_folder() / "splice_junction.csv")
+    bases = frame.drop(columns=["name", "class"])
+    pure = bases.isin(list("ACGT")).all(axis=1)
+    return bases[pure], frame["class"][pure]
+
+
+def logistic_runs(X, y, hidden):
+    for seed, train, labels, test in splits(X, y):
+        network = MLPClassifier((hidden,), activation="logistic", solver="lbfgs", alpha=1, random_state=seed)
+        oracle = make_pipeline(coder("passthrough"), network).fit(train, labels)
+        tree = Trepan(oracle, tree_size_limit=10, random_state=seed).fit(train)
+        yield tree.fidelity_, tree.fidelity(test), tree.n_internal_nodes_, tree.export_text()
+
+
+def original():
+    def seeds(*args):
+        return [heart(*args, seed=seed) for seed in range(1, 11)]
+
+    splice_runs = list(logistic_runs(*splice(), 10))
+    rows = [
+        ("heart, trepan", seeds("trepan", 1000), 0.915, 0.90, 10),
+        ("heart, min_sample 10000", seeds("trepan", 10_000), 0.915, 0.92, 10),
+        ("heart, disjunctive_trepan", seeds("disjunctive_trepan", 1000), 0.875, 0.88, 10),
+        ("heart, lo_mofn", seeds("lo_mofn", 1000), 0.87, 0.88, 10),
+        ("Wisconsin", list(logistic_runs(*wisconsin(), 5)), 0, 0.965, 5),
+        ("splice", splice_runs, 0, 0.90, 10),
+    ]
+    missed = False
+    for name, runs, least_train, least_test, most_nodes in rows:
+        train, test, nodes = np.mean([run[:3] for run in runs], axis=0)
+        met = train >= least_train and test >= least_test and nodes <= most_nodes
+        print(f"{name:28} fidelity {train:.3f} / {test:.3f}  nodes {nodes:.1f}  {'ok' if met else 'MISSED'}")
+        missed |= not met
+    for base in ("p1=G", "p2=T", "m2=A", "m1=G"):
+        used = sum(base in run[3].replace(" = ", "=") for run in splice_runs)
+        print(f"splice trees that test {base}: {used} of {len(splice_runs)}")
+        missed |= not used
+    return missed
+
+
+def raw_data_sets():
+    for name in ("iris", "wine", "breast_cancer", "digits"):
+        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+    X, y = datasets.load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    yield "diabetes, above the median", X, y > y.median()
+
+
+def held_out():
+    print("Held-out fidelity (internal nodes), means of five 2:1 splits")
+    for name, X, y in raw_data_sets():
+        results = []
+        for seed, train, labels, test in splits(X, y):
+            network = MLPClassifier((20,), solver="lbfgs", alpha=1, random_state=seed)
+            oracle = make_pipeline(StandardScaler(), network).fit(train, labels)
+            peer = DecisionTreeClassifier(random_state=seed).fit(train, oracle.predict(train))
+            result = [(peer.score(test, oracle.predict(test)), peer.tree_.node_count // 2)]
+            for limit in (100, 10):
+                tree = Trepan(oracle, tree_size_limit=limit, random_state=seed).fit(train)
+                result.append((tree.fidelity(test), tree.n_internal_nodes_))
+            results.append(result)
+        means = zip(("scikit-learn", "Trepan", "limit 10"), np.mean(results, axis=0), strict=True)
+        print(f"{name:28}", *(f"{who} {fidelity:.3f} ({nodes:.1f}) " for who, (fidelity, nodes) in means))
+
+
+def speed():
+    for limit in (10, 100):
+        for min_sample, published in ((1000, 0.3), (10_000, 5)):
+            seconds = np.median([heart("trepan", min_sample, seed, limit)[3] for seed in range(1, 6)])
+            against = f"; the original's best, {published} s, is {published / seconds:.1f} times that"
+            print(
+                f"heart, limit {limit}, min_sample {min_sample}: {seconds:.3f} CPU s{against * (limit == 10)}"
+            )
+
+
+def scaling():
+    weights = np.linspace(1, 3, 20)
+    for rows in (2000, 20_000, 200_000):
+        X = np.random.default_rng(0).normal(size=(rows, 20))
+        estimator = Trepan(lambda X: X @ weights > 0, tree_size_limit=10)
+        start = time.process_time()
+        estimator.fit(X)
+        seconds = time.process_time() - start
+        tracemalloc.start()
+        estimator.fit(X)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(f"{rows:7} rows of 20 columns: {seconds:.2f} CPU s, peak {peak / 1e6:.0f} MB")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    parts = {"original": original, "held-out": held_out, "speed": speed, "scaling": scaling}
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"Unknown part {unknown.pop()!r}. Choose from: {', '.join(parts)}.")
+    missed = [parts[name]() for name in sys.argv[1:] or parts]
+    sys.exit(int(any(missed)))
