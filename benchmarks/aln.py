@@ -91,7 +91,7 @@ def speed() -> None:
     """Row updates of a whole `fit`, and prediction by a DTREE against its ALN."""
     model = ALN(target_rms=0, n_init=1, simplify=False, random_state=0).fit(*wavy(100, 5))
     for n in (1000, 10_000, 100_000):
-        rate = n * model.max_epochs / timed(model.fit, *wavy(n, 5), repeats=2)
+        rate = n * model.max_epochs / timed(model.fit, *wavy(n, 5), repeats=max(2, 10_000 // n))
         print(f"training, 16 pieces, 5 inputs, {n} rows: {rate / 1e6:.1f} million row updates a second")
     X = wavy(500_000, 2)[0]
     for tree in ("OR(64)", f"OR({', '.join(['AND(8)'] * 8)})"):

@@ -174,6 +174,7 @@ def test_aln_mistakes(tmp_path, old, new, message):
     "content",
     [
         b"1 2.5\n-3 4e1",
+        b'"1","2.5"\n"-3","40"\n',
         b"\xef\xbb\xbf1,2.5\r\n-3,40\r\n,\r\n",
         b"// caf\xe9, 1995\r\r 1\t2.5 // first\r-3, 40\r\x1a",
     ],

@@ -16,6 +16,7 @@ _ROWS_AT_ONCE = 10_000
 def read_rows(path: Path, widths: Collection[int]) -> np.ndarray:
     """The rows of a file. All have the same width, which is one of `widths`."""
     text = re.sub("//.*", "", read_text(path).removesuffix("\x1a"))
+    text = re.sub(r'"(?<![^\s,]")([-+.\w]+)"(?![^\s,])', r"\1", text)
     lines = [line.strip() for line in text.split("\n")]
     with reading(path):
         if not any(lines):
@@ -46,9 +47,9 @@ def _row(line: str, number: int) -> list[float]:
     if ";" in line:
         raise Fault(number, "numbers must be separated by white space or commas, not semicolons.")
     cells = [cell.split() for cell in line.split(",")]
-    if not all(cells):
-        raise Fault(number, "a value is missing next to a comma. Every row must be complete.")
     row = [_value(word, number) for cell in cells for word in cell]
+    if not all(cells):
+        raise Fault(number, "a value is missing next to a comma. Fill it in, or remove the comma.")
     if len(row) > len(cells) and (pair := re.search("[0-9],[0-9]", line)):
         raise Fault(
             number, f"{quoted(pair[0])} may hold a decimal comma. Use points, and one kind of separator."
