@@ -1,4 +1,5 @@
 import io
+import os
 import pickle
 
 import matplotlib.pyplot as plt
@@ -204,6 +205,34 @@ def test_a_fitted_mlp(activation, y):
     assert np.array_equal(model.predict_network(BOOLEANS), network.predict(BOOLEANS))
     assert np.array_equal(read_literally(model.export_text(), BOOLEANS), y.astype(str))
     assert len(model.rules_) <= 2
+
+
+def test_an_mlp_of_one_class():
+    assert Rebc.from_mlp(mlp(["a"] * 256, max_iter=1), BOOLEANS).export_text() == "ELSE a"
+
+
+@pytest.mark.filterwarnings("ignore:The rules")
+def test_random_tables_and_settings():
+    for seed in range(max(15, int(os.environ.get("ENDOPY_FUZZ", 0)) // 100)):
+        rng = np.random.default_rng(seed)
+        X, y = patients(int(rng.integers(1, 60)), seed)
+        y = np.where(rng.random(len(y)) < rng.random(), rng.choice(list("abc"), len(y)), y)
+        choices = {
+            "n_hidden": [1, 2, 5],
+            "n_bins": [2, 10],
+            "eps1": [0, 0.1, 50],
+            "eps2": [0, 0.01, 50],
+            "eta2": [0, 0.1, 0.5],
+            "min_accuracy": [None, 0],
+            "direct_limit": [0, 3, 16],
+            "cluster_tolerance": [0, 0.01, 1],
+        }
+        settings = {name: values[rng.integers(len(values))] for name, values in choices.items()}
+        model = Rebc(n_init=1, random_state=seed, **settings).fit(X, y)
+        new, _ = patients(100, seed + 1)
+        assert np.array_equal(read_literally(model.export_text(), new), model.predict(new))
+        assert model.export_text(stages=True).endswith(f"ELSE {model.default_class_}")
+        assert (model.rules_["support"] > 0).all()
 
 
 def test_logistic_units_convert_exactly():

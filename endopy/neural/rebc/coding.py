@@ -1,6 +1,6 @@
 """The user's columns as 0/1 inputs, and the way back to the user's words."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -56,13 +56,16 @@ class InputCode:
         """What each input says when it is 1."""
         return [mofn.literal_text(literal, self.header, _number) for literal in self.literals]
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Rows by inputs, as Booleans. A label that training did not see sets its column's inputs to 0."""
+    def transform(self, X: Any, only: Iterable[int] | None = None) -> np.ndarray:
+        """Rows by inputs, as Booleans. With `only`, the other inputs are left at 0.
+
+        A label that training did not see sets all its column's inputs to 0.
+        """
         table = conform(X, self.header)
         refuse_gaps(table)
-        coded = np.empty((len(self.literals), table.n_rows), bool)
-        for row, literal in zip(coded, self.literals, strict=True):
-            row[:] = mofn.passes(literal, table)
+        coded = np.zeros((len(self.literals), table.n_rows), bool)
+        for i in range(len(self.literals)) if only is None else only:
+            coded[i] = mofn.passes(self.literals[i], table)
         return coded.T
 
     def term(self, count: Count, table: Table) -> mofn.Term:

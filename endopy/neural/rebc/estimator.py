@@ -180,7 +180,7 @@ class Rebc(ClassifierMixin, BaseEstimator):
         refuse_non_binary(table)
         code = InputCode.identity(table)
         coded = code.transform(table)
-        answers = network.predict(coded) if len(mlp.classes_) > 1 else np.zeros(len(coded), np.intp)
+        answers = network.predict(coded)
         labels = answers if y is None else _class_numbers(y, mlp.classes_, len(coded))
         accuracy = float(np.mean(answers == labels))
         required = required_accuracy(accuracy, labels, self.min_accuracy, self.max_accuracy_loss)
@@ -229,7 +229,7 @@ class Rebc(ClassifierMixin, BaseEstimator):
 
     def _coded(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.code_.transform(check_rows(X, self))
+        return self.code_.transform(check_rows(X, self), self.network_.inputs)
 
     def apply(self, X: Any) -> np.ndarray:
         """The position in `rules_` of the rule that decides each row, or `len(rules_)` for the default."""

@@ -28,6 +28,8 @@ def read_mlp(mlp: Any) -> Network:
         raise ValueError(
             "REBC needs one class a row, but this network is multilabel. Fit one network a label."
         )
+    if len(mlp.classes_) == 1:
+        return Network.constant(0, 1)
     w, v = (np.array(weights.T, np.float64) for weights in mlp.coefs_)
     b, c = (np.array(bias, np.float64) for bias in mlp.intercepts_)
     if mlp.activation == "logistic":  # logistic(z) = (1 + tanh(z / 2)) / 2

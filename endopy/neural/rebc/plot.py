@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 _MAX_INPUTS = 60
 _ROW, _UNIT_ROW, _LINKS_WIDTH = 17.0, 30.0, 290.0  # points
-_WIDEST_LINK = 4.0
+_WIDEST_LINK = 3.5
 
 
 def plot_network(model: "Rebc", ax: Axes | None) -> Axes:
-    """Inputs on the left, outputs on the right, and each link as wide as its weight."""
+    """Inputs on the left and outputs on the right. Within a layer, a link's width follows its weight."""
     network = model.network_
     if not network.n_input_links:
         ax = ax or style.new_figure(5, 2).add_subplot()
@@ -36,16 +36,15 @@ def plot_network(model: "Rebc", ax: Axes | None) -> Axes:
         ax = style.new_figure((left + _LINKS_WIDTH + right) / 72 + 0.2, height / 72 + 0.8).add_subplot()
 
     layers = [_layer(0, len(inputs)), _layer(0.64, network.n_hidden), _layer(1, len(outputs))]
-    heaviest = max(np.abs(network.input_weights).max(), np.abs(network.output_weights).max())
-    _links(ax, layers[0], layers[1], network.input_weights[:, shown] / heaviest)
-    _links(ax, layers[1], layers[2], network.output_weights / heaviest)
+    _links(ax, layers[0], layers[1], network.input_weights[:, shown])
+    _links(ax, layers[1], layers[2], network.output_weights)
     for layer, size, colour in zip(layers, (28, 430, 90), (style.INK, "white", style.INK), strict=True):
         x, y = layer.T
         ax.scatter(x, y, s=size, facecolor=colour, edgecolor=style.INK, linewidth=0.9, clip_on=False)
     _labels(ax, layers[0], inputs, -7, "right")
     _labels(ax, layers[1], [unit_name(unit) for unit in range(network.n_hidden)], 0, "center")
     _labels(ax, layers[2], outputs, 9, "left")
-    _key(ax, model, len(shown), heaviest)
+    _key(ax, model, len(shown))
     ax.set(xlim=(-left / _LINKS_WIDTH, 1 + right / _LINKS_WIDTH), ylim=(1, 0))
     ax.set_axis_off()
     return ax
@@ -70,7 +69,7 @@ def _links(ax: Axes, senders: np.ndarray, receivers: np.ndarray, weights: np.nda
     present = weights[to, start]
     lines = LineCollection(
         list(np.stack([senders[start], receivers[to]], axis=1)),
-        linewidths=np.maximum(0.4, _WIDEST_LINK * np.abs(present)),
+        linewidths=np.maximum(0.4, _WIDEST_LINK * np.abs(present) / np.abs(present).max()),
         colors=[style.HIGH if weight > 0 else style.LOW for weight in present],
         alpha=0.85,
         zorder=0.5,
@@ -84,15 +83,15 @@ def _labels(ax: Axes, points: np.ndarray, texts: list[str], offset: float, align
         ax.annotate(style.plain(text), (x, y), (offset, 0), textcoords="offset points", **look)
 
 
-def _key(ax: Axes, model: "Rebc", n_shown: int, heaviest: float) -> None:
+def _key(ax: Axes, model: "Rebc", n_shown: int) -> None:
     network = model.network_
     title = f"{network.n_links:,} of {model.pruning_path_['links'].iloc[0]:,} links kept"
     if n_shown < len(network.inputs):
         title += f"; the {n_shown} most salient of {len(network.inputs):,} inputs are drawn"
     ax.set_title(title, size=style.TITLE_SIZE, color=style.INK)
     handles = [
-        Line2D([], [], color=colour, linewidth=_WIDEST_LINK, alpha=0.85, label=f"weight {weight:+.2g}")
-        for colour, weight in ((style.HIGH, heaviest), (style.LOW, -heaviest))
+        Line2D([], [], color=colour, linewidth=2.5, alpha=0.85, label=f"{sign} weight")
+        for colour, sign in ((style.HIGH, "positive"), (style.LOW, "negative"))
     ]
     place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
     ax.legend(handles=handles, ncols=2, frameon=False, fontsize=style.NOTE_SIZE, **place)
