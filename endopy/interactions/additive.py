@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from endopy._jit import bare_kernel
-from endopy.interactions.fit import Fit, fit_terms, ridge, solve
+from endopy.interactions.fit import Fit, fit_terms, losses, ridge, solve
 from endopy.interactions.sample import ABOVE, CURVE, KNOWN, LEVEL, LINE, MIN_CELL, Atom, Sample, Term, members
 
 _FEATURES_A_PASS = 20
+_LARGE = 2.5
+_FIRM, _FIRM_UNSOUGHT = 9.0, 3.5
 
 
 def room(fit: Fit) -> int:
@@ -97,36 +99,47 @@ def prune(fit: Fit) -> Fit:
     safe: set[Term] = {()}
     while True:
         prices = np.array([0 if term in safe else price(fit.sample, term) for term in fit.terms])
-        beta, inverse, keep, doubt = fit.beta.copy(), fit.inverse.copy(), list(range(len(prices))), None
-        while doubt is None:
-            short = prices[keep] - beta[keep] ** 2 / inverse[keep, keep] / fit.dispersion
-            if short.max() <= 0:
-                break
-            worst = keep[short.round(6).argmax()]
-            # Wald's test understates large log odds, so those get a likelihood-ratio test.
-            if fit.sample.classes and abs(beta[worst]) > 2.5:
-                if len(keep) < len(prices):
-                    break
-                doubt = worst
-            ratio = inverse[worst] / inverse[worst, worst]
-            beta -= ratio * beta[worst]
-            inverse -= np.outer(ratio, inverse[worst])
-            keep.remove(worst)
-        if len(keep) == len(prices):
+        dropped = _eliminate(fit, prices)
+        # Wald's test understates large log odds, so those go one by one, by a likelihood-ratio test.
+        large = [i for i, (_, beta) in enumerate(dropped) if fit.sample.classes and abs(beta) > _LARGE]
+        gone = [position for position, _ in dropped[: max(1, min(large, default=len(dropped)))]]
+        if not gone:
             return fit
-        smaller = fit.only(keep)
-        if doubt is not None and smaller.deviance - fit.deviance > prices[doubt] * fit.dispersion:
-            safe.add(fit.terms[doubt])
+        smaller = fit.only([i for i in range(len(prices)) if i not in gone])
+        if 0 in large and smaller.deviance - fit.deviance > prices[gone[0]] * fit.dispersion:
+            safe.add(fit.terms[gone[0]])
         else:
             fit = smaller
 
 
-def move_cuts(fit: Fit) -> Fit:
-    """Move each cut to where it fits best, in all the terms that share it."""
+def firm_terms(fit: Fit, easy: list[Term]) -> list[Term]:
+    """The terms that are beyond what a search through noise turns up. The `easy` ones were not searched for."""
+    prices = np.array([0 if not term else _FIRM_UNSOUGHT if term in easy else _FIRM for term in fit.terms])
+    dropped = {position for position, _ in _eliminate(fit, prices)}
+    return [term for i, term in enumerate(fit.terms) if i not in dropped]
+
+
+def _eliminate(fit: Fit, prices: np.ndarray) -> list[tuple[int, float]]:
+    """Backward elimination by Wald's test: the position of each term that goes, and its last coefficient."""
+    beta, inverse, prices, dropped = fit.beta.copy(), fit.inverse.copy(), prices * fit.dispersion, []
+    while True:
+        short = prices - beta**2 / inverse.diagonal()
+        worst = int((short / fit.dispersion).round(6).argmax())
+        if short[worst] <= 0:
+            return dropped
+        dropped.append((worst, beta[worst]))
+        ratio = inverse[worst] / inverse[worst, worst]
+        beta -= ratio * beta[worst]
+        inverse -= np.outer(ratio, inverse[worst])
+        inverse[worst, worst], prices[worst] = 1, 0
+
+
+def move_cuts(fit: Fit, only: int | None = None) -> Fit:
+    """Move each cut, or those of one feature, to where it fits best in all the terms that share it."""
     sample, terms, eta = fit.sample, fit.terms, fit.eta
     for cut in sorted({atom.side(False) for term in terms for atom in term if atom.kind == ABOVE}):
         feature = sample.features[cut.feature]
-        if feature.size <= 2:
+        if feature.size <= 2 or only not in (None, cut.feature):
             continue
         jump = np.zeros(len(eta))
         for term, beta in zip(terms, fit.beta, strict=True):
@@ -134,7 +147,7 @@ def move_cuts(fit: Fit) -> Fit:
                 rest = tuple(atom for atom in term if atom.feature != cut.feature)
                 jump += (beta if cut in term else -beta) * sample.matrix([rest])[0]
         low = eta - jump * sample.atom(cut)
-        change = _loss(sample, low) - _loss(sample, low + jump)
+        change = losses(sample, low) - losses(sample, low + jump)
         loss = np.cumsum(np.bincount(feature.codes, change)[: feature.size - 1])
         below = np.cumsum(feature.counts)
         at = int(
@@ -152,10 +165,15 @@ def move_cuts(fit: Fit) -> Fit:
     return fit_terms(sample, list(merged), np.array(list(merged.values())))
 
 
-def _loss(sample: Sample, eta: np.ndarray) -> np.ndarray:
-    if sample.classes:
-        return 2 * np.log1p(np.exp(((1 - 2 * sample.y) * eta).clip(max=30)))
-    return (sample.y - eta) ** 2
+def sharpen(fit: Fit, line: Atom, step: Atom) -> Fit:
+    """Put a step in place of a line in the interactions that hold it, if that fits better."""
+    sample = fit.sample
+    old = [term for term in fit.terms if line in term and len(members(term)) > 1]
+    new = [tuple(step if atom == line else atom for atom in term) for term in old]
+    new += [sample.without(term, line.feature) for term in old]
+    other = move_cuts(fit.swap(old, new), line.feature)
+    cost = 1 + 2 * (len(other.terms) - len(fit.terms))
+    return other if other.deviance + cost * fit.dispersion < fit.deviance else fit
 
 
 def tame(fit: Fit, y: np.ndarray) -> Fit:

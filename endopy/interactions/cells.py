@@ -51,7 +51,7 @@ def outcomes(branches: RuleSet, column: int, texts: list[str]) -> np.ndarray:
 
 def tabulate(states: np.ndarray, triples: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The count and mean of `y` in four cells, for each triple of a first test, a second and a context."""
-    sums = np.zeros((len(triples), 32, 2))
+    sums = np.zeros((len(triples), 8 * MISSING + 1, 2))
     _tabulate(states, triples, y, sums)
     counts, totals = sums[:, 4:8, 0], sums[:, 4:8, 1]
     return counts.astype(np.int64), totals / np.where(counts, counts, np.nan)

@@ -1,21 +1,24 @@
 """Least squares and logistic regression on terms, and the test of one more term."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.special import expit, log_ndtr, stdtr
+from scipy.special import expit, ndtri, stdtr
 
 from endopy.interactions.sample import CURVE, Sample, Term
 
 # Prior variances of log odds. They keep fits finite where a cell holds one class only.
 JUMP_VARIANCE, SLOPE_VARIANCE = 6.0, 25.0
 # The least noise that is assumed, as a share of the target's variance: below it, misfit would pass for signal.
-NOISE_FLOOR = 1e-4
+NOISE_FLOOR = 1e-3
 # The rows' worth of trust in equal noise, when a small cell's own noise is estimated.
 _POOLED_ROWS = 4
+# The most that one row can add to a squared deviate.
+_ROW_LIMIT = 2.5
+_FLOORS_PRICE, _HIGHEST_FLOOR = 6.0, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,19 @@ class Fit:
         terms = [self.terms[i] for i in keep]
         return _converge(self.sample, terms, self.x[keep], beta, None if self.sample.classes else gram)
 
+    def swap(self, old: list[Term], new: list[Term]) -> "Fit":
+        """The fit with `new` terms in place of `old` ones."""
+        start = {term: beta for term, beta in zip(self.terms, self.beta, strict=True) if term not in old}
+        start |= {term: 0.0 for term in new if term not in start}
+        return fit_terms(self.sample, list(start), np.array(list(start.values())))
+
+    def among(self, rows: np.ndarray) -> "Fit":
+        """The fit to these rows alone."""
+        sample = self.sample
+        groups = None if sample.groups is None else np.unique(sample.groups[rows], return_inverse=True)[1]
+        part = replace(sample, y=sample.y[rows], groups=groups, rows=rows)
+        return _converge(part, self.terms, self.x[:, rows], self.beta, None)
+
 
 def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve a positive definite system, without NumPy's cost a call."""
@@ -87,6 +103,37 @@ def ridge(sample: Sample, terms: list[Term]) -> np.ndarray:
         return np.full(len(terms), 1e-9 * len(sample.y))
     smooth = [not term or any(atom.kind == CURVE for atom in term) for term in terms]
     return np.where(smooth, 1 / SLOPE_VARIANCE, 1 / JUMP_VARIANCE)
+
+
+def losses(sample: Sample, eta: np.ndarray) -> np.ndarray:
+    """Each row's share of the deviance."""
+    if not sample.classes:
+        return (sample.y - eta) ** 2
+    low, high = sample.floors
+    return -2 * np.log(1 - np.abs(sample.y - low - (1 - low - high) * expit(eta.clip(-30, 30))))
+
+
+def find_floors(fit: Fit) -> tuple[float, float] | None:
+    """The shares of wrong labels, if the model fits clearly better with some.
+
+    Wrong labels level the chances off short of 0 and 1, and on the log odds that would look like interaction.
+    """
+    sample, floored, floors = fit.sample, fit, (0.05, 0.05)
+    for _ in range(3):
+        floored = _converge(replace(sample, floors=floors), fit.terms, fit.x, floored.beta, None)
+        chance = expit(floored.eta)
+        for _ in range(10):
+            # Expectation and maximization, with the true class of each row as what is hidden.
+            one = chance * np.abs(sample.y - floors[1])
+            one /= one + (1 - chance) * np.abs(1 - sample.y - floors[0])
+            low, high = (1 - one) @ sample.y / (1 - one).sum(), one @ (1 - sample.y) / one.sum()
+            floors = (min(float(low), _HIGHEST_FLOOR), min(float(high), _HIGHEST_FLOOR))
+    return floors if fit.deviance - floored.deviance > _FLOORS_PRICE * fit.dispersion else None
+
+
+def as_numbers(fit: Fit) -> Fit:
+    """The least squares fit of a classification's terms, whose scale is the probability."""
+    return _converge(replace(fit.sample, classes=False), fit.terms, fit.x, fit.beta, None)
 
 
 def fit_terms(sample: Sample, terms: list[Term], beta: np.ndarray | None = None) -> Fit:
@@ -106,12 +153,17 @@ def _converge(
         beta = solve(gram, x @ y)
         eta = beta @ x
         return Fit(sample, terms, x, beta, eta, y - eta, np.ones(len(y)), gram, (y - eta) @ (y - eta))
+    low, high = sample.floors
     step, before = np.zeros(len(beta)), np.inf
     for _ in range(100):
         eta = (beta @ x).clip(-30, 30)
-        p = expit(eta)
+        chance = expit(eta)
+        p = low + (1 - low - high) * chance
         residuals, weights = y - p, p * (1 - p)
         deviance = beta @ (penalty * beta) - 2 * np.log(1 - np.abs(residuals)).sum()
+        if low or high:
+            slope = (1 - low - high) * chance * (1 - chance) / weights
+            residuals, weights = residuals * slope, weights * slope**2
         if deviance > before + 1e-6:
             step /= 2
             beta = beta - step
@@ -129,16 +181,12 @@ def _converge(
 
 
 class Verdict(NamedTuple):
-    """What one more term adds: `surprise` is minus the log of its p-value."""
+    """What one more term adds. `chi2` is the square of the normal deviate with the same p-value."""
 
-    surprise: float
+    chi2: float
     effect: float
     error: float
     freedom: float
-
-
-def surprise_of(chi2: float) -> float:
-    return -float(np.log(2) + log_ndtr(-np.sqrt(max(chi2, 0.0))))
 
 
 def weigh_last(null: Fit, full: Fit) -> Verdict:
@@ -150,23 +198,26 @@ def weigh_last(null: Fit, full: Fit) -> Verdict:
     sample, effect, variance = full.sample, full.beta[-1], full.inverse[-1, -1]
     chi2 = max(0.0, null.deviance - full.deviance) / full.noise
     if sample.classes and sample.groups is None:
-        return Verdict(surprise_of(chi2), effect, np.sqrt(variance), np.inf)
-    own, freedom = _sandwich(full)
+        return Verdict(chi2, effect, np.sqrt(variance), np.inf)
+    influence = full.inverse[-1] @ full.x
+    own, freedom = _sandwich(full, influence)
     pooled = variance * full.noise
     if sample.groups is None:
         own = (freedom * own + _POOLED_ROWS * pooled) / (freedom + _POOLED_ROWS)
         freedom = min(freedom + _POOLED_ROWS, full.freedom)
     else:
         own = max(own, pooled if sample.classes else variance * NOISE_FLOOR)
-    surprise = _student(chi2 * pooled / own, freedom)
+    robust = _student(chi2 * pooled / own, freedom)
     if sample.groups is None:
-        surprise = min(surprise, _student(chi2, full.freedom))
-    return Verdict(surprise, effect, np.sqrt(own), freedom)
+        # An effect that a handful of rows carry may be their own noise, however large it is.
+        scores = influence * null.residuals
+        carried = _ROW_LIMIT * scores.sum() ** 2 / max(scores @ scores, 1e-300)
+        robust = min(robust, _student(chi2, full.freedom), carried)
+    return Verdict(robust, effect, np.sqrt(own), freedom)
 
 
-def _sandwich(full: Fit) -> tuple[float, float]:
+def _sandwich(full: Fit, influence: np.ndarray) -> tuple[float, float]:
     """The variance of the last coefficient from the residuals themselves, and its degrees of freedom."""
-    influence = full.inverse[-1] @ full.x
     scores, shares = influence * full.residuals, influence**2 * full.weights
     if (groups := full.sample.groups) is not None:
         scores, shares = np.bincount(groups, scores), np.bincount(groups, shares)
@@ -177,6 +228,6 @@ def _sandwich(full: Fit) -> tuple[float, float]:
 
 
 def _student(t2: float, freedom: float) -> float:
-    """Minus the log of a two-sided p-value, also where that underflows."""
-    p = 2 * stdtr(freedom, -np.sqrt(t2))
-    return -float(np.log(p)) if p > 1e-300 else max(690.0, freedom / 2 * float(np.log1p(t2 / freedom)))
+    """The square of the normal deviate that is as rare as this square of Student's t."""
+    p = stdtr(freedom, -np.sqrt(t2))
+    return float(ndtri(p) ** 2 if p > 1e-300 else max(1372.0, freedom * np.log1p(t2 / freedom)))

@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from endopy.interactions.cells import PASSES, outcomes, tabulate, write_test
+from endopy.interactions.grid import Grid
+from endopy.interactions.judge import Finding, judge
 from endopy.interactions.sample import MIN_CELL, Atom, Feature, Sample
-from endopy.interactions.search import Finding, Search
+from endopy.interactions.search import grow
 from endopy.interactions.source import Held, choose_rows, held_pairs, read_feature
 from endopy.rules.ruleset import RuleSet
 
 MAX_FEATURES, MAX_PAIRS = 1000, 20_000
 FALSE_DISCOVERY_RATE = 0.1
-# The p-values are approximations, far out in the tail, so they are doubled to be safe.
-_SAFETY = 2.0
+# Many sure pairs must not carry a doubtful one: each needs these odds, and p < 0.02, of its own.
+_LEAST_ODDS, _LEAST_CHI2 = 3.0, 5.4
 _CELLS = ("00", "01", "10", "11")
 
 
@@ -134,25 +137,20 @@ def _search(sample: Sample, held: Held, roles: dict[int, Role]) -> dict[int, tup
     if not len(searched):
         return {}
     order = np.argsort(-use, kind="stable").tolist()
-    findings = Search(sample, np.column_stack(np.divmod(searched, size)), order).run()
-    q_values = _q_values(findings)
-    spots = np.searchsorted(searched, keys).clip(max=len(searched) - 1)
-    hit = searched[spots] == keys
-    found = zip(wanted[hit].tolist(), spots[hit].tolist(), strict=True)
-    return {row: (finding, q_values[spot]) for row, spot in found if (finding := findings[spot])}
+    grid = Grid(sample)
+    findings = judge(grid, *grow(grid, np.column_stack(np.divmod(searched, size)), order))
+    q_values = dict(zip(findings, _q_values(np.array([f.evidence for f in findings.values()])), strict=True))
+    wanted = wanted[np.isin(keys, searched)]
+    pairs = zip(wanted.tolist(), zip(low[wanted].tolist(), high[wanted].tolist(), strict=True), strict=True)
+    return {row: (findings[pair], q_values[pair]) for row, pair in pairs if pair in findings}
 
 
-def _q_values(findings: list[Finding | None]) -> np.ndarray:
-    """Benjamini and Hochberg's procedure. The evidence already carries each pair's weight.
-
-    No q-value is below five times the p-value of the exact test, so a pair without one is not supported.
-    """
-    evidence, surprise = np.array([(f.evidence, f.surprise) if f else (-np.inf, 0.0) for f in findings]).T
+def _q_values(evidence: np.ndarray) -> np.ndarray:
+    """The expected share of false pairs among those with at least a pair's log odds."""
     order = np.argsort(-evidence, kind="stable")
     q = np.empty(len(order))
-    ratios = _SAFETY * np.exp(-evidence[order].clip(min=-50)) / np.arange(1, len(order) + 1)
-    q[order] = np.minimum.accumulate(ratios[::-1])[::-1]
-    return np.maximum(q, 5 * np.exp(-surprise)).clip(max=1)
+    q[order] = np.cumsum(expit(-evidence[order])) / np.arange(1, len(order) + 1)
+    return q
 
 
 def _fill(
@@ -190,11 +188,13 @@ def _fill(
     ]
     tests = np.array(triples)
     counts, means = tabulate(_states(branches, columns, texts), tests, y)
-    evidence, effect, margin, q = np.array([(f.evidence, f.effect, f.margin, q) for f, q in found.values()]).T
+    evidence, chi2, effect, margin, q = np.array(
+        [(f.evidence, f.chi2, f.effect, f.margin, q) for f, q in found.values()]
+    ).T
     effect, margin = effect * signs * unit, margin * unit
     values = {
         "strength": np.logaddexp(0, evidence) / np.log(10),
-        "supported": q <= FALSE_DISCOVERY_RATE,
+        "supported": (q <= FALSE_DISCOVERY_RATE) & (evidence >= np.log(_LEAST_ODDS)) & (chi2 >= _LEAST_CHI2),
         "q_value": q,
     }
     values |= dict(zip(["x_test", "y_test", "context"], np.array([*texts, ""], object)[tests.T], strict=True))

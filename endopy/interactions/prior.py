@@ -1,7 +1,6 @@
-"""How the allowance for false discoveries is shared among pairs, contexts and cuts.
+"""The prior odds of each pair of features, in each context.
 
-Each hypothesis gets a weight, and all weights add up to at most 1. They depend only on terms that
-do not involve the pair in question, so a pair cannot vouch for itself.
+They depend only on terms that do not involve the pair in question, so a pair cannot vouch for itself.
 """
 
 from collections import defaultdict
@@ -9,56 +8,71 @@ from itertools import permutations
 
 import numpy as np
 
-from endopy.interactions.sample import KNOWN, Atom, Sample, Term, members
+from endopy.interactions.grid import Grid
+from endopy.interactions.sample import KNOWN, Atom, Term, pairs_of
 
-# Shares of the whole: in all rows; in any context; in one that modifies one of the pair; or both.
-_PLAIN, _ANY, _ONE, _BOTH = 0.6, 0.15, 0.08, 0.17
+# How many more interactions are expected in all rows: to begin with, and for each one that is known.
+_EXPECTED, _EXPECTED_A_PAIR = 0.4, 0.3
+# How many hold only in some context, for each of those.
+_IN_CONTEXT = 0.25
+# The odds that a known interaction depends on some third feature; and that two features interact in a
+# context that modifies both.
+_THIRD, _TRIANGLE = 0.3, 0.6
 # About as many contexts as one feature can give.
 _CONTEXTS_A_FEATURE = 6
 
 
 class Prior:
-    """Weights that favour the features, cuts and contexts that `terms` have shown to matter."""
+    """Odds that favour the features, cuts and contexts that `terms` have shown to matter.
 
-    def __init__(self, sample: Sample, terms: list[Term]) -> None:
-        self.sample = sample
+    `atoms` holds each feature's atoms, `tests` the contexts that they give, and `links` the atoms that each
+    context modifies. A curve gives the context of its feature's upper half.
+    """
+
+    def __init__(self, grid: Grid, terms: list[Term]) -> None:
+        sample = grid.sample
         self.atoms: dict[int, list[Atom]] = defaultdict(list)
-        self.links: dict[Atom, set[int]] = defaultdict(set)
-        active, hub = np.zeros((2, len(sample.features)))
+        self.links: dict[Atom, dict[int, list[Atom]]] = defaultdict(lambda: defaultdict(list))
         for term in terms:
             atoms = [atom.side(False) for atom in term if atom.kind != KNOWN]
             for atom in atoms:
                 if atom not in self.atoms[atom.feature]:
                     self.atoms[atom.feature].append(atom)
             for atom, other in permutations(atoms, 2):
-                self.links[atom].add(other.feature)
-            active[members(term)] = 1
-            hub[members(term)] += len(atoms) > 1
-        total = max(sample.n_features, 2)
-        extra = 0.5 * active / max(active.sum(), 2) + 0.25 * np.sqrt(hub) / max(np.sqrt(hub).sum(), 2)
-        self.base = (1 - extra.sum()) / total
-        self.share = self.base + extra
-        self.unequal = 1 - self.share @ self.share - (total - len(extra)) * self.base**2
+                for test in grid.contexts(atom):
+                    if other not in self.links[test][other.feature]:
+                        self.links[test][other.feature].append(other)
+        self.tests = dict.fromkeys(
+            test for own in self.atoms.values() for a in own for test in grid.contexts(a)
+        )
+        pairs = pairs_of(terms)
+        active = np.zeros(len(sample.features))
+        active[list(self.atoms)] = 1
+        hub = np.bincount(np.array(list(pairs), int).ravel(), minlength=len(active))
+        extra = 0.4 * active / max(active.sum(), 2) + 0.25 * hub / max(hub.sum(), 4)
+        total = sample.n_features
+        base = (1 - extra.sum()) / total
+        self.share = base + extra
+        self.unequal = 1 - self.share @ self.share - (total - len(extra)) * base**2
         self.uniform = 2 / (total * (total - 1))
-        self.n_tests = sum(atom.is_test for atoms in self.atoms.values() for atom in atoms)
-        sizes = np.array([len(linked) for atom, linked in self.links.items() if atom.is_test])
-        self.n_links, self.n_triangles = sizes.sum(), (sizes * (sizes - 1) // 2).sum()
+        # With few features, no pair is likelier to interact than not.
+        self.expected = min(_EXPECTED + _EXPECTED_A_PAIR * len(pairs), 0.25 / self.uniform)
 
-    def weights(self, pairs: np.ndarray, context: Atom | None) -> np.ndarray:
-        """The weight of each pair in a context."""
+    def odds(self, pairs: np.ndarray, context: Atom | None) -> np.ndarray:
+        """The odds of each pair, in all rows or on either side of a test."""
         shares = self.share[pairs]
-        weights = 0.2 * self.uniform + 0.8 * 2 * shares[:, 0] * shares[:, 1] / self.unequal
+        odds = self.expected * (0.2 * self.uniform + 1.6 * shares[:, 0] * shares[:, 1] / self.unequal)
         if context is None:
-            return _PLAIN * weights
+            return odds.clip(max=0.5)
         atom = context.side(False)
         chance = 0.4 * self.share[atom.feature] / _CONTEXTS_A_FEATURE
-        if atom in self.atoms.get(atom.feature, ()):
-            chance += 0.6 / self.n_tests
-        weights *= _ANY * chance
-        if atom in self.links:
+        if atom in self.tests:
+            chance += 0.6 / len(self.tests)
+        odds *= _IN_CONTEXT * chance
+        if modified := list(self.links.get(atom, ())):
             linked = np.zeros(len(self.share), bool)
-            linked[list(self.links[atom])] = True
+            linked[modified] = True
             first, second = linked[pairs].T
-            weights += _ONE / self.n_links * (first * shares[:, 1] + second * shares[:, 0])
-            weights += _BOTH / max(self.n_triangles, 1) * (first & second)
-        return weights
+            odds += _THIRD / 2 * (first * shares[:, 1] + second * shares[:, 0])
+            odds += _TRIANGLE / max(len(modified) - 1, 1) * (first & second)
+        return odds

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 ABOVE, LEVEL, CURVE, KNOWN = range(4)
-LINE, BOWL, CURVES = 0, 1, 12
+LINE, BOWL, CURVES = 0, 1, 16
 MIN_CELL = 4
 
 
@@ -39,6 +40,11 @@ Term = tuple[Atom, ...]
 def members(term: Term) -> list[int]:
     """The features whose values matter to a term."""
     return [atom.feature for atom in term if atom.kind != KNOWN]
+
+
+def pairs_of(terms: list[Term]) -> set[tuple[int, int]]:
+    """The pairs of features that interact in some term."""
+    return {pair for term in terms for pair in combinations(members(term), 2)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +86,10 @@ class Feature:
         raw = self.values.clip(finite.min(), finite.max()) / (np.abs(finite).max() or 1)
         raw, score = _standardize(np.array([raw, ndtri(rank)]), share)
         line, other = (raw, score) if share @ (raw * raw) ** 2 < 5 else (score, raw)
-        waves = np.cos(np.outer(np.arange(1, CURVES - 3, dtype=np.float32), np.float32(np.pi * rank)))
-        shapes = np.vstack([line, line * line, other, waves[:3], other * other, waves[3:]])
+        waves = np.cos(np.outer(np.arange(1, 9, dtype=np.float32), np.float32(np.pi * rank)))
+        knots = raw[np.searchsorted(rank, [0.1, 0.9, 0.02, 0.98]).clip(max=self.size - 1), None]
+        tails = np.maximum((raw - knots) * [[-1], [1], [-1], [1]], 0)
+        shapes = np.vstack([line, line * line, other, waves[:3], other * other, waves[3:], tails])
         curves = np.zeros((self.n_curves, self.size + 1), np.float32)
         curves[:, :-1] = _standardize(shapes[: self.n_curves], share)
         return curves
@@ -94,18 +102,25 @@ def _standardize(shapes: np.ndarray, share: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Features with their target. `n_features` also counts those that were left out of the search."""
+    """Features with their target.
+
+    `n_features` also counts those that were left out of the search. `floors` are the chances of a 1 at the
+    lowest log odds and of a 0 at the highest, which are above 0 if some labels are wrong. `rows` are those of
+    the features that `y` and `groups` belong to, if not all.
+    """
 
     features: list[Feature]
     y: np.ndarray
     classes: bool
     groups: np.ndarray | None
     n_features: int
+    floors: tuple[float, float] = (0.0, 0.0)
+    rows: np.ndarray | None = None
 
     def atom(self, atom: Atom) -> np.ndarray:
         """The atom's value in each row."""
         feature = self.features[atom.feature]
-        codes = feature.codes
+        codes = feature.codes if self.rows is None else feature.codes[self.rows]
         if atom.kind == CURVE:
             return feature.curves[atom.at].take(codes)
         if atom.kind == KNOWN:

@@ -86,8 +86,7 @@ def choose_rows(branches: RuleSet, columns: np.ndarray, y: np.ndarray, classes: 
     same = key[rows[1:]] == key[rows[:-1]]
     if same.any():
         rows = np.lexsort((y, key))
-        repeat = np.r_[False, same & (y[rows[1:]] == y[rows[:-1]])]
-        rows = rows[~(repeat & _too_alike(branches, columns, rows, repeat))]
+        rows = rows[~_copies(branches, columns, rows, same, y[rows[1:]] == y[rows[:-1]])]
     if not classes:
         return _thin(rows, MAX_ROWS)
     # Thinning one class shifts the log odds by a constant, so a rare class can keep all its rows.
@@ -100,18 +99,19 @@ def _thin(rows: np.ndarray, size: int) -> np.ndarray:
     return rows if len(rows) <= size else rows[np.arange(size) * len(rows) // size]
 
 
-def _too_alike(branches: RuleSet, columns: np.ndarray, rows: np.ndarray, repeat: np.ndarray) -> np.ndarray:
-    """The rows whose values are too unusual to occur twice by chance.
+def _copies(
+    branches: RuleSet, columns: np.ndarray, rows: np.ndarray, same_x: np.ndarray, same_y: np.ndarray
+) -> np.ndarray:
+    """Which of `rows` repeat the one before, as after oversampling, and are too unusual to do so by chance.
 
-    In a table of a few yes-or-no columns, equal rows are separate subjects. Columns that agree with
-    each other must not make them look unusual, so only a column's first occurrence counts.
+    In a table of a few yes-or-no columns, equal rows are separate subjects, and their targets often differ.
     """
-    expected, seen = np.full(len(rows), np.log(len(rows))), set()
+    run = np.cumsum(~same_x)
+    mixed = np.unique(run[same_x & ~same_y])
+    if len(mixed) > 0.02 * len(np.unique(run[same_x])) + 1:
+        return np.zeros(len(rows), bool)
+    expected = np.full(len(rows), np.log(len(rows)))
     for column in columns.tolist():
-        values = read_feature(branches, column)[rows]
-        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-        alike = counts[codes]
-        if (digest := hash(alike.tobytes())) not in seen:
-            expected += np.log(alike / len(rows))
-        seen.add(digest)
-    return expected < np.log(0.01)
+        _, codes, counts = np.unique(read_feature(branches, column), return_inverse=True, return_counts=True)
+        expected += np.log(counts / len(rows))[codes[rows]]
+    return np.r_[False, same_x & ~np.isin(run, mixed)] & (expected < np.log(0.01))

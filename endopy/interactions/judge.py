@@ -1,0 +1,150 @@
+"""The evidence for each pair, against a model in which its two features add up."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from endopy.interactions.additive import firm_terms
+from endopy.interactions.fit import Fit, as_numbers, weigh_last
+from endopy.interactions.grid import Grid
+from endopy.interactions.prior import Prior
+from endopy.interactions.sample import CURVE, KNOWN, Atom, Term, members, pairs_of
+from endopy.interactions.scan import EFFECT, VARIANCE
+from endopy.interactions.sweep import Lead, Sweep, both_sides, sweep
+
+Pair = tuple[int, int]
+
+_RUNNERS_UP = 8
+# Log odds beyond which more evidence changes nothing.
+_SURE = 5.0
+# A statistic on the log odds may be at most this many times its twin on the probabilities.
+_OTHER_SCALE = 3.0
+
+
+class Finding(NamedTuple):
+    """A pair's log odds, the statistic of its exact test if it had one, and the four cells that show it best.
+
+    `effect` is their double difference, and `margin` half the width of its 95% interval.
+    """
+
+    evidence: float
+    chi2: float
+    context: Atom | None
+    first: Atom
+    second: Atom
+    effect: float
+    margin: float
+
+
+def judge(grid: Grid, fit: Fit, last: Sweep) -> dict[Pair, Finding]:
+    """A finding for each pair that has four cells to compare. `last` is the sweep of `fit`'s residuals."""
+    inside = pairs_of(fit.terms)
+    leads = [lead for lead in last.leaders(len(last.pairs)) if lead.pair not in inside]
+    findings = {lead.pair: _rough(grid, lead) for lead in leads}
+    findings |= {lead.pair: _exact(grid, fit, lead) for lead in leads[:_RUNNERS_UP]}
+    whole = Prior(grid, fit.terms)
+    for pair in sorted(inside):
+        null, prior = _without(grid, fit, pair)
+        if found := _cross_examine(grid, fit, null, prior, whole, pair):
+            findings[pair], rivals = _share(grid, null, prior, pair, found, inside)
+            for rival, finding in rivals.items():
+                if rival in findings and finding.evidence > findings[rival].evidence:
+                    findings[rival] = finding
+    return findings
+
+
+def _without(grid: Grid, fit: Fit, pair: Pair) -> tuple[Fit, Prior]:
+    """The model in which two features add up, and the prior that follows from it."""
+    joint = [term for term in fit.terms if {*pair} <= {*members(term)}]
+    margins = [margin for term in joint for margin in fit.sample.margins(term, *pair)]
+    null = fit.swap(joint, margins)
+    return null, Prior(grid, firm_terms(null, margins))
+
+
+def _cross_examine(grid: Grid, fit: Fit, null: Fit, prior: Prior, whole: Prior, pair: Pair) -> Finding | None:
+    """How much evidence asks for a pair back, once it is taken out of the model."""
+
+    def examine(contexts: list[Atom | None]) -> Finding | None:
+        lead = sweep(grid, null, prior, np.array([pair]), contexts).lead(0)
+        return _exact(grid, null, lead) if lead else None
+
+    best = examine(both_sides([test for test, linked in whole.links.items() if linked.keys() & {*pair}]))
+    # A scan understates what other terms have partly absorbed, so the model's own contexts get a test too.
+    own = {
+        test.side(atom.flip)
+        for term in fit.terms
+        if {*pair} <= {*members(term)}
+        for atom in term
+        if atom.feature not in pair and atom.kind != KNOWN
+        for test in grid.contexts(atom)
+    }
+    for context in sorted(own - {best and best.context}):
+        if (
+            best
+            and best.evidence < _SURE
+            and (other := examine([context]))
+            and other.evidence > best.evidence
+        ):
+            best = other
+    return best
+
+
+def _share(
+    grid: Grid, null: Fit, prior: Prior, pair: Pair, found: Finding, inside: set[Pair]
+) -> tuple[Finding, dict[Pair, Finding]]:
+    """Share a pair's odds with the pairs of correlated features that could take its place."""
+    others = {(min(j, k), max(j, k)) for j, k in product(*map(grid.alike, pair)) if j != k} - inside
+    if not others:
+        return found, {}
+    scanned = sweep(grid, null, prior, np.array([pair, *sorted(others)]), [found.context])
+    gaps = (scanned.evidence[1:] - scanned.evidence[0]).clip(max=1)
+    odds = np.r_[0.0, found.evidence, found.evidence + gaps]
+    shares = [odds[i] - np.logaddexp.reduce(np.delete(odds, i)) for i in range(1, len(odds))]
+    rivals = {
+        lead.pair: _rough(grid, lead)._replace(evidence=share)
+        for i, share in enumerate(shares)
+        if i and (lead := scanned.lead(i))
+    }
+    return found._replace(evidence=shares[0]), rivals
+
+
+def _rough(grid: Grid, lead: Lead) -> Finding:
+    """What the scan alone says of a pair."""
+    first, second = lead.atoms(grid, tests=True)
+    margin = 1.96 * lead.best[VARIANCE] ** 0.5
+    return Finding(lead.evidence, 0.0, lead.context, first, second, lead.best[EFFECT], margin)
+
+
+def _exact(grid: Grid, fit: Fit, lead: Lead) -> Finding:
+    """Test a pair's best term by refitting, with any smooth effect allowed to each feature alone."""
+    features = [fit.sample.features[index] for index in lead.pair]
+    if any(feature.gaps for feature in features):
+        # Where one is missing, correlated features stand in for it, so those rows follow another model.
+        fit = fit.among(
+            np.flatnonzero(np.all([feature.codes < feature.size for feature in features], axis=0))
+        )
+    curves: list[Term] = [
+        (Atom(index, CURVE, shape),)
+        for index, feature in zip(lead.pair, features, strict=True)
+        for shape in range(min(feature.n_curves, 2 + len(fit.eta) // 250, 7))
+    ]
+    term, cells = lead.term(grid), lead.term(grid, tests=True)
+    null = fit.plus(fit.sample.margins(term, *lead.pair) + curves)
+    verdict = weigh_last(null, null.plus([term]))
+    chi2 = verdict.chi2
+    if fit.sample.classes and lead.given(chi2) > 0:
+        # Risks that simply add are not additive on the log odds, so the probabilities must agree.
+        linear = as_numbers(null)
+        chi2 = min(chi2, _OTHER_SCALE * weigh_last(linear, linear.plus([term])).chi2)
+    finding = _rough(grid, lead)._replace(evidence=lead.given(chi2), chi2=chi2)
+    if cells != term:
+        if finding.evidence < 0:
+            return finding
+        null = null.plus(fit.sample.margins(cells, *lead.pair))
+        verdict = weigh_last(null, null.plus([cells]))
+    sign = (-1) ** sum(atom.flip for atom in cells if atom.feature in lead.pair)
+    return finding._replace(
+        effect=sign * verdict.effect, margin=verdict.error * stdtrit(verdict.freedom, 0.975)
+    )
