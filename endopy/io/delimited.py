@@ -16,7 +16,7 @@ _PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _HEAD_LINES = 200
 _HEAD_COLUMNS = 500
-_HEAD_CHARACTERS = 1 << 22
+_HEAD_CHARACTERS = 1 << 21
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+")
 _MARKED_NUMBER = re.compile(r"[-+]?\d*([.,])\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -161,6 +161,7 @@ def _body(text: str, separator: str, decimal: str, width: int, as_text: set[int]
     except pd.errors.ParserError as error:
         unclosed = "EOF inside string" in str(error)
         raise ValueError("a quote is opened and never closed" if unclosed else too_wide) from error
+    frame = frame.copy()  # One block of memory for each type, not for each column: far faster when wide.
     spare = frame.pop(width).notna()
     if spare.any():
         raise ValueError(f"{too_wide} (the row starts with {frame[0][spare].iloc[0]!r})")

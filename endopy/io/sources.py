@@ -159,7 +159,7 @@ def _parquet(path: Path) -> pd.DataFrame:
 
 
 def _biom(path: Path) -> pd.DataFrame:
-    biom = require("biom", "Reading .biom files", "'endopy[biom]'")
+    biom = require("biom", "Reading .biom files", "biom-format")
     with _damage_named("BIOM table"):
         table = biom.load_table(str(path))
     _check_cells(table.shape[0] * table.shape[1])

@@ -24,6 +24,7 @@ from endopy.io.sources import Dialect, PathLike
 
 _VARIANT = re.compile(r"[ACGTN]{8,}|(?i:z?otu|asv)[ _.-]?\d+|[0-9a-f]{32}")
 _UNASSIGNED = re.compile(r"(?i)(unclassified|unknown|unassigned)([;|.].*)?")
+_NUMERAL = r"[-+]?((0|[1-9]\d*)([.,]\d+)*|\.\d+)([eE][-+]?\d+)?"
 _NOT_SAMPLES = {"ncbitaxid", "cladetaxid", "additionalspecies", "confidence", "consensus"}
 
 
@@ -187,9 +188,7 @@ def _id_column(sheet: Sheet, samples: pd.Index | None) -> str | None:
     if marked is not None or samples is not None or (lineage_columns(sheet) and frame[first].is_unique):
         return first
     cells = frame[first]
-    words = is_text(cells) and 2 * cells.str.fullmatch(r"[-+]?(0|[1-9]\d*)?([.,]\d+)*([eE].*)?").sum() < len(
-        cells
-    )
+    words = is_text(cells) and 2 * cells.str.fullmatch(_NUMERAL).sum() < len(cells)
     return first if words and len(cells) > 2 and cells.is_unique else None
 
 
@@ -234,15 +233,15 @@ def _mostly_variants(names: pd.Index) -> bool:
 def _samples_in_rows(sheet: Sheet, key: str | None, known: Lineages | None) -> Layout:
     names = sheet.frame.columns.drop([name for name in {key, ""} if name in sheet.frame])
     lineages = Lineages()
-    if known is not None:
+    if sum(map(is_lineage, names)) > 1:
+        taxa = [name for name in names if is_lineage(name) or _UNASSIGNED.fullmatch(name)]
+        lineages = Lineages(zip(taxa, taxa, strict=True))
+    elif known is not None:
         lineages = _joined(names, known, sheet.name)
         taxa = list(lineages)
         # Features that the taxonomy lacks count as unassigned, but metadata columns must not.
         if _mostly_variants(pd.Index(taxa)):
             taxa = [name for name in names if name in lineages or _VARIANT.fullmatch(name)]
-    elif sum(map(is_lineage, names)) > 1:
-        taxa = [name for name in names if is_lineage(name) or _UNASSIGNED.fullmatch(name)]
-        lineages = Lineages(zip(taxa, taxa, strict=True))
     elif _mostly_variants(names):
         taxa = [name for name in names if _VARIANT.fullmatch(name)]
     elif key is not None and heads_features(key) and not _mostly_variants(sheet.frame.index):
@@ -266,7 +265,7 @@ def _samples_in_columns(sheet: Sheet, key: str, known: Lineages | None, stem: st
         names = [stem]
     values, features = sheet.numbers(names), sheet.frame.index
     lineages = Lineages()
-    if known is None and not annotated and mostly_lineages(features):
+    if not annotated and mostly_lineages(features):
         if not features.is_unique:
             _check_abundances(values.T, sheet.name)
             values = values.groupby(level=0, sort=False).sum()

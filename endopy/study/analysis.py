@@ -13,7 +13,7 @@ from endopy.columns import listed
 from endopy.models import read_model
 from endopy.models.forest import Forest
 from endopy.report.context import Choice, Score
-from endopy.study.cohort import NOT_IN_TABLE, Cohort, read_cohort
+from endopy.study.cohort import UNMATCHED, Cohort, read_cohort
 from endopy.study.features import Features, check_units, choose_features, features_for_model
 from endopy.study.forest import Ranks, Recipe, fit_forest
 from endopy.study.leaks import leak_warnings
@@ -137,7 +137,7 @@ def analyse(study: Study, progress: Callable[[str], None] | None = None) -> Find
         *_warnings(study, inputs, de),
     ]
     return Findings(
-        de, score, model, data, target, taxa, choices, warnings, _left_out(inputs), alphas, validation
+        de, score, model, data, target, taxa, choices, warnings, _left_out(study, inputs), alphas, validation
     )
 
 
@@ -206,21 +206,23 @@ def _model_choices(study: Study, inputs: _Inputs) -> list[Choice]:
     return choices
 
 
-def _left_out(inputs: _Inputs) -> dict[str, list[str]]:
-    """The samples of either cohort that were not used. One sample sheet may serve both."""
+def _left_out(study: Study, inputs: _Inputs) -> dict[str, list[str]]:
+    """The samples of either cohort that were not used. One table, or one sample sheet, may serve both."""
     cohorts = {"": inputs.cohort} | ({"of the second cohort ": inputs.second.cohort} if inputs.second else {})
-    left_out = {}
-    for whose, cohort in cohorts.items():
-        theirs = {each for other in cohorts.values() if other is not cohort for each in other.ids}
-        for reason, ids in cohort.left_out.items():
-            if unused := [each for each in ids if each not in theirs or reason != NOT_IN_TABLE]:
-                left_out[f"{whose}that {reason}"] = unused
-    return left_out
+    one_file = (study.validate == study.table, study.validate_metadata in (None, study.metadata))
+    shared = dict(zip(UNMATCHED, one_file, strict=True))
+    used = {each for cohort in cohorts.values() for each in cohort.ids}
+    return {
+        f"{whose}that {reason}": unused
+        for whose, cohort in cohorts.items()
+        for reason, ids in cohort.left_out.items()
+        if (unused := [each for each in ids if not (shared.get(reason) and each in used)])
+    }
 
 
 def _warnings(study: Study, inputs: _Inputs, de: "DecisionEnsemble") -> list[str]:
     warnings = [
-        f"Samples {reason} were left out ({len(ids):,})." for reason, ids in _left_out(inputs).items()
+        f"Samples {reason} were left out ({len(ids):,})." for reason, ids in _left_out(study, inputs).items()
     ]
     if inputs.subjects and not study.groups:
         warnings.append(
@@ -241,4 +243,15 @@ def _warnings(study: Study, inputs: _Inputs, de: "DecisionEnsemble") -> list[str
         used = set(de.nodes["feature"]).intersection(inputs.features.abundance_names)
         if absent := sorted(name for name in used if not inputs.second.data[name].any()):
             warnings.append(f"The second cohort has no read of {listed(absent)}, which the rules use.")
+        if shared := _shared_subjects(inputs.cohort, inputs.second.cohort, inputs.subjects):
+            warnings.append(
+                f"{shared:,} values of {inputs.subjects} occur in both cohorts. If they are the same subjects, "
+                "the second cohort is no independent check."
+            )
     return warnings
+
+
+def _shared_subjects(first: Cohort, second: Cohort, name: str | None) -> int:
+    if name is None or second.owner(name).lookup(name) is None:
+        return 0
+    return len(first.labels(name).intersection(second.labels(name)))

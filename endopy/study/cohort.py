@@ -15,7 +15,8 @@ from endopy.io.tables import Layout, read_layout
 from endopy.study.options import Study
 from endopy.study.ranks import has_reads
 
-NOT_IN_TABLE = "are in the sample sheet but not in the table"
+UNMATCHED = ("are in the table but not in the sample sheet", "are in the sample sheet but not in the table")
+_NO_GROUP = ["", "NA", "-"]
 _SUBJECTS = {"subject", "hostsubject", "patient", "participant", "individual", "donor", "person", "animal"}
 _FEWEST_SUBJECTS = 5
 
@@ -57,6 +58,10 @@ class Cohort:
     def column(self, name: str) -> pd.Series:
         return self.owner(name).column(self.owner(name).find(name))
 
+    def labels(self, name: str) -> pd.Index:
+        """A column as text."""
+        return self.owner(name).ids(self.owner(name).find(name))
+
     def names(self, lists: Iterable[str], taxa: Collection[str] = ()) -> list[str]:
         """The columns or `taxa` in options like `--covariates age,sex`. A name itself may hold a comma."""
         found = []
@@ -85,9 +90,8 @@ class Cohort:
 
     def groups(self, name: str) -> np.ndarray:
         """A number for each sample's group."""
-        owner = self.owner(name)
-        labels = owner.ids(owner.find(name))
-        unknown = np.asarray(labels.isin(["", "NA", "-"]))
+        labels = self.labels(name)
+        unknown = np.asarray(labels.isin(_NO_GROUP))
         if unknown.any():
             raise ValueError(
                 f"Column {name!r} gives no group for {listed(self.ids[unknown].tolist())}. Fill it in."
@@ -98,15 +102,10 @@ class Cohort:
 
     def subject_column(self) -> str | None:
         """A column whose header and repeats say that some subjects were sampled more than once."""
-        for name in self.sheet.frame.columns:
-            if (
-                fold(name).removesuffix("id") in _SUBJECTS or name == self.ids.name
-            ) and name != self.target_name:
-                labels = self.sheet.ids(name)
-                if (
-                    _FEWEST_SUBJECTS <= labels.nunique() < len(labels)
-                    and not labels.isin(["", "NA", "-"]).any()
-                ):
+        for name in self.sheet.frame.columns.drop(self.target_name, errors="ignore"):
+            if fold(name).removesuffix("id") in _SUBJECTS or name == self.ids.name:
+                labels = self.labels(name)
+                if _FEWEST_SUBJECTS <= labels.nunique() < len(labels) and not labels.isin(_NO_GROUP).any():
                     return name
         return None
 
@@ -161,10 +160,7 @@ def _matched(layout: Layout, sheet: Sheet) -> Cohort:
     refuse_repeats(labels[labels.isin(list(matches))], table.name)
     rows = np.flatnonzero(labels.isin(list(matches)))
     ids = pd.Index([matches[label] for label in labels[rows]], name=sheet.frame.index.name)
-    left_out = {
-        "are in the table but not in the sample sheet": [label for label in labels if label not in matches],
-        NOT_IN_TABLE: list(sheet.frame.index.difference(ids, sort=False)),
-    }
+    unmatched = [label for label in labels if label not in matches], list(sheet.frame.index.difference(ids))
     abundances = None
     if layout.abundances is not None:
         abundances = layout.abundances.iloc[rows].set_axis(ids)
@@ -174,7 +170,7 @@ def _matched(layout: Layout, sheet: Sheet) -> Cohort:
         sheet.with_frame(sheet.frame.loc[ids]),
         _plain_columns(layout),
         "",
-        {reason: each for reason, each in left_out.items() if each},
+        {reason: each for reason, each in zip(UNMATCHED, unmatched, strict=True) if each},
     )
 
 

@@ -1,5 +1,6 @@
 """Choosing a cohort's features, for a forest still to be fitted or for the user's model."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,7 @@ from endopy.study.cohort import Cohort
 from endopy.study.options import Study
 from endopy.study.taxa import PreparedTaxa, prepare_taxa
 
+_ID_HEADER = re.compile(r"(?i:[\W_]id|^index|^row|^unnamed: \d+)$|[a-z]I[dD]$")
 _MOST_LEVELS = 50
 _OTHER_UNITS = 20
 
@@ -112,6 +114,10 @@ def _other_columns(
         choices.insert(
             0, Choice(f"{plain.shape[1]:,} columns of the table were used as they are.", "--exclude")
         )
+    if cohort.plain_columns and cohort.ids.name:
+        choices.append(
+            Choice(f"Column {cohort.ids.name!r} names the samples, and is no feature.", "--id-column")
+        )
     if excluded:
         choices.append(Choice(f"Left out on request: {listed(sorted(excluded))}.", "--exclude"))
     covariates = [name for name in covariates if name not in excluded]
@@ -133,6 +139,8 @@ def _identifiers(table: pd.DataFrame) -> list[str]:
     most = min(_MOST_LEVELS, len(table) // 2)
     text = table.select_dtypes(exclude="number")
     useless = {*table.columns[table.isna().all()], *text.columns[text.nunique() > most]}
+    numbered = filter(_ID_HEADER.search, table.columns.difference(text.columns))
+    useless |= {name for name in numbered if table[name].is_unique and (table[name] % 1 == 0).all()}
     return [name for name in table.columns if name in useless]
 
 

@@ -15,7 +15,7 @@ from endopy.models.plain import PlainForest
 from endopy.workers import Workers
 
 _MAX_LEAVES = 32
-_MAX_ROWS_A_TREE = 5000
+_MAX_ROWS_A_TREE = 2000
 _SCREENING_TREES = 300
 _CELLS_WORTH_THREADS = 5000
 
@@ -115,6 +115,8 @@ class Recipe:
         cells, has_gaps = np.asfortranarray(cells), bool(np.isnan(cells).any())
         drawn = min(n_rows, _MAX_ROWS_A_TREE)
         tried = min(n_columns, math.isqrt(n_columns) * (1 if self.classify else 3))
+        # Longer branches add noise to the rules, and pruning them is most of a regression's time.
+        depth = 6 if self.classify else 5
 
         def grow_tree(number: int) -> DecisionTreeRegressor:
             rng = np.random.default_rng([self.seed, stage, number])
@@ -122,6 +124,7 @@ class Recipe:
             tree = DecisionTreeRegressor(
                 max_features=tried,
                 max_leaf_nodes=_MAX_LEAVES,
+                max_depth=depth,
                 min_samples_leaf=1 if self.classify else min(5, max(1, n_rows // 20)),
                 random_state=np.random.RandomState(rng.bit_generator),
             )

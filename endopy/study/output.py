@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import igraph
 import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
@@ -14,6 +13,7 @@ from matplotlib.figure import Figure
 from endopy.io.sources import PathLike
 from endopy.plots.features import plot_features
 from endopy.plots.network import plot_network
+from endopy.plots.subnet import supported
 from endopy.report import write_report
 from endopy.study.analysis import Findings, analyse
 from endopy.study.folder import Folder
@@ -67,7 +67,13 @@ def run(
     if progress:
         progress("Testing pairs of features, and writing the results")
     with TemporaryDirectory(prefix="endopy-") as draft:
-        _write(findings, Path(draft))
+        try:
+            _write(findings, Path(draft))
+        except OSError as error:
+            raise OSError(
+                f"Cannot draft the results in {Path(draft).parent}: {error.strerror or error}. "
+                f"Free some space there, or set TMPDIR. Nothing in {folder.path} was changed."
+            ) from error
         folder.publish(Path(draft))
     return findings
 
@@ -85,7 +91,7 @@ def _write(findings: Findings, folder: Path) -> None:
         figure.set_layout_engine("none")
         with mpl.rc_context({"svg.hashsalt": "endopy"}):
             figure.savefig(folder / f"{name}.svg", metadata={"Date": None})
-    _write_graphml(de.graph, folder / "network.graphml")
+    _write_graphml(findings, folder / "network.graphml")
     de.save(folder / "result.endopy")
     write_report(
         de,
@@ -111,7 +117,7 @@ def _tables(findings: Findings) -> dict[str, pd.DataFrame | None]:
     tables = (
         de.rules,
         de.nodes,
-        de.edges,
+        _edges(findings),
         pairs[pairs["supported"] | (pairs.index < _MOST_PAIRS)],
         findings.alphas,
         findings.validation,
@@ -137,6 +143,16 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _write_graphml(graph: igraph.Graph, path: Path) -> None:
+def _edges(findings: Findings) -> pd.DataFrame:
+    marks = supported(findings.de, findings.de.edges)
+    return findings.de.edges.assign(supported=False if marks is None else marks)
+
+
+def _write_graphml(findings: Findings, path: Path) -> None:
+    graph = findings.de.graph.copy()
+    graph.vs["level"] = ["" if pd.isna(level) else str(level) for level in findings.de.nodes["level"]]
+    graph.es["supported"] = _edges(findings)["supported"].tolist()
     with path.open("wb") as file:
         graph.write_graphml(file)
+    if not path.read_bytes().rstrip().endswith(b"</graphml>"):  # igraph does not report a failed write.
+        raise OSError(f"{path.name} was cut short")

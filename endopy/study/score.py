@@ -15,7 +15,6 @@ from endopy.study.forest import Ranks, Recipe
 
 FOLDS = 5
 LEVEL = 0.025
-_TREES_A_FOLD = 200
 
 
 def folds(
@@ -38,8 +37,9 @@ def cross_validate(
     """Follow the whole recipe, selection included, on each fold's training rows, and score the rest."""
     scaled, predicted = recipe.scaled(y), np.zeros(len(y))
     parts = folds(y, groups, recipe.classify, recipe.seed)
+    n_trees = min(n_trees, 200 if len(y) < 500 else 100)  # On many rows, fewer trees give as steady a score.
     for train, test in parts:
-        grown = recipe.grow(ranks.cells[train], scaled[train], min(n_trees, _TREES_A_FOLD))
+        grown = recipe.grow(ranks.cells[train], scaled[train], n_trees)
         predicted[test] = grown.predict(ranks.cells[test])
     metric, guessing, measure = ("AUC", 0.5, roc_auc_score) if recipe.classify else ("R²", 0.0, r2_score)
     value, p_value = float(measure(scaled, predicted)), chance_p_value(y, predicted, groups)

@@ -5,6 +5,7 @@ from endopy.plots.style import one_line, outcome
 from endopy.study.analysis import Findings
 
 _SHOWN = 8
+_FEW_SAMPLES = 40
 
 
 def summarise(findings: Findings) -> str:
@@ -18,6 +19,10 @@ def summarise(findings: Findings) -> str:
             f"The model is no better than chance: {measured} (p = {score.p_value:.2g}).",
             "Its rules and network are not findings: shuffled labels give a network too.",
         ]
+        if len(findings.data) < _FEW_SAMPLES:
+            lines.append(
+                f"With {len(findings.data)} samples, only a very strong signal can be told from chance."
+            )
     else:
         lines = [f"Explained {outcome(de)}: {measured}.", *_leading(findings), *_pairs(findings)]
     if findings.validation is not None:

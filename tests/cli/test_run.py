@@ -1,5 +1,6 @@
 import csv
 import dataclasses
+import errno
 from xml.etree import ElementTree
 
 import numpy as np
@@ -99,16 +100,19 @@ def test_names_stay_text_in_the_tables_and_the_graph(tmp_path):
     rng = np.random.default_rng(0)
     names = ["=1+1", "<script>&é", "-x;@y $a$"]
     table = pd.DataFrame(rng.normal(size=(150, 3)), columns=names)
-    table.assign(y=table.sum(axis=1)).to_csv(tmp_path / "table.csv", index=False)
+    table["flag"] = rng.integers(0, 2, 150)
+    table.assign(y=3 * table["flag"] + table.sum(axis=1)).to_csv(tmp_path / "table.csv", index=False)
     assert run(tmp_path / "table.csv", target="y", out=tmp_path / "out", alpha_error=50).exit_code == 0
     cells = set()
     for path in (tmp_path / "out").glob("*.csv"):
         with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = csv.reader(file, quoting=csv.QUOTE_NONNUMERIC if path.stem != "interactions" else 0)
+            rows = csv.reader(
+                file, quoting=csv.QUOTE_NONNUMERIC if path.stem not in ("edges", "interactions") else 0
+            )
             cells |= {cell for row in rows for cell in row if isinstance(cell, str)}
     assert {"'=1+1", "<script>&é", "'-x;@y $a$"} <= cells
     assert not [cell for cell in cells if cell.startswith(("=", "-x", "@", "+"))]
-    assert set(names) <= {
+    assert {*names, "flag", "High"} <= {
         element.text for element in ElementTree.parse(tmp_path / "out/network.graphml").iter()
     }
 
@@ -155,12 +159,52 @@ def test_a_plain_table_with_labels_gaps_and_three_classes(tmp_path):
     table = table.assign(
         x=np.where(rng.random(150) < 0.1, np.nan, rng.normal(size=150)), note=table["name"] + "!"
     )
+    table["visit_id"] = range(150)
     table["grade"] = np.where((table["site"] == "b") & (rng.random(150) < 0.9), 2, rng.integers(0, 2, 150))
     table.to_csv(tmp_path / "table.csv", index=False)
     findings = found(table=tmp_path / "table.csv", target="Grade", class_pos="2.0")
     assert list(findings.data) == ["site", "x"]
     assert findings.de.class_pos == "2"
     assert "site = b" in list(findings.de.rules["condition"])
+
+
+def test_repeated_ids_of_a_plain_table_share_a_fold(tmp_path):
+    table = pd.DataFrame({"id": np.arange(40) // 2, "x": np.arange(40) % 7, "site": ["a", "b"] * 20})
+    table.assign(y=table["x"] > 3).to_csv(tmp_path / "table.csv", index=False)
+    findings = found(table=tmp_path / "table.csv", target="y")
+    assert "each group in one fold" in findings.score.method
+    assert (findings.de.class_pos, findings.de.features["feature"][0]) == ("True", "x")
+
+
+def test_one_table_can_hold_both_cohorts(tmp_path, files):
+    sheet = layouts.study()[1].assign(subject=np.arange(60) % 25)
+    sheet[:40].to_csv(files["metadata"], sep="\t")
+    sheet[40:].to_csv(tmp_path / "rest.csv")
+    findings = found(
+        **files, groups="subject", validate=files["table"], validate_metadata=tmp_path / "rest.csv"
+    )
+    assert findings.validation["n_new"].between(1, 19).any()
+    assert not findings.left_out
+    assert "20 values of subject occur in both cohorts" in findings.warnings[0]
+
+
+def test_a_full_disk_leaves_earlier_results(tmp_path, files, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(endopy.study.output, "write_csv", full)
+    (tmp_path / "rules.csv").write_text("earlier")
+    result = run(**files, out=tmp_path, overwrite=True, quiet=True)
+    assert (result.exit_code, len(result.output.splitlines())) == (1, 1)
+    assert "No space left" in result.output
+    assert (tmp_path / "rules.csv").read_text() == "earlier"
+
+
+def test_the_papers_model_explains_its_own_table(shared, tmp_path):
+    data = pd.read_csv(shared / "cirrhosis/data.csv")
+    data.assign(status=pd.read_csv(shared / "cirrhosis/target.csv").iloc[:, 0]).to_csv(tmp_path / "t.csv")
+    findings = found(table=tmp_path / "t.csv", target="status", model=shared / "cirrhosis/model.rds")
+    assert findings.de.features["feature"][0] == "s_Megasphaera_micronuciformis"
 
 
 def test_taxa_can_be_aggregated(files):

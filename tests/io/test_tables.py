@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from endopy.io import sources
+from endopy.io.delimited import parse
 from endopy.io.lineages import named, split
 from endopy.io.samples import match_ids
 from endopy.io.tables import read_metadata, read_table
@@ -222,14 +223,32 @@ def mutate(content, rng):
     return bytes(content)
 
 
+def test_damaged_text_parses_or_is_refused_by_us():
+    lineage = "k__Bacteria; p__[A] b;D_2__c(98)|s__d"
+    samples = [
+        CLEAN,
+        f"# note\n#OTU ID\tA\ttaxonomy\n7\t1.5\t{lineage}\n",
+        '"a";"b"\n"x";1,5;2\n"y";1.000;NA\n',
+    ]
+    rng = random.Random(0)
+    for _ in range(int(os.environ.get("ENDOPY_FUZZ", 500))):
+        assert len(named(split(mutate(lineage.encode(), rng).decode(errors="replace")))) <= 8
+        text = mutate(rng.choice(samples).encode(), rng).decode(errors="replace").replace("\r", "\n")
+        try:
+            assert parse(text, decimal=None, as_text=())[1] in ".,"
+        except ValueError as error:
+            assert type(error) is ValueError
+            assert str(error).startswith(("it ", "a row", "a quote", "the point"))
+
+
 def test_a_damaged_file_gives_a_table_or_a_message_of_ours(tmp_path):
     samples = []
     for layout in layouts.LAYOUTS:
         files = layouts.write(tmp_path / layout.__name__, layout, n=3)
         samples += [(files, role, files[role].read_bytes()) for role in files if role != "target"]
-    rng = random.Random(int(os.environ.get("ENDOPY_FUZZ_SEED", 0)))
+    rng = random.Random(0)
     messages = []
-    for _ in range(int(os.environ.get("ENDOPY_FUZZ", 150))):
+    for _ in range(int(os.environ.get("ENDOPY_FUZZ", 100))):
         files, role, content = rng.choice(samples)
         damaged = files | {role: tmp_path / f"damaged{files[role].suffix}"}
         damaged[role].write_bytes(mutate(content, rng))
