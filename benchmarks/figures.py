@@ -5,7 +5,6 @@ Run: python benchmarks/figures.py
 
 import io
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,6 +14,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier
+from timing import cpu_seconds
 
 import endopy
 
@@ -32,15 +32,6 @@ def results() -> dict[str, endopy.DecisionEnsemble]:
         "unselected": endopy.model2de(model, "rf", X, y, discretize=True, k=3, filter=False, progress=False),
         "10,000 features": endopy.model2de(forest, "rf", wide, label, filter=False, progress=False),
     }
-
-
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def to_png(plot: Callable[..., object]) -> None:
@@ -61,8 +52,8 @@ def main() -> None:
     )
     print("|---" * 9 + "|")
     for name, de in results().items():
-        search = seconds(partial(getattr, de, "interactions"), repeats=1)
-        peer = seconds(partial(bar_chart, de))
+        search = cpu_seconds(partial(getattr, de, "interactions"), repeats=1)
+        peer = cpu_seconds(partial(bar_chart, de))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "report.html")
             works = [
@@ -70,7 +61,7 @@ def main() -> None:
                 partial(to_png, de.plot_network),
                 partial(de.report, path),
             ]
-            times = [f"{spent:.2f} s ({spent / peer:.1f}x)" for spent in map(seconds, works)]
+            times = [f"{spent:.2f} s ({spent / peer:.1f}x)" for spent in map(cpu_seconds, works)]
             size = f"{path.stat().st_size / 1e6:.1f} MB"
         cells = [
             name,

@@ -115,7 +115,9 @@ def draw_features(
     together = pd.concat([part for part in nodes if len(part)])
     levels = LevelMap(together, order, results[0].levels)
     scale = style.influence_scale(together["influence"], *colours)
-    totals = [de.features.set_index("feature")["importance"].reindex(features) for de in results]
+    totals = [
+        de.features.set_index("feature")["importance"].astype(float).reindex(features) for de in results
+    ]
     largest = float(np.nanmax(totals)) or 1.0
 
     names = shorten(features)
@@ -161,7 +163,7 @@ def _ranked(results: Sequence[DecisionEnsemble]) -> list[object]:
 def _draw_stems(ax: Axes, importance: pd.Series, names: Sequence[str], largest: float) -> None:
     rows = np.arange(len(importance))
     ax.hlines(rows, 0, 1.06 * largest, color=GRID, linewidth=0.6)
-    ax.hlines(rows, 0, importance.fillna(0), color=MUTED, linewidth=1.4)
+    ax.hlines(rows, 0, np.nan_to_num(importance), color=MUTED, linewidth=1.4)
     ax.scatter(importance, rows, s=26, color=INK, linewidths=0, zorder=3, clip_on=False)
     style.tidy(ax)
     steps = 3 if 1e-3 < largest < 1e4 else 2

@@ -39,7 +39,7 @@ def _measure(net: Subnet, font: float) -> tuple[np.ndarray, np.ndarray, np.ndarr
 def _areas(net: Subnet, boxes: np.ndarray) -> np.ndarray:
     """The room that each node should have: its box, and more for each of its edges."""
     degrees = np.bincount(net.ends.ravel(), minlength=len(boxes))
-    return 4 * boxes.prod(axis=1) * np.where(degrees, 1.7, 1.3) + 1200 * degrees
+    return 1.7 * (2 * boxes).prod(axis=1) + 1200 * degrees
 
 
 def area(net: Subnet, font: float) -> float:
@@ -124,7 +124,9 @@ class _Drawing:
         usable = free.any(axis=1)
         spots, labels, free = spots[usable], labels[usable], free[usable]
         cost = self._clutter(node, spots, labels) + np.linalg.norm(spots - wanted, axis=1)[:, None]
-        best = np.argmin(np.where(free, cost + np.arange(len(_SIDES)), np.inf))
+        # Lone nodes stand in rows, where labels on different sides would leave in doubt whose they are.
+        turning = np.arange(len(_SIDES)) * (1 if node in self._ends else 40)
+        best = np.argmin(np.where(free, cost + turning, np.inf))
         spot, self.side[node] = divmod(best, len(_SIDES))
         self.nodes[node], self.labels[node] = spots[spot], labels[spot, self.side[node]]
 

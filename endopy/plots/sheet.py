@@ -12,6 +12,9 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.offsetbox import DrawingArea, PackerBase
 from matplotlib.text import Text
 from mpl_toolkits.axes_grid1.axes_divider import AxesDivider
 from mpl_toolkits.axes_grid1.axes_size import Scaled
@@ -191,6 +194,18 @@ class _Scaler(Artist):
                 text.set_fontsize(float(text.get_fontsize()) * change)
             for dots in ax.findobj(PathCollection):
                 dots.set_sizes(dots.get_sizes() * change**2)
+        if legend := self._panels[0].get_legend():
+            _rescale_legend(legend, change)
 
     def draw(self, renderer: RendererBase) -> None:
         self.rescale()
+
+
+def _rescale_legend(legend: Legend, change: float) -> None:
+    """A legend's gaps and samples are fixed in points when it is made, and do not follow its text."""
+    for packer in legend.findobj(PackerBase):
+        packer.sep = (packer.sep or 0) * change
+    for area in legend.findobj(DrawingArea):
+        area.width, area.height = area.width * change, area.height * change
+    for sample in legend.findobj(Line2D):
+        sample.set(data=np.array(sample.get_data()) * change, markersize=sample.get_markersize() * change)

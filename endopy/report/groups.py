@@ -88,7 +88,7 @@ class Groups:
 
 
 def _cuts(values: np.ndarray, parts: int) -> list[float]:
-    """Quantiles, rounded so that they are short and are not any sample's exact value."""
+    """Quantiles, rounded to as few digits as keep them apart and inside the range."""
     finite = values[np.isfinite(values)]
     below_top = finite[finite < finite.max(initial=-np.inf)]
     if not len(below_top):

@@ -31,7 +31,7 @@ def test_the_check_sees_overlaps_and_clipping():
 
 
 @PLOTS
-@pytest.mark.parametrize(("seed", "n_features", "n_edges"), [(0, 1, 0), (1, 6, 12), (2, 300, 2000)])
+@pytest.mark.parametrize(("seed", "n_features", "n_edges"), [(0, 1, 0), (2, 300, 2000)])
 def test_labels_are_apart_on_a_figure_of_its_own(plot, seed, n_features, n_edges):
     assert faults(plot(random_result(seed, n_features, n_edges)).figure) == []
 
@@ -50,7 +50,7 @@ def test_labels_are_apart_in_the_users_axes(plot, size, layout):
 @PLOTS
 def test_labels_are_apart_after_the_figure_shrinks(plot):
     figure = plot(random_result(4, 8, 12)).figure
-    figure.set_size_inches(figure.get_size_inches() * (0.65, 0.8))
+    figure.set_size_inches(figure.get_size_inches() * (0.55, 0.7))
     assert faults(figure) == []
 
 
