@@ -1,5 +1,6 @@
 from . import neural as neural
 from . import rbridge as rbridge
+from . import report as report
 from . import study as study
 from .ensemble import ClassEnsembles as ClassEnsembles
 from .ensemble import DecisionEnsemble as DecisionEnsemble
@@ -11,6 +12,7 @@ from .models import read_model as read_model
 from .pipeline import model2de as model2de
 from .pipeline import model2de_classes as model2de_classes
 from .plots.alpha import plot_alpha as plot_alpha
+from .plots.classes import plot_classes as plot_classes
 from .plots.features import plot_features as plot_features
 from .plots.network import plot_network as plot_network
 from .rbridge.compare import compare_with_r as compare_with_r

@@ -22,6 +22,7 @@ class Choices:
     task_from_target: bool  # C12: the target's type, not the model, decides the task
     absolute_tolerances: bool  # C13: in regression, the error floor and rounding are in the target's units
     thresholds_per_dummy: bool  # C14: `mode="model"` counts thresholds after dummy groups are spread
+    twin_terms_averaged: bool  # C15: selection averages, and does not add, a rule's terms on one node or edge
     unlimited_search: bool  # pruning has no work budget
 
 

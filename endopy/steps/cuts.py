@@ -103,14 +103,14 @@ def _peaks(thresholds: np.ndarray, lowest: float, highest: float, k: int) -> np.
     thresholds = np.sort(np.clip(thresholds, lowest, highest))
     thresholds = thresholds[np.isfinite(thresholds)]
     if len(thresholds) > 1:
-        grid, height = _density(thresholds)
+        grid, height = density(thresholds)
         peaks = 1 + np.flatnonzero((height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:]))
         peaks = peaks[(lowest <= grid[peaks]) & (grid[peaks] <= highest)]
         thresholds = np.sort(grid[peaks[np.argsort(-height[peaks], kind="stable")[: k - 1]]])
     return thresholds if len(thresholds) else np.array([lowest])
 
 
-def _density(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def density(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A Gaussian kernel density with Silverman's bandwidth, binned on the same grid as R's `density`."""
     sd = sample.std(ddof=1) if sample[0] < sample[-1] else 0.0
     quartiles = np.quantile(sample, [0.25, 0.75])

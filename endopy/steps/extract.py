@@ -19,7 +19,9 @@ def extract(trees: Trees, choices: Choices, ntree: int | None = None, maxdepth: 
     """The branches of the first `ntree` trees, cut at `maxdepth` tests."""
     size = len(trees.left)
     parent, depth, ends = np.full(size, -1, np.int32), np.zeros(size, np.int32), np.empty(size, np.int32)
-    arrays = [np.array(a, np.int32) for a in (trees.roots[:ntree], trees.left, trees.right, trees.missing)]
+    arrays = [
+        np.array(a, np.int32) for a in (trees.roots[:ntree], trees.left, trees.right, _in_use(trees, choices))
+    ]
     ends = ends[: _walk(*arrays, min(maxdepth or size, size), np.empty(size, np.int32), parent, depth, ends)]
     lengths = depth[ends]
     if lengths.max(initial=0) > limits.TREE_DEPTH or lengths.sum() > limits.TESTS:
@@ -32,6 +34,17 @@ def extract(trees: Trees, choices: Choices, ntree: int | None = None, maxdepth: 
     rules = Rules(np.empty(lengths.sum(), np.int32), offsets_of(lengths), np.ones(len(ends)))
     _climb(ends, parent, test_of_node, rules.offsets, rules.ids)
     return settle(RuleSet(trees.table, factors, tests, rules), choices)
+
+
+def _in_use(trees: Trees, choices: Choices) -> np.ndarray:
+    """`trees.missing`, without the third children that no row can reach. Their tests would count as thresholds."""
+    third = np.flatnonzero((trees.left >= 0) & (trees.missing != trees.left) & (trees.missing != trees.right))
+    gaps = np.zeros(len(trees.table.names), bool)
+    for block in () if choices.missing_fails else trees.table.blocks(np.unique(trees.column[third])):
+        gaps[block] = np.isnan(trees.table.routed(block)).any(axis=1)
+    missing, unused = trees.missing.copy(), third[~gaps[trees.column[third]]]
+    missing[unused] = trees.left[unused]
+    return missing
 
 
 def from_literals(
