@@ -79,7 +79,8 @@ def from_text(text: str) -> PlainForest:
     ):
         raise ValueError("it ends early")
     header, *trees = (
-        dict(line.partition("=")[::2] for line in block.split("\n")) for block in body.split("\nTree=")
+        dict(line.rstrip(" ").partition("=")[::2] for line in block.split("\n"))
+        for block in body.split("\nTree=")
     )
     names = tuple(header["feature_names"].split(" "))
     objective = header.get("objective", "").partition(" ")[0]

@@ -15,7 +15,7 @@ from endopy.models.nodes import ModelError
 from endopy.models.rvalue import NA_INTEGER, RValue
 
 MAX_BYTES = 1 << 30
-MAX_OBJECTS = 3_000_000
+MAX_OBJECTS = 600_000  # A short vector of numbers that repeats an earlier one counts as a tenth.
 MAX_DEPTH = 250
 
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
@@ -23,6 +23,7 @@ _VECTORS = {10: ("logical", "i4"), 13: ("integer", "i4"), 14: ("double", "f8"), 
 _PAIRS = {2: "pairlist", 3: "closure", 5: "promise", 6: "language", 17: "pairlist"}
 _SYMBOL, _ENVIRONMENT, _SPECIAL, _BUILTIN, _CHARS, _STRINGS, _LIST, _EXPRESSION = 1, 4, 7, 8, 9, 16, 19, 20
 _BYTECODE, _POINTER, _WEAK_REFERENCE, _RAW, _S4 = 21, 22, 23, 24, 25
+_INTEGERS, _DOUBLES = 13, 14
 _ALTREP, _NULL, _REFERENCE = 238, 254, 255
 _MARKERS = {241, 242, 250, 251, 252, 253}  # The fixed environments, and the missing and unbound values.
 _NAMED_ENVIRONMENTS = {247, 248, 249}
@@ -86,7 +87,9 @@ class _Parser:
         self.order = ">" if data[:1] == b"X" else "<"
         self.unpack = struct.Struct(f"{self.order}i").unpack_from
         self.references: list[RValue] = []
-        self.objects = self.expanded = self.depth = 0
+        self.short: dict[bytes, RValue] = {}
+        self.short_sizes = {struct.pack(f"{self.order}2i", _DOUBLES, n): 8 + 8 * n for n in range(32)}
+        self.objects, self.expanded, self.depth = 0.0, 0, 0
         version, _, _ = self.integer(), self.integer(), self.integer()
         if version not in (2, 3):
             raise ValueError("unknown version")
@@ -111,7 +114,7 @@ class _Parser:
             raise ValueError("ends early")
         return length
 
-    def count(self, objects: int = 1, depth: int = 0) -> None:
+    def count(self, objects: float = 1, depth: int = 0) -> None:
         self.objects += objects
         self.depth += depth
         if self.objects > MAX_OBJECTS:
@@ -153,7 +156,7 @@ class _Parser:
         if code == _STRINGS:
             return RValue("character", self.strings())
         if code in (_LIST, _EXPRESSION):
-            return RValue("list", [self.item() for _ in range(self.length())])
+            return RValue("list", self.items())
         if code == _RAW:
             return RValue("raw", bytes(self.take(self.length())))
         if code == _CHARS:
@@ -170,6 +173,21 @@ class _Parser:
         elif code != _S4:
             raise ValueError(f"unknown type {code}")
         return RValue("other")
+
+    def items(self) -> list[Any]:
+        """The elements of a list. Equal short vectors are one object: ranger has one for every node."""
+        found = []
+        for _ in range(self.length()):
+            size = self.short_sizes.get(bytes(self.data[self.at : self.at + 8]))
+            if size is None:
+                found.append(self.item())
+            elif (key := bytes(self.data[self.at : self.at + size])) in self.short:
+                self.at += size
+                self.count(0.1)
+                found.append(self.short[key])
+            else:
+                found.append(self.short.setdefault(key, self.item()))
+        return found
 
     def text(self, flags: int) -> str | None:
         size = self.integer()
@@ -229,7 +247,7 @@ class _Parser:
             self.expanded += 8 * abs(length)
             if self.expanded + len(self.data) > MAX_BYTES:
                 raise _too_large(f"{MAX_BYTES >> 20} MiB unpacked")
-            kind, dtype = _VECTORS[13 if name == "compact_intseq" else 14]
+            kind, dtype = _VECTORS[_INTEGERS if name == "compact_intseq" else _DOUBLES]
             return RValue(kind, np.arange(start, start + step * length, step, dtype=dtype), attributes)
         if name == "deferred_string":
             numbers = state.value[0].value

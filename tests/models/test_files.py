@@ -155,7 +155,7 @@ def test_a_path_without_a_file(tmp_path):
 @pytest.mark.parametrize("name", ["xgboost.json", "lightgbm.txt"])
 def test_text_saved_again_on_windows(name, tmp_path):
     data, rows = sample(name, tmp_path)
-    (tmp_path / "windows").write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n") + b"\r\n")
+    (tmp_path / "windows").write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b" \r\n") + b"\r\n")
     np.testing.assert_array_equal(
         read_model(tmp_path / "windows").apply(rows), read_model(tmp_path / name).apply(rows)
     )

@@ -48,7 +48,7 @@ def test_categories(one_hot_below, tmp_path):
     model.save_model(tmp_path / "model.json")
     rows = probes(model, X, gaps=True)
     for form in (model, tmp_path / "model.json"):
-        assert_routes(form, reordered(rows) if STORES_LABELS else rows, model.apply(rows))
+        assert_routes(form, reordered(rows) if STORES_LABELS else rows, own_leaves(model.get_booster(), rows))
     assert bool(read_model(model).bind(X).notes) != STORES_LABELS
     unseen = with_unseen(rows)
     codes = unseen.apply(
@@ -68,7 +68,9 @@ def test_labels_that_are_not_plain_text(labels):
     X["colour"] = X.colour.cat.rename_categories(labels)
     model = xgb.XGBRegressor(**SMALL, enable_categorical=True).fit(X, y)
     plain = X.assign(colour=X.colour.cat.rename_categories(list("abcde")))
-    expected = xgb.XGBRegressor(**SMALL, enable_categorical=True).fit(plain, y).apply(plain)
+    expected = own_leaves(
+        xgb.XGBRegressor(**SMALL, enable_categorical=True).fit(plain, y).get_booster(), plain
+    )
     stored = version(xgb) >= (3, 4) or (STORES_LABELS and labels[0] == 30)
     assert_routes(model, reordered(X) if stored else X, expected)
 
