@@ -88,9 +88,9 @@ class Rebc(ClassifierMixin, BaseEstimator):
     Examples
     --------
     >>> import numpy as np
-    >>> X = np.indices([2] * 4).reshape(4, -1).T
-    >>> print(Rebc(random_state=0).fit(X, X[:, :3].sum(axis=1) >= 2).export_text())
-    IF at least 2 of {x0 > 0.5, x1 > 0.5, x2 > 0.5} THEN True
+    >>> X = np.indices([2] * 6).reshape(6, -1).T
+    >>> print(Rebc(random_state=0).fit(X, X[:, :4].sum(axis=1) >= 3).export_text())
+    IF at least 3 of {x0 > 0.5, x1 > 0.5, x2 > 0.5, x3 > 0.5} THEN True
     ELSE False
     """
 
