@@ -92,7 +92,7 @@ plotNetwork <- function(decision_ensemble, path_length = Inf, layout = "stress",
       ggraph::scale_edge_width("Edge importance", range = c(0.6, 3.5), limits = c(0, NA)) +
       ggraph::scale_edge_alpha(range = c(0.7, 1)) +
       ggraph::scale_edge_linetype_manual(NULL, values = directions) +
-      ggplot2::guides(edge_alpha = "none")
+      ggplot2::guides(edge_alpha = "none", edge_linetype = if (all(edges$association_sign >= 0)) "none" else "legend")
   }
   plot +
     ggraph::geom_node_point(ggplot2::aes(size = .data$importance, fill = .data$influence), shape = 21) +

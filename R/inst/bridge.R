@@ -28,6 +28,7 @@ function(serialized) {
   }
   table_of <- function(frame) if (!is.null(frame)) data.table::as.data.table(frame)
 
+  stepped_around <- FALSE
   prepare <- function() {
     if (!is.null(job$exec)) return(list(exec = table_of(job$exec), data = job$data))
     plan <- endor("preCluster", model = job$model, data = job$data, target = job$target, times = 1)
@@ -36,7 +37,23 @@ function(serialized) {
       any_rules <- data.table::data.table(condition = c("X[,1]>0", "X[,1]>1"), n = 1)
       plan$data <- endor("decisions2FullDummy", rules = any_rules, data = job$data)$data_dummy
     }
-    plan[c("exec", "data")]
+    if (!is.null(plan$exec$to_update)) {
+      # This stray column keeps equal rules apart, and each copy gets the n of them all.
+      stepped_around <<- length(unique(plan$exec$to_update)) > 1
+      rules <- as.data.frame(plan$exec)[c("condition", "n")]
+      rules$n <- rules$n / stats::ave(rules$n, rules$condition, FUN = length)
+      plan$exec <- table_of(rules[!duplicated(rules$condition), ])
+    }
+    list(exec = plan$exec, data = plan$data)
+  }
+
+  once <- function() {
+    spreads <- !job$options$discretize && any(vapply(job$data, nlevels, 0L) > 2)
+    if (is.null(job$exec) && !spreads) {
+      return(endor("model2DE", model = job$model, data = job$data, target = job$target))
+    }
+    plan <- prepare()
+    if (!is.null(plan$exec)) c(plan, endor("model2DE", data = plan$data, target = job$target, exec = plan$exec))
   }
 
   # model2DE_resampling() draws its own rows, so its loop is run here on the given ones.
@@ -68,14 +85,11 @@ function(serialized) {
   }
 
   job$options$taxa <- table_of(job$options$taxa)
-  time <- system.time(tables <- if (is.null(job$partitions)) {
-    endor("model2DE", model = job$model, data = job$data, target = job$target, exec = table_of(job$exec))
-  } else {
-    resample()
-  })
+  time <- system.time(tables <- if (is.null(job$partitions)) once() else resample())
   serialize(connection = NULL, list(
     tables = compact(tables),
     errors = unique(errors),
+    stepped_around = stepped_around,
     seconds = time[["user.self"]] + time[["sys.self"]],
     collates = identical(sort(c("X[,10]<=1", "X[,1]>1", "X[,1]<=1")), c("X[,1]<=1", "X[,1]>1", "X[,10]<=1")),
     version = paste0("endoR ", utils::packageVersion("endoR"), " on R ", getRversion())

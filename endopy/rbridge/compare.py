@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,12 @@ from endopy.pipeline import model2de
 from endopy.prepare import read_inputs
 from endopy.rbridge import handover
 from endopy.rbridge.comparison import Comparison, changes_between, first_differing
-from endopy.rbridge.faults import faults_met
+from endopy.rbridge.faults import findings, join_pairs
 from endopy.rbridge.handover import SafeNames
 from endopy.rbridge.matching import Matcher
 from endopy.rbridge.session import require_endor, run_endor
+from endopy.rbridge.stages import Stage
+from endopy.rbridge.ties import with_tied_cuts
 from endopy.resampling import Runs, model2de_resampling
 from endopy.rules.literal import RuleSource
 from endopy.selection import stability_selection
@@ -30,12 +32,6 @@ _SELECTION = {"alpha_error", "pi_thr", "aggregate_taxa", "taxa"}
 _R_OPTIONS = {
     **{name: name for name in ("discretize", "mode", "prune", "filter", "min_imp", "alpha_error", "pi_thr")},
     **{"k": "K", "max_decay": "maxDecay", "type_decay": "typeDecay", "maxdepth": "maxdepth"},
-}
-_TIES = {
-    "rules_pruned": "subsets of a rule have the same error, and R's last digit chose among them",
-    "rules_filtered": "a rule's importance lies exactly on a cut of the filter",
-    "resamples": "R's last digit chose among equals in pruning or filtering",
-    "rules_summary": "rules weigh the same at the cut of a resample, and R takes the one it met first",
 }
 
 
@@ -66,69 +62,34 @@ def compare_with_r(
         )
     if options.get("aggregate_taxa") in ("fine", "both"):
         raise ValueError("endoR's pipeline only aggregates taxa the coarse way. Use aggregate_taxa=True.")
-    resampling = bool(options.keys() & _RESAMPLING)
-    selection = {name: options.pop(name) for name in _SELECTION & options.keys()} if resampling else {}
-    given = arguments_of(model2de_resampling if resampling else model2de, **options)
-    taxa = selection.get("taxa", given.get("taxa"))
-
-    has_trees = model is not None and not isinstance(model, RuleSource)
-    source = read_model(model) if has_trees else model
-    settings = {"compat": False, "ntree": "all", "maxdepth": None}
-    inputs = read_inputs(
-        source,
-        model_type,
-        data,
-        target,
-        settings,
-        class_pos=given["class_pos"],
-        dummy_var=None,
-        rules=given["rules"],
-    )
-    handover.refuse_uncovered(inputs.table)
+    forest = None if model is None or isinstance(model, RuleSource) else read_model(model)
+    notes: list[str] = []
+    call = _Call.checked(forest or model, model_type, data, target, options, notes)
     require_endor()
 
-    notes, read = [], inputs.target
-    if not read.regression and given["class_pos"] is None:
-        # Naming the class keeps numeric labels a classification in both modes.
-        options["class_pos"] = read.class_pos
-        notes.append(
-            f"Both sides explain the class {read.class_pos!r}. Left to itself, endoR takes the most frequent (C10)."
-        )
-
-    def analyse(compat: bool) -> tuple[DecisionEnsemble, Runs | None]:
-        if not resampling:
-            return model2de(source, model_type, data, target, **options, compat=compat), None
-        runs = model2de_resampling(source, model_type, data, target, **options, compat=compat)
-        return stability_selection(runs, **selection), runs
-
-    # The first run also loads the compiled kernels, so a second one is timed.
-    runs = analyse(True)[1]
-    if runs is not None:
-        options["partitions"] = runs.partitions
+    # The first run loads the compiled kernels and fixes the resamples. A second one is timed.
+    if (runs := call.run(compat=True)[1]) is not None:
+        call = call.but(partitions=runs.partitions)
         if None in runs.outcomes.values():
             raise ValueError("In some resample the target does not vary, which endoR cannot take. Raise p.")
     start = time.process_time()
-    de, runs = analyse(True)
+    de, runs = call.run(compat=True)
     seconds = time.process_time() - start
-    default = _unless_refused(lambda: analyse(False)[0], notes)
+    default = None
+    try:
+        default = call.run(compat=False)[0]
+    except ValueError as error:
+        notes.append(f"The default refuses this call: {error}")
 
-    job, names = _job(de, runs, taxa, model, source if has_trees else None, data, notes)
+    job, names = _job(de, runs, options.get("taxa"), model, forest, data, notes)
     answer = run_endor(job)
-    theirs = _restored(answer["tables"] or {}, names.restore)
-    if "exec" in job:
-        theirs |= {"exec": job["exec"], "data": dummy_data(de.prepared)}
-    ours = de.to_endor() | ({} if runs is None else runs.to_endor())
-    stages = Matcher(theirs, ours, de.y, None if read.regression else 1, de.settings, taxa).stages()
-
-    notes += [f"Tie at {s.name}: {_TIES[s.name]}. endopy went on from R's choice." for s in stages if s.tie]
-    if first := first_differing(stages):
-        notes += faults_met(first, theirs, list(answer["errors"]), de.branches, de.settings)
-        if not answer["collates"][0]:
-            notes.append("C2: this R lacks ICU, so it sorts tests, and breaks ties, in another order.")
+    theirs = join_pairs(_restored(answer["tables"] or {}, names.restore))
+    stages = _stages(call, de, runs, theirs)
+    first = first_differing(stages)
     return Comparison(
         stages=pd.DataFrame([stage.summary() for stage in stages]),
         differences=first.side_by_side() if first else pd.DataFrame(),
-        notes=notes,
+        notes=[*notes, *findings(stages, theirs, answer, de)],
         r_seconds=float(answer["seconds"][0]),
         endopy_seconds=seconds,
         r_version=answer["version"][0],
@@ -138,12 +99,74 @@ def compare_with_r(
     )
 
 
-def _unless_refused(run: Callable[[], DecisionEnsemble], notes: list[str]) -> DecisionEnsemble | None:
-    try:
-        return run()
-    except ValueError as error:
-        notes.append(f"The default refuses this call: {error}")
-        return None
+@dataclass(frozen=True)
+class _Call:
+    """endopy's side: the arguments of the analysis, and those of the selection if there is one."""
+
+    arguments: dict[str, Any]
+    selection: dict[str, Any] | None
+
+    @classmethod
+    def checked(
+        cls,
+        model: Any,
+        model_type: str | None,
+        data: Any,
+        target: Any,
+        options: dict[str, Any],
+        notes: list[str],
+    ) -> "_Call":
+        """Refuse what R cannot be given, and name the class, so that numeric labels stay classes in both modes."""
+        selection = None
+        if options.keys() & _RESAMPLING:
+            selection = {name: options[name] for name in _SELECTION & options.keys()}
+        own = {name: value for name, value in options.items() if name not in (selection or ())}
+        step = model2de if selection is None else model2de_resampling
+        given = arguments_of(step, model, model_type, data, target, **own)
+        del given["compat"]
+        settings = {"compat": False, "ntree": "all"}
+        inputs = read_inputs(
+            model,
+            model_type,
+            data,
+            target,
+            settings,
+            class_pos=given["class_pos"],
+            dummy_var=None,
+            rules=given["rules"],
+        )
+        handover.refuse_uncovered(inputs.table)
+        label = inputs.target.class_pos
+        if given["class_pos"] is None and label is not None:
+            notes.append(
+                f"Both sides explain the class {label!r}. On its own, endoR takes the most frequent (C10)."
+            )
+        return cls(given | {"class_pos": label}, selection)
+
+    def but(self, **changes: Any) -> "_Call":
+        return replace(self, arguments=self.arguments | changes)
+
+    def run(self, compat: bool) -> tuple[DecisionEnsemble, Runs | None]:
+        if self.selection is None:
+            return model2de(**self.arguments, compat=compat), None
+        runs = model2de_resampling(**self.arguments, compat=compat)
+        return stability_selection(runs, **self.selection), runs
+
+
+def _stages(call: _Call, de: DecisionEnsemble, runs: Runs | None, theirs: dict[str, Any]) -> list[Stage]:
+    """Compare the tables. If R cut a column at another peak of equal height, endopy goes on from that cut."""
+    class_pos, taxa = None if de.target.regression else 1, (call.selection or call.arguments).get("taxa")
+    tied = None if theirs.get("data") is None else with_tied_cuts(de.prepared, theirs["data"])
+    if tied:
+        prepared = {
+            "data": dummy_data(tied),
+            "rules": rule_table(tied, tied.ruleset.rules),
+            "dummy_var": None,
+        }
+        de, runs = call.but(model=None, target=de.y, class_pos=class_pos, **prepared).run(compat=True)
+    ours = de.to_endor() | ({} if runs is None else runs.to_endor())
+    data, *later = Matcher(theirs, ours, de.y, class_pos, de.settings, taxa).stages()
+    return [data.as_tie() if tied and data.verdict == "equal" else data, *later]
 
 
 def _job(

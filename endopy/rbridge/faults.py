@@ -5,20 +5,63 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from endopy.compat import choices
-from endopy.rbridge.stages import Stage
+from endopy.ensemble import DecisionEnsemble
+from endopy.rbridge.comparison import first_differing
+from endopy.rbridge.stages import Stage, keyed
 from endopy.rules.notation import r_number
 from endopy.rules.ruleset import IN, RuleSet
 from endopy.steps.cuts import cut_columns
 
+_TIES = {
+    "data": "a column's thresholds have two peaks of one height, and R's last digit chose between them",
+    "rules_pruned": "subsets of a rule have the same error, and R's last digit chose among them",
+    "rules_filtered": "a rule's importance lies exactly on a cut of the filter",
+    "resamples": "R's last digit chose among equals in pruning or filtering",
+    "rules_summary": "rules weigh the same at the cut of a resample, and R takes the one it met first",
+}
 _KEPT_WHOLE = re.compile(r"-?[0-9](\.[0-9]*|[0-9]*)")
 
 
-def faults_met(
+def findings(
+    stages: list[Stage], theirs: Mapping[str, Any], answer: Mapping[str, Any], de: DecisionEnsemble
+) -> Iterator[str]:
+    """Sentences on the ties of a comparison, and on what R did wrong."""
+    for stage in stages:
+        if stage.tie:
+            yield f"Tie at {stage.name}: {_TIES[stage.name]}. endopy went on from R's choice."
+    if answer["stepped_around"][0]:
+        yield (
+            "R12: without discretizing, endoR counts a rule twice if both a branch on one level and a branch on "
+            "several lead to it. The check took the cause out of R's rules; endoR on its own may give other numbers."
+        )
+    if "pairs_joined" in theirs:
+        yield "R13: after aggregating taxa, endoR lists a pair twice, once in each order. The check joined the two."
+    if first := first_differing(stages):
+        yield from _faults(first, theirs, list(answer["errors"]), de.branches, de.settings)
+        if not answer["collates"][0]:
+            yield "C2: this R lacks ICU, so it sorts tests, and breaks ties, in another order."
+
+
+def join_pairs(theirs: dict[str, Any]) -> dict[str, Any]:
+    """R's tables with one edge for each pair that it lists in both orders."""
+    edges, terms = theirs.get("edges"), theirs.get("edges_agg")
+    if edges is None or terms is None or not keyed(edges, ()).index.has_duplicates:
+        return theirs
+    weights = (terms["imp"] * terms["n"]).groupby([terms["x"], terms["y"]]).sum()
+    weight, pair = weights[list(zip(edges["x"], edges["y"], strict=True))].to_numpy(), keyed(edges, ()).index
+    means = edges[["influence", "association_sign"]].mul(weight, axis=0).groupby(pair).sum()
+    joined = edges.groupby(pair).agg({"x": "first", "y": "first", "importance": "sum"})
+    joined = joined.join(means.div(pd.Series(weight).groupby(pair).sum(), axis=0))
+    return theirs | {"edges": joined, "pairs_joined": True}
+
+
+def _faults(
     first: Stage, theirs: Mapping[str, Any], errors: list[str], branches: RuleSet, settings: Mapping[str, Any]
 ) -> Iterator[str]:
-    """Sentences on what R did wrong, given the first stage that differs."""
+    """The faults that can explain the first stage that differs."""
     by_model = settings["discretize"] and settings["mode"] == "model"
     unprepared = theirs.get("exec") is None
     tests = branches.tests
@@ -42,8 +85,6 @@ def faults_met(
         )
     if not unprepared and theirs["exec"]["condition"].str.contains("__").any():
         yield "R10: a branch allows only levels that no row has, and endoR writes a rule that it cannot read."
-    if first.name in ("nodes", "edges") and settings["aggregate_taxa"]:
-        yield from _taxa_faults(first)
     for error in errors:
         yield f"R7: endoR met an error and gave a partial result. {error.strip()}"
 
@@ -68,8 +109,3 @@ def _cut_short(branches: RuleSet, settings: Mapping[str, Any]) -> str | None:
         if (kept := _KEPT_WHOLE.match(text)) and kept[0] != text:
             return f"{text} to {kept[0]}"
     return None
-
-
-def _taxa_faults(first: Stage) -> Iterator[str]:
-    if first.theirs is not None and first.theirs.index.has_duplicates:
-        yield "R12: after aggregating taxa, endoR lists a pair twice, once in each order."

@@ -63,7 +63,8 @@ class ImportedEnsemble(DecisionEnsemble):
         raise TypeError("A result of endoR keeps R's format. Write it with endopy.rbridge.write_rds.")
 
     def _headline(self) -> str:
-        return f"DecisionEnsemble from endoR: {self.kept.size:,} rules, {len(self.nodes):,} nodes, {len(self.edges):,} edges"
+        sizes = f"{self.kept.size:,} rules, {len(self.nodes):,} nodes, {len(self.edges):,} edges"
+        return f"DecisionEnsemble from endoR: {sizes}"
 
     def _require(self, what: str) -> None:
         if what in self.lacking:

@@ -16,7 +16,8 @@ import numpy as np
 from endopy._optional import require
 from endopy.rbridge.serial import dumps, loads
 
-_REINSTALL = "Build rpy2 for this R: pip install --force-reinstall --no-cache-dir 'endopy[r]'"
+_RPY2 = '"rpy2>=3.6.4" "rpy2-rinterface<3.6.4"'
+_REINSTALL = f"Build rpy2 for this R: pip install --force-reinstall --no-cache-dir {_RPY2}"
 
 
 def require_endor() -> None:
@@ -73,7 +74,7 @@ def embedded() -> ModuleType:
 
 
 def _r_home() -> str:
-    home = require("rpy2.situation", "Working with R", "'endopy[r]' (with R on the PATH)").get_r_home()
+    home = require("rpy2.situation", "Working with R", f"{_RPY2}, with R on the PATH").get_r_home()
     if not home or not Path(home).is_dir():
         raise ImportError(
             "R was not found. Install it from CRAN or conda-forge (r-base), and put it on the PATH or set R_HOME."

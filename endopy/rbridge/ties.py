@@ -3,9 +3,50 @@
 import numpy as np
 import pandas as pd
 
+from endopy.prepare import Inputs, Prepared, prepare
 from endopy.rbridge.stages import Stage
+from endopy.rules.ruleset import Factor, Level
+from endopy.steps.cuts import Cut, cut_columns, density
+from endopy.steps.discretize import discretize
+from endopy.steps.spread import spread
 
 _NEAR = 1e-9
+
+
+def with_tied_cuts(prepared: Prepared, their_data: pd.DataFrame) -> Prepared | None:
+    """The rules prepared with R's cuts, if `mode="model"` took other peaks there that are just as high."""
+    settings, branches, table = prepared.settings, prepared.branches, prepared.branches.table
+    if not (settings["discretize"] and settings["mode"] == "model" and settings["k"] == 2):
+        return None
+    counted = spread(branches, only_groups=True)
+    tests, moved = counted.tests.take(counted.rules.ids), {}
+    cuts = cut_columns(counted, 2, "model", prepared.choices)
+    for column, cut in cuts.items():
+        values, name = table.values([column])[0], table.names[column]
+        low = their_data.get(f"{name}__Low", pd.Series(np.zeros(len(values)))).to_numpy() > 0
+        if np.array_equal(low, values <= cut.edges[0]):
+            continue
+        grid, height = density(
+            np.sort(tests.threshold[tests.column == column].clip(values.min(), values.max()))
+        )
+        peaks = [
+            edge for edge in grid[height >= height.max() * (1 - _NEAR)] if np.array_equal(low, values <= edge)
+        ]
+        if not peaks or low.all() or not low.any():
+            return None
+        levels = Level("Low", column, -np.inf, peaks[0]), Level("High", column, peaks[0], np.inf)
+        moved[column] = Cut(
+            Factor(name, levels), [np.median(values[low]), np.median(values[~low])], peaks[:1]
+        )
+    if not moved:
+        return None
+    ruleset, groups = (
+        spread(discretize(branches, cuts | moved, prepared.choices)),
+        list(branches.groups.values()),
+    )
+    return prepare(
+        Inputs(table, prepared.target, None, groups, (), {**settings, "discretize": False}, lambda: ruleset)
+    )
 
 
 def pruning_tie(stage: Stage) -> bool:
