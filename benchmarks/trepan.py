@@ -8,10 +8,10 @@ The exit status is 1 if a mean of the part `original` misses its bound.
 
 import os
 import sys
-import time
 import tracemalloc
 import warnings
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +25,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from timing import cpu_seconds
 
 from endopy.neural import Trepan
 from endopy.neural.trepan.commands import Interpreter
@@ -50,9 +51,8 @@ def heart(variant="trepan", min_sample=1000, seed=100, limit=10):
         (path := Path(folder, "run.cmd")).write_text(
             f"{HEART}{settings}{variant}\ntest_fidelity\nprint_tree\n"
         )
-        start = time.process_time()
-        (interpreter := Interpreter(printed.append)).run(path)
-        seconds = time.process_time() - start
+        interpreter = Interpreter(printed.append)
+        seconds = cpu_seconds(lambda: interpreter.run(path), repeats=1)
     train, test = (float(text.split()[-1]) for text in printed if "Set Fidelity" in text)
     return train, test, interpreter.tree.size()[0], seconds
 
@@ -131,11 +131,11 @@ def held_out():
             oracle = make_pipeline(StandardScaler(), network).fit(train, labels)
             peer = DecisionTreeClassifier(random_state=seed).fit(train, oracle.predict(train))
             result = [(peer.score(test, oracle.predict(test)), peer.tree_.node_count // 2)]
-            for limit in (100, 10):
-                tree = Trepan(oracle, tree_size_limit=limit, random_state=seed).fit(train)
+            for options in ({}, {"anchor": 0}):
+                tree = Trepan(oracle, random_state=seed, **options).fit(train)
                 result.append((tree.fidelity(test), tree.n_internal_nodes_))
             results.append(result)
-        means = zip(("scikit-learn", "Trepan", "limit 10"), np.mean(results, axis=0), strict=True)
+        means = zip(("scikit-learn", "Trepan", "anchor=0"), np.mean(results, axis=0), strict=True)
         print(f"{name:28}", *(f"{who} {fidelity:.3f} ({nodes:.1f}) " for who, (fidelity, nodes) in means))
 
 
@@ -154,9 +154,7 @@ def scaling():
     for rows in (2000, 20_000, 200_000):
         X = np.random.default_rng(0).normal(size=(rows, 20))
         estimator = Trepan(lambda X: X @ weights > 0, tree_size_limit=10)
-        start = time.process_time()
-        estimator.fit(X)
-        seconds = time.process_time() - start
+        seconds = cpu_seconds(partial(estimator.fit, X), repeats=1)
         tracemalloc.start()
         estimator.fit(X)
         peak = tracemalloc.get_traced_memory()[1]

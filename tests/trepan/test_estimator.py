@@ -128,6 +128,12 @@ def test_queries_look_like_the_table():
     assert queries.age.between(X.age.min(), X.age.max()).all() and not queries.age.isin(X.age).all()
 
 
+@pytest.mark.parametrize("declared", [[], ["q"]])
+def test_a_category_without_values_stays_missing(declared):
+    X = BITS.assign(blank=pd.Categorical([None] * 256, declared))
+    assert Trepan(lambda rows: rows.x1 & rows.blank.isna()).fit(X).rules_.probability.tolist() == [1, 1]
+
+
 def test_other_containers_reach_the_oracle_as_they_came():
     pl, pa = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
     X = patients().drop(columns="site")
@@ -211,6 +217,8 @@ def test_a_bad_setting_is_named_before_the_oracle_is_asked(setting):
 
 
 def test_bad_data():
+    with pytest.raises(ValueError, match="spans over 100,000,000 cells"):
+        Trepan(diagnose).fit(sparse.eye(20_000))
     with pytest.raises(ValueError, match="'age' holds an infinite"):
         Trepan(diagnose).fit(patients().assign(age=np.inf))
     with pytest.raises(ValueError, match="3 values, but data has 256 rows"):

@@ -12,11 +12,18 @@ from endopy.columns import listed
 from endopy.containers import as_levels, as_table, conform
 from endopy.table import Table
 
+MAX_SPARSE_CELLS = 100_000_000
+
 
 def dense(table: Table) -> Table:
-    return (
-        table if isinstance(table.cells, np.ndarray) else replace(table, cells=table.cells.toarray(order="F"))
-    )
+    if isinstance(table.cells, np.ndarray):
+        return table
+    if table.n_rows * len(table.names) > MAX_SPARSE_CELLS:
+        raise ValueError(
+            f"TREPAN holds a sparse matrix dense, and this one spans over {MAX_SPARSE_CELLS:,} cells. "
+            "Pass fewer rows at a time."
+        )
+    return replace(table, cells=table.cells.toarray(order="F"))
 
 
 def _native(data: Any) -> Any:
@@ -45,7 +52,7 @@ class Layout:
         self._data = _native(data)
         kinds = self._kinds(len(table.names))
         table = as_levels(table, _positions(discrete, table))
-        levels = {j: _seen(table, j) for j in table.levels}
+        levels = {j: _seen(table, j) or labels for j, labels in table.levels.items() if labels}
         levels |= {j: (False, True) for j, kind in enumerate(kinds) if kind == "b"}
         self.table = conform(table, replace(table, levels=dict(sorted(levels.items()))))
         self.exact = set()

@@ -80,7 +80,7 @@ class Modeller:
         grids = []
         for column, cells in enumerate(self._block):
             seen = np.unique(cells[~np.isnan(cells)])
-            if column in table.levels:
+            if column in table.levels and len(seen):
                 seen = np.arange(len(table.levels[column]), dtype=float)
             if column in table.levels or column in exact or len(seen) < 2:
                 self._supports[column] = seen if len(seen) else np.array([np.nan])

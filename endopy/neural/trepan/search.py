@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,12 @@ from endopy.neural.trepan.pool import AT_MOST, EQUALS, Candidates, Pool
 from endopy.neural.trepan.settings import Settings
 from endopy.neural.trepan.tree import is_boolean
 from endopy.rules.literal import Literal
+from endopy.table import Table
 
 # What each variant may add to m when it adds a literal.
 _RAISES = {"trepan": (0, 1), "disjunctive_trepan": (0,), "conjunctive_trepan": (1,)}
 _TINY = 1e-9
+_CACHED_CELLS = 1 << 15
 
 
 class Split(NamedTuple):
@@ -65,35 +68,39 @@ def _best_first(scores: np.ndarray) -> Iterator[tuple[int, float]]:
         yield i, best
 
 
+def _simple_scores(candidates: Candidates, settings: Settings) -> np.ndarray:
+    scores = score(np.array(candidates.weigh_literals()), candidates.pool.weights.sum(), settings)
+    return np.where(candidates.simple, scores, -1)
+
+
+def _thresholds(pool: Pool, settings: Settings) -> dict[int, np.ndarray]:
+    """The pool's thresholds. A column with too many keeps its best one, and others at even steps."""
+    thresholds, limit = pool.thresholds(), settings.max_thresholds
+    crowded = [column for column, cuts in thresholds.items() if len(cuts) > limit > 0]
+    step = max(1, _CACHED_CELLS // len(pool.labels))
+    for columns in (crowded[start : start + step] for start in range(0, len(crowded), step)):
+        part = Table(tuple(pool.table.names[column] for column in columns), pool.table.values(columns).T)
+        candidates = Candidates(
+            replace(pool, table=part), dict(enumerate(map(thresholds.__getitem__, columns)))
+        )
+        by_column = np.split(_simple_scores(candidates, settings)[::2], candidates.first[1:-1] // 2)
+        for column, scores in zip(columns, by_column, strict=True):
+            steps = np.linspace(0, len(scores) - 1, limit + 1)[1:-1].round().astype(int)
+            thresholds[column] = thresholds[column][np.union1d(steps, [scores.argmax()])]
+    return thresholds
+
+
 class _Search:
     def __init__(self, pool: Pool, locked: Collection[int], settings: Settings) -> None:
-        self.settings, self.locked = settings, locked
+        self.settings = settings
         self.total = float(pool.weights.sum())
         # By degrees of freedom, the chi-square that a new literal must pass.
         self.critical = np.append(np.inf, chdtri(np.arange(1, pool.n_classes + 1), settings.mofn_level))
-        self.offer(Candidates(pool, pool.thresholds()))
-
-    def offer(self, candidates: Candidates) -> None:
-        self.candidates = candidates
-        scores = score(np.array(candidates.weigh_literals()), self.total, self.settings)
-        self.simple_scores = np.where(candidates.simple, scores, -1)
-        free = np.ones(len(candidates.first) - 1, bool)
-        free[list(self.locked)] = False
+        self.candidates = candidates = Candidates(pool, _thresholds(pool, settings))
+        self.simple_scores = _simple_scores(candidates, settings)
+        free = np.ones(len(pool.table.names), bool)
+        free[list(locked)] = False
         self.unlocked = free[candidates.column]
-
-    def thin(self) -> None:
-        """Of a column with too many thresholds, keep its best one and others at even steps."""
-        candidates, limit = self.candidates, self.settings.max_thresholds
-        thinned = {}
-        for column, cuts in candidates.thresholds.items():
-            if len(cuts) > limit > 0:
-                best = self.simple_scores[
-                    candidates.first[column] : candidates.first[column + 1] : 2
-                ].argmax()
-                steps = np.linspace(0, len(cuts) - 1, limit + 1)[1:-1].round().astype(int)
-                thinned[column] = cuts[np.union1d(steps, [best])]
-        if thinned:
-            self.offer(Candidates(candidates.pool, candidates.thresholds | thinned))
 
     def single_attribute(self) -> Split | None:
         """The best threshold or Boolean, or the best nominal column with one branch a value."""
@@ -110,7 +117,6 @@ class _Search:
         return max(splits, key=lambda split: split.score, default=None)
 
     def m_of_n(self) -> Split | None:
-        self.thin()
         beam: list[_Test] = []
         for i, value in _best_first(self.simple_scores.copy()):
             if value <= self.to_beat(beam):
