@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,14 +13,25 @@ from endopy.rules.bits import unpack
 if TYPE_CHECKING:
     from endopy.ensemble import DecisionEnsemble
 
+MAX_RULES = 500
 _BLOCK_CELLS = 1 << 21
+
+
+class _Sum(NamedTuple):
+    intercept: float
+    amounts: np.ndarray
+    uncovered: float
+
+
+_FITTED: WeakKeyDictionary[DecisionEnsemble, _Sum] = WeakKeyDictionary()
 
 
 def predict(de: DecisionEnsemble, X: Any) -> np.ndarray:
     """Combine the rules into a label or a number for each row of `X`.
 
-    A row gets the mean `pred` of the rules that it passes, weighted by `imp * n`. A row that passes none gets
-    the mean of the training rows that pass none, with the mean of all training rows counted as one more.
+    Each of the leading 500 rules adds an amount to the rows that pass it. The amounts come from a ridge
+    regression on the training rows, and the sum is kept within the range of the target. A row that passes none
+    of these rules gets the mean of the training rows that pass none, with the overall mean as one more row.
 
     Parameters
     ----------
@@ -59,17 +71,33 @@ def match_blocks(bits: np.ndarray, rows: int) -> Iterator[tuple[slice, np.ndarra
 
 def _combine(de: DecisionEnsemble, X: Any) -> np.ndarray:
     bits, table = de.rule_bits(X)
-    # A rule of no importance still counts where it is the only one.
-    weight = np.maximum(de.measures["imp"] * de.measures["n"], 1e-12)
-    terms = np.array([weight * de.measures["pred"], weight])
-    sums = np.zeros((2, table.n_rows))
+    bits = bits[:MAX_RULES]
+    if de not in _FITTED:
+        _FITTED[de] = _fit(de.rule_bits()[0][:MAX_RULES], de.y)
+    fitted = _FITTED[de]
+    values = np.full(table.n_rows, fitted.intercept)
     for rules, matches in match_blocks(bits, table.n_rows):
-        sums += terms[:, rules] @ matches
-    covered = sums[1] > 0
-    fallback = 0.0 if covered.all() else _uncovered_mean(de)
-    return np.divide(*sums, out=np.full(table.n_rows, fallback), where=covered)
+        values += fitted.amounts[rules] @ matches
+    return np.where(_covered(bits, table.n_rows), values.clip(de.y.min(), de.y.max()), fitted.uncovered)
 
 
-def _uncovered_mean(de: DecisionEnsemble) -> float:
-    covered = unpack(np.bitwise_or.reduce(de.rule_bits()[0], axis=0, keepdims=True), len(de.y))[0]
-    return float(np.append(de.y[~covered], de.y.mean()).mean())
+def _covered(bits: np.ndarray, rows: int) -> np.ndarray:
+    return unpack(np.bitwise_or.reduce(bits, axis=0, keepdims=True), rows)[0]
+
+
+def _fit(bits: np.ndarray, y: np.ndarray) -> _Sum:
+    """Ridge regression on the rules, with the penalty that generalized cross-validation prefers."""
+    uncovered = float(np.append(y[~_covered(bits, len(y))], y.mean()).mean())
+    if not len(bits):
+        return _Sum(uncovered, np.empty(0), uncovered)
+    centred = y - y.mean()
+    both = np.array([np.bitwise_count(bits & rule).sum(axis=1) for rule in bits], float)
+    support = both.diagonal() / len(y)
+    sizes, directions = np.linalg.eigh(both - len(y) * np.outer(support, support))
+    pulls = np.concatenate([matches @ centred for _, matches in match_blocks(bits, len(y))]) @ directions
+    penalties = np.geomspace(1, 1e4, 25)[:, None]
+    errors = centred @ centred - ((sizes + 2 * penalties) / (sizes + penalties) ** 2) @ pulls**2
+    # The rules were chosen on these rows, so each degree of freedom counts double.
+    freedom = np.maximum(len(y) - 1 - 2 * (sizes / (sizes + penalties)).sum(axis=1), 1e-6)
+    amounts = directions @ (pulls / (sizes + penalties[np.argmin(errors / freedom**2)]))
+    return _Sum(float(y.mean() - amounts @ support), amounts, uncovered)

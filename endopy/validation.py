@@ -82,7 +82,7 @@ def validate(de: DecisionEnsemble, X: Any, y: Any, *, groups: Any = None) -> pd.
         "reversed": _adjust(opposite) <= FALSE_DISCOVERY_RATE,
         "weaker": np.where(effect > 0, high < effect, low > effect),
     }
-    support_low, support_high = _wilson(support, contrast.units)
+    support_low, support_high = wilson(support, contrast.units)
     columns = {"condition": de.rules["condition"], "support": trained.n / len(de.y), "effect": effect}
     columns |= {"n_new": inside.n.astype(int), "support_new": support}
     columns |= {"support_low": support_low, "support_high": support_high, "pred_new": inside.mean}
@@ -109,8 +109,9 @@ def _sides(bits: np.ndarray, y: np.ndarray) -> tuple[Side, Side]:
     return side(*sums.T), side(*(powers.sum(axis=0) - sums).T)
 
 
-def _wilson(share: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centre, margin = share * n + _Z**2 / 2, _Z * np.sqrt((share * (1 - share)).clip(0) * n + _Z**2 / 4)
+def wilson(share: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's 95% interval for a share of `n` independent rows."""
+    centre, margin = share * n + _Z**2 / 2, _Z * np.sqrt(np.maximum(share * (1 - share), 0) * n + _Z**2 / 4)
     return np.clip((centre - margin) / (n + _Z**2), 0, share), np.clip(
         (centre + margin) / (n + _Z**2), share, 1
     )
@@ -118,7 +119,7 @@ def _wilson(share: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _newcombe(inside: Side, outside: Side) -> Contrast:
     """Newcombe's interval for a difference of shares, and Fisher's exact test."""
-    (low_in, high_in), (low_out, high_out) = _wilson(inside.mean, inside.n), _wilson(outside.mean, outside.n)
+    (low_in, high_in), (low_out, high_out) = wilson(inside.mean, inside.n), wilson(outside.mean, outside.n)
     effect, rows = inside.mean - outside.mean, inside.n + outside.n
     hits = np.round(inside.mean * inside.n)
     table = (rows, hits + np.round(outside.mean * outside.n), inside.n)

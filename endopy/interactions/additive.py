@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from endopy._jit import bare_kernel
-from endopy.interactions.fit import Fit, fit_terms, losses, ridge, solve
+from endopy.interactions.fit import Fit, chunks, fit_terms, losses, ridge, solve
 from endopy.interactions.sample import ABOVE, CURVE, KNOWN, LEVEL, LINE, MIN_CELL, Atom, Sample, Term, members
 
 _FEATURES_A_PASS = 20
@@ -39,25 +39,32 @@ def add_effects(fit: Fit) -> Fit:
 
 
 def _candidates(fit: Fit) -> list[Term]:
-    """All curves and the best step of the features whose residuals still show a pattern."""
+    """Terms for the features whose residuals still show a pattern."""
     features = fit.sample.features
     found, work = np.empty((len(features), 2)), np.empty((len(fit.eta) + 1, 3))
     for feature, out in zip(features, found, strict=True):
         _best_step(feature.codes, feature.size, feature.ordered, fit.weights, fit.residuals, work, out)
     gains = (found[:, 0] / fit.dispersion).round(6)
+    active = {index for term in fit.terms for index in members(term)}
     atoms = []
     for index in np.argsort(-gains, kind="stable")[:_FEATURES_A_PASS].tolist():
         feature = features[index]
-        if gains[index] > 5:
-            atoms += [Atom(index, CURVE, shape) for shape in range(feature.n_curves)]
-            atoms += [Atom(index, KNOWN)] * feature.gaps
-            if feature.ordered:
-                atoms.append(Atom(index, ABOVE, int(found[index, 1])))
-            else:
-                info = np.bincount(feature.codes, fit.weights)[: feature.size]
-                scores = np.bincount(feature.codes, fit.residuals)[: feature.size] ** 2 / (info + 1e-9)
-                levels = np.argsort(-scores.round(6), kind="stable")[:12].tolist()
-                atoms += [Atom(index, LEVEL, level) for level in levels if feature.counts[level] >= MIN_CELL]
+        if gains[index] <= 5:
+            break
+        atoms += [Atom(index, KNOWN)] * feature.gaps
+        sums = np.bincount(feature.codes, fit.residuals, feature.size + 1)
+        if feature.ordered:
+            # Beside other curves, one that is weak alone may be strong.
+            least = 0 if index in active and gains[index] > 10 else 4 * fit.weights.sum() * fit.dispersion
+            shapes = np.flatnonzero((feature.curves @ sums.astype(np.float32)) ** 2 >= least).tolist()
+            atoms += [
+                *(Atom(index, CURVE, shape) for shape in shapes),
+                Atom(index, ABOVE, int(found[index, 1])),
+            ]
+        else:
+            scores = sums[:-1] ** 2 / (np.bincount(feature.codes, fit.weights)[: feature.size] + 1e-9)
+            levels = np.argsort(-scores.round(6), kind="stable")[:30].tolist()
+            atoms += [Atom(index, LEVEL, level) for level in levels if feature.counts[level] >= MIN_CELL]
     return [(atom,) for atom in atoms if (atom,) not in fit.terms]
 
 
@@ -65,26 +72,27 @@ def _select(fit: Fit, pool: list[Term]) -> list[Term]:
     """Forward selection under the fit's weights, by a Cholesky factor that grows."""
     if not pool:
         return []
-    sample, z = fit.sample, fit.sample.matrix(pool)
-    weighted = z * fit.weights if sample.classes else z
-    cross = weighted @ fit.x.T
+    sample, z = fit.sample, fit.sample.matrix(pool, np.float32)
+    scores = (z @ fit.residuals.astype(np.float32)).astype(float)
+    root = np.sqrt(fit.weights)
+    z *= root.astype(np.float32)
+    cross = sum(z[:, part].astype(float) @ (fit.x[:, part] * root[part]).T for part in chunks(len(root)))
     slopes = cross @ fit.inverse
-    whole = np.einsum("ij,ij->i", weighted, z)
+    whole = np.einsum("ij,ij->i", z, z, dtype=float)
     left = whole - np.einsum("ij,ij->i", cross, slopes) + ridge(sample, pool)
-    scores = z @ fit.residuals
     owner = np.array([term[0].feature for term in pool])
     new = ~np.isin(owner, [feature for term in fit.terms for feature in members(term)])
     prices = np.array([price(sample, term) for term in pool]) + 1
     entry = max(0.0, 2 * np.log(sample.n_features) - 3)
     chosen, factor, first = [], np.empty((0, len(pool))), 0.0
     while len(chosen) < room(fit):
-        gains = np.where(left > 1e-5 * whole, scores**2 / (np.abs(left) + 1e-12), 0) / fit.dispersion
+        gains = np.where(left > 1e-4 * whole, scores**2 / (np.abs(left) + 1e-12), 0) / fit.dispersion
         net = (gains - prices - entry * new).round(6)
         best = int(net.argmax())
         first = max(first, net[best])
-        if net[best] <= first / 1000:
+        if net[best] <= first / 300:
             break
-        column = weighted @ z[best] - cross @ slopes[best] - factor[:, best] @ factor
+        column = z @ z[best] - cross @ slopes[best] - factor[:, best] @ factor
         column /= np.sqrt(left[best])
         scores -= column * scores[best] / np.sqrt(left[best])
         left -= column**2

@@ -7,6 +7,7 @@ from endopy.interactions.source import read_feature
 from endopy.rules.ruleset import RuleSet
 
 FAILS, PASSES, MISSING = 0, 1, 4
+_OPPOSITE = {">": "<=", "<=": ">", "=": "!=", "!=": "="}
 
 
 def write_test(branches: RuleSet, column: int, values: np.ndarray, at: int, flip: bool) -> str:
@@ -35,6 +36,17 @@ def read_test(branches: RuleSet, column: int, text: str) -> tuple[str, float]:
     if column in branches.factors:
         return op, [level.label for level in branches.factors[column].levels].index(value)
     return op, float(value)
+
+
+def opposite(branches: RuleSet, column: int, text: str) -> str:
+    """The test that the other rows pass."""
+    name = branches.feature_name(column)
+    op, value = text.removeprefix(f"{name} ").split(" ", 1)
+    if column in branches.factors:
+        others = [level.label for level in branches.factors[column].levels if not np.isnan(level.high)]
+        if op == "=" and len(others) == 2:
+            return f"{name} = {others[1 - others.index(value)]}"
+    return f"{name} {_OPPOSITE[op]} {value}"
 
 
 def outcomes(branches: RuleSet, column: int, texts: list[str]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Least squares and logistic regression on terms, and the test of one more term."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ NOISE_FLOOR = 1e-3
 _POOLED_ROWS = 4
 # The most that one row can add to a squared deviate.
 _ROW_LIMIT = 2.5
+# The change in any weight for which the Gram matrix is computed anew.
+_DRIFT = 0.3
 _FLOORS_PRICE, _HIGHEST_FLOOR = 6.0, 0.4
 
 
@@ -68,7 +70,9 @@ class Fit:
         gram[size:] = (x[size:] * self.weights) @ x.T
         gram[size:, size:] += np.diag(ridge(self.sample, new))
         gram[:size, size:] = gram[size:, :size].T
-        return _converge(self.sample, self.terms + new, x, np.append(self.beta, np.zeros(len(new))), gram)
+        return _converge(
+            self.sample, self.terms + new, x, np.append(self.beta, np.zeros(len(new))), (gram, self.weights)
+        )
 
     def only(self, keep: list[int]) -> "Fit":
         """The fit with the terms at these positions."""
@@ -76,7 +80,7 @@ class Fit:
         start, gram = gram @ self.beta, gram[:, keep]
         beta = solve(gram, start)
         terms = [self.terms[i] for i in keep]
-        return _converge(self.sample, terms, self.x[keep], beta, None if self.sample.classes else gram)
+        return _converge(self.sample, terms, self.x[keep], beta, (gram, self.weights))
 
     def swap(self, old: list[Term], new: list[Term]) -> "Fit":
         """The fit with `new` terms in place of `old` ones."""
@@ -97,12 +101,21 @@ def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
     return dposv(gram, right)[1]
 
 
+def chunks(rows: int) -> list[slice]:
+    """Runs of rows whose terms fit in the processor's cache."""
+    return [slice(start, start + 1024) for start in range(0, rows, 1024)]
+
+
 def ridge(sample: Sample, terms: list[Term]) -> np.ndarray:
     """The penalty on each term's squared coefficient. In regression it only makes equal terms harmless."""
     if not sample.classes:
         return np.full(len(terms), 1e-9 * len(sample.y))
-    smooth = [not term or any(atom.kind == CURVE for atom in term) for term in terms]
-    return np.where(smooth, 1 / SLOPE_VARIANCE, 1 / JUMP_VARIANCE)
+    return np.array([_penalty(term) for term in terms])
+
+
+@lru_cache(maxsize=1024)
+def _penalty(term: Term) -> float:
+    return 1 / (SLOPE_VARIANCE if not term or any(atom.kind == CURVE for atom in term) else JUMP_VARIANCE)
 
 
 def losses(sample: Sample, eta: np.ndarray) -> np.ndarray:
@@ -144,39 +157,44 @@ def fit_terms(sample: Sample, terms: list[Term], beta: np.ndarray | None = None)
 
 
 def _converge(
-    sample: Sample, terms: list[Term], x: np.ndarray, beta: np.ndarray, gram: np.ndarray | None
+    sample: Sample,
+    terms: list[Term],
+    x: np.ndarray,
+    beta: np.ndarray,
+    start: tuple[np.ndarray, np.ndarray] | None,
 ) -> Fit:
-    """Newton's method. `gram` is the information at `beta`, if that is known."""
+    """Newton's method from `beta`. `start` is a Gram matrix near there with its weights, if one is known."""
     y, penalty = sample.y, ridge(sample, terms)
+    gram, weights = start or (np.diag(penalty), np.zeros(len(y)))
     if not sample.classes:
-        gram = x @ x.T + np.diag(penalty) if gram is None else gram
+        gram = gram if start else gram + x @ x.T
         beta = solve(gram, x @ y)
         eta = beta @ x
         return Fit(sample, terms, x, beta, eta, y - eta, np.ones(len(y)), gram, (y - eta) @ (y - eta))
     low, high = sample.floors
     step, before = np.zeros(len(beta)), np.inf
-    for _ in range(100):
-        eta = (beta @ x).clip(-30, 30)
+    for left in reversed(range(100)):
+        eta = np.minimum(np.maximum(beta @ x, -30), 30)
         chance = expit(eta)
-        p = low + (1 - low - high) * chance
-        residuals, weights = y - p, p * (1 - p)
+        p = low + (1 - low - high) * chance if low or high else chance
+        residuals, current = y - p, p * (1 - p)
         deviance = beta @ (penalty * beta) - 2 * np.log(1 - np.abs(residuals)).sum()
-        if low or high:
-            slope = (1 - low - high) * chance * (1 - chance) / weights
-            residuals, weights = residuals * slope, weights * slope**2
-        if deviance > before + 1e-6:
+        if deviance > before + 1e-6 and left:
             step /= 2
             beta = beta - step
             continue
-        if gram is None or before < np.inf:
-            scaled = x * np.sqrt(weights)
-            gram = scaled @ scaled.T + np.diag(penalty)
+        if low or high:
+            slope = (1 - low - high) * chance * (1 - chance) / current
+            residuals, current = residuals * slope, current * slope**2
+        if (np.abs(current - weights) > _DRIFT * current).any():
+            weights, root = current, np.sqrt(current)
+            scaled = (x[:, part] * root[part] for part in chunks(len(y)))
+            gram = sum((block @ block.T for block in scaled), np.diag(penalty))
         score = x @ residuals - penalty * beta
         step = solve(gram, score)
-        if step @ score < 0.02:
+        if step @ score < 0.02 or not left:
             break
         beta, before = beta + step, deviance
-    assert gram is not None
     return Fit(sample, terms, x, beta, eta, residuals, weights, gram, deviance)
 
 

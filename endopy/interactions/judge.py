@@ -16,7 +16,7 @@ from endopy.interactions.sweep import Lead, Sweep, both_sides, sweep
 
 Pair = tuple[int, int]
 
-_RUNNERS_UP = 8
+_RUNNERS_UP, _MANY_ROWS = 8, 5000
 # Log odds beyond which more evidence changes nothing.
 _SURE = 5.0
 # A statistic on the log odds may be at most this many times its twin on the probabilities.
@@ -43,7 +43,8 @@ def judge(grid: Grid, fit: Fit, last: Sweep) -> dict[Pair, Finding]:
     inside = pairs_of(fit.terms)
     leads = [lead for lead in last.leaders(len(last.pairs)) if lead.pair not in inside]
     findings = {lead.pair: _rough(grid, lead) for lead in leads}
-    findings |= {lead.pair: _exact(grid, fit, lead) for lead in leads[:_RUNNERS_UP]}
+    close = [lead for lead in leads[:_RUNNERS_UP] if lead.evidence > -_SURE / 2 or len(fit.eta) < _MANY_ROWS]
+    findings |= {lead.pair: _exact(grid, fit, lead) for lead in close}
     whole = Prior(grid, fit.terms)
     for pair in sorted(inside):
         null, prior = _without(grid, fit, pair)
@@ -117,14 +118,26 @@ def _rough(grid: Grid, lead: Lead) -> Finding:
     return Finding(lead.evidence, 0.0, lead.context, first, second, lead.best[EFFECT], margin)
 
 
+def _on_complete_rows(grid: Grid, fit: Fit, pair: Pair) -> Fit:
+    """The fit without the rows that lack one of the pair, or a correlated feature that matters.
+
+    Where a feature is missing, those like it stand in for it, and their effects need not add up.
+    """
+    features = fit.sample.features
+    gappy = {index for term in fit.terms for index in members(term) if features[index].gaps}
+    alike = [other for index in pair for other in grid.alike(index) if other in gappy] if gappy else []
+    known = np.ones(len(fit.eta), bool)
+    for index in (*pair, *alike):
+        fewer = known & fit.sample.atom(Atom(index, KNOWN)) if features[index].gaps else known
+        if index in pair or fewer.mean() > 0.3:
+            known = fewer
+    return fit if known.all() else fit.among(np.flatnonzero(known))
+
+
 def _exact(grid: Grid, fit: Fit, lead: Lead) -> Finding:
     """Test a pair's best term by refitting, with any smooth effect allowed to each feature alone."""
     features = [fit.sample.features[index] for index in lead.pair]
-    if any(feature.gaps for feature in features):
-        # Where one is missing, correlated features stand in for it, so those rows follow another model.
-        fit = fit.among(
-            np.flatnonzero(np.all([feature.codes < feature.size for feature in features], axis=0))
-        )
+    fit = _on_complete_rows(grid, fit, lead.pair)
     curves: list[Term] = [
         (Atom(index, CURVE, shape),)
         for index, feature in zip(lead.pair, features, strict=True)

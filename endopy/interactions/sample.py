@@ -80,6 +80,9 @@ class Feature:
     @cached_property
     def curves(self) -> np.ndarray:
         """Standardized smooth functions by codes. `LINE` and `BOWL` go by rank if the tails are long."""
+        curves = np.zeros((self.n_curves, self.size + 1), np.float32)
+        if not self.n_curves:
+            return curves
         share = self.counts / self.counts.sum()
         rank = np.cumsum(share) - share / 2
         finite = self.values[np.isfinite(self.values)]
@@ -90,7 +93,6 @@ class Feature:
         knots = raw[np.searchsorted(rank, [0.1, 0.9, 0.02, 0.98]).clip(max=self.size - 1), None]
         tails = np.maximum((raw - knots) * [[-1], [1], [-1], [1]], 0)
         shapes = np.vstack([line, line * line, other, waves[:3], other * other, waves[3:], tails])
-        curves = np.zeros((self.n_curves, self.size + 1), np.float32)
         curves[:, :-1] = _standardize(shapes[: self.n_curves], share)
         return curves
 
@@ -129,9 +131,9 @@ class Sample:
         holds = ~holds if atom.flip else holds
         return holds & (codes < feature.size) if feature.gaps else holds
 
-    def matrix(self, terms: list[Term]) -> np.ndarray:
+    def matrix(self, terms: list[Term], dtype: type = float) -> np.ndarray:
         """Terms by rows."""
-        matrix = np.empty((len(terms), len(self.y)))
+        matrix = np.empty((len(terms), len(self.y)), dtype)
         for row, term in zip(matrix, terms, strict=True):
             row[:] = self.atom(term[0]) if term else 1
             for atom in term[1:]:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from endopy.rules.ruleset import RuleSet
 
-MAX_ROWS = 50_000
+MAX_ROWS = 32_000
 _CHUNK = 100_000
 
 
