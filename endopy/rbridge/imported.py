@@ -91,7 +91,21 @@ def from_r(
     -------
     DecisionEnsemble
     """
-    tables = _tables(result)
+    is_path = isinstance(result, str | os.PathLike)
+    if not (is_path or type(result).__module__.startswith("rpy2.")):
+        raise TypeError(f"Expected the path of an .rds file or an rpy2 list, not a {type(result).__name__}.")
+    value = read_rds(result) if is_path else pull(result)
+    try:
+        return _ensemble(_tables(value), data, target, class_pos)
+    except (LookupError, AttributeError, ArithmeticError, NotImplementedError) as error:
+        raise ValueError(
+            f"The list is not as endoR gives it: a table lacks a part, or is damaged ({error!r})."
+        ) from error
+
+
+def _ensemble(
+    tables: dict[str, pd.DataFrame], data: Any, target: Any, class_pos: Hashable | None
+) -> DecisionEnsemble:
     rules = _final_rules(tables)
     data = tables.get("data") if data is None else data
     lacking = tuple(name for name, given in (("data", data), ("target", target)) if given is None)
@@ -122,11 +136,7 @@ def from_r(
     )
 
 
-def _tables(result: Any) -> dict[str, pd.DataFrame]:
-    is_path = isinstance(result, str | os.PathLike)
-    if not (is_path or type(result).__module__.startswith("rpy2.")):
-        raise TypeError(f"Expected the path of an .rds file or an rpy2 list, not a {type(result).__name__}.")
-    value = read_rds(result) if is_path else pull(result)
+def _tables(value: Any) -> dict[str, pd.DataFrame]:
     names = value.strings("names") if value is not None and value.kind == "list" else []
     tables = {
         name: value[name].to_python()

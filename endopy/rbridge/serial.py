@@ -1,5 +1,6 @@
 """Values cross between the languages in R's serialization format: exact, and never as code."""
 
+import functools
 import struct
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -80,7 +81,7 @@ def _chunks(value: RValue | None) -> Iterator[bytes]:
             yield from _chunks(item)
     elif value.kind == "character":
         codes, distinct = pd.factorize(np.asarray(value.value, object))
-        encoded = np.array([*(_chars(str(text)) for text in distinct.tolist()), _NA_TEXT], object)
+        encoded = np.array([*map(_chars, map(str, distinct.tolist())), _NA_TEXT], object)
         yield b"".join(encoded[codes].tolist())
     else:
         yield np.asarray(value.value).astype(_NUMBERS[value.kind][1]).tobytes()
@@ -91,6 +92,8 @@ def _chunks(value: RValue | None) -> Iterator[bytes]:
         yield _NULL
 
 
+# Resamples share most of their conditions.
+@functools.lru_cache(1 << 17)
 def _chars(text: str) -> bytes:
     if "\0" in text:
         raise ValueError(f"R's text cannot hold the null character in {text!r}. Rename it.")

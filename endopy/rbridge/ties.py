@@ -66,7 +66,7 @@ def filter_tie(stage: Stage, min_imp: float) -> bool:
         return False
     extra = more.loc[stage.differing, "imp"]
     steps = np.array([extra.max(), extra.min(), fewer["imp"].min()]) / (min_imp * more["imp"].max()) * 500
-    on_cut = (abs(steps - steps.round()) < _NEAR) & (steps < 500.5)
+    on_cut = (abs(steps - steps.round()) < _NEAR) & (steps > 0.5) & (steps < 500.5)
     return bool(extra.max() < fewer["imp"].min() + _NEAR and on_cut.any())
 
 

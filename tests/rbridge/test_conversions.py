@@ -1,0 +1,160 @@
+"""Results to and from R. Only the tests that take `r` need it."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.ensemble import RandomForestClassifier
+
+import endopy
+from endopy.models.rds import read_rds
+from endopy.rbridge import from_r, to_r, write_rds
+from endopy.rbridge.pooled import Pool
+from endopy.rbridge.serial import dumps, loads
+from tests.core.recorded import assert_same
+
+RECORDED = Path(__file__).with_name("data")
+NAMES = ["it's", "g__Blautia & co", 'q("é")', "X[,1]"]
+
+
+@pytest.fixture(scope="module")
+def flowers():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    X = X.set_axis(NAMES, axis=1)
+    return RandomForestClassifier(10, random_state=0).fit(X, y), "rf", X, y
+
+
+@pytest.fixture(scope="module")
+def de(flowers):
+    return endopy.model2de(*flowers, class_pos=1, discretize=True, k=3, filter=False)
+
+
+def test_values_survive_serialization():
+    frame = pd.DataFrame(
+        {
+            "x": [0.1, np.nan, -np.inf],
+            "é": ["a", None, "ü"],
+            "f": pd.Categorical(["b", None, "a"], ["b", "a"]),
+        }
+    )
+    back = loads(
+        dumps({"frame": frame, "matrix": np.arange(6).reshape(2, 3), "rest": [None, True]})
+    ).to_python()
+    pd.testing.assert_frame_equal(back["frame"], frame, check_exact=True)
+    assert back["matrix"].tolist() == [[0, 1, 2], [3, 4, 5]]
+    assert back["rest"] == [None, True]
+
+
+def test_a_result_comes_back_from_a_file(de, flowers, tmp_path):
+    write_rds(de, tmp_path / "de.rds")
+    back = from_r(tmp_path / "de.rds", target=flowers[3], class_pos=1)
+    pd.testing.assert_frame_equal(back.nodes, de.nodes, check_dtype=False)
+    assert_same(back.edges, de.edges)
+    assert np.array_equal(back.matches(), de.matches())
+    assert np.array_equal(back.y, de.y)
+
+
+def test_endor_s_result_of_one_run():
+    back = from_r(RECORDED / "once.rds")
+    theirs = read_rds(RECORDED / "once.rds").to_python()
+    assert back.task == "classification"
+    assert back.rules["imp"].tolist() == theirs["rules_imp"]["imp"].tolist()
+    np.testing.assert_allclose(back.matches().mean(), back.rules["support"])
+    assert set(back.nodes["level"]) <= {"Low", "Medium", "High"}
+    assert_same(back.edges, theirs["edges"])
+    assert back.plot_network().collections and back.plot_features().axes
+    with pytest.raises(ValueError, match="target="):
+        back.predict(theirs["data"])
+
+
+def test_endor_s_selection_needs_no_data():
+    back = from_r(RECORDED / "stable.rds")
+    X = load_iris(as_frame=True).data
+    whole = from_r(
+        RECORDED / "stable.rds", X.iloc[:, [0, 2]].set_axis(["Sepal.Length", "Petal.Length"], axis=1)
+    )
+    assert back.task == "regression"
+    assert back.rules["inN"].min() >= 2
+    assert back.rule_variables == whole.rule_variables
+    assert back.plot_network().collections
+    with pytest.raises(ValueError, match="data="):
+        back.matches()
+
+
+def test_twin_terms_are_averaged_in_selection_from_endor_s_resamples():
+    ours = Pool.of(read_rds(RECORDED / "resamples.rds").to_python()["resamp"]).select(30, 0.6, compat=True)
+    theirs = read_rds(RECORDED / "stable.rds").to_python()
+    assert (theirs["edges"]["x"] == theirs["edges"]["y"]).any()
+    for name in ("rules_summary", "nodes", "edges"):
+        assert_same(ours[name], theirs[name])
+
+
+@pytest.mark.parametrize("compat", [False, True])
+@pytest.mark.parametrize("discretize", [False, True])
+def test_selection_from_tables_equals_selection_from_runs(flowers, compat, discretize):
+    options = {
+        "class_pos": 1,
+        "prune": discretize,
+        "filter": discretize,
+        "discretize": discretize,
+        "compat": compat,
+    }
+    runs = endopy.model2de_resampling(*flowers, times=5, **options)
+    taxa = pd.DataFrame({"Feature": NAMES, "f": "F", "g": [*"AABB"], "s": ["a", None, "b", None]})
+    expected = endopy.stability_selection(runs, 40, 0.6, True, taxa).to_endor()
+    ours = Pool.of(runs.to_endor()["resamp"]).select(40, 0.6, True, taxa, compat)
+    for name in ("rules_summary", "nodes", "edges"):
+        assert_same(expected[name], ours[name])
+
+
+def test_what_is_no_result(tmp_path):
+    with pytest.raises(ValueError, match="stabilitySelection on it first"):
+        from_r(RECORDED / "resamples.rds")
+    with pytest.raises(TypeError, match="rds"):
+        from_r({"nodes": []})
+    (tmp_path / "empty.rds").write_bytes(dumps([]))
+    with pytest.raises(ValueError, match="R7"):
+        from_r(tmp_path / "empty.rds")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_damaged_files_give_a_result_or_a_clear_error(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "damaged.rds"
+    originals = [
+        np.frombuffer(dumps(read_rds(RECORDED / name)), np.uint8) for name in ("once.rds", "stable.rds")
+    ]
+    refused = 0
+    for number in range(int(os.environ.get("ENDOPY_FUZZ", 40))):
+        damaged = originals[number % 2].copy()
+        damaged[rng.integers(len(damaged), size=4)] = rng.integers(256, size=4)
+        path.write_bytes(damaged.tobytes())
+        try:
+            from_r(path)
+        except (ValueError, TypeError):
+            refused += 1
+    assert refused
+
+
+def test_live_list(r, de):
+    live = to_r(de)
+    assert list(live.rx2("nodes").rx2("var")) == de.nodes["var"].tolist()
+    assert r("function(de) is.data.frame(de$edges) && is.character(de$edges$d_assoc)")(live)[0]
+    support = r(
+        "function(de) sapply(de$rules_imp$condition, function(c) mean(eval(str2lang(c), list(X = de$data))))"
+    )
+    np.testing.assert_allclose(list(support(live)), de.rules["support"])
+    assert_same(from_r(live).edges, de.edges)
+
+
+def test_r_reads_the_file(r, flowers, tmp_path):
+    runs = endopy.model2de_resampling(*flowers, class_pos=1, partitions=[[0, 60, 61, 149]])
+    write_rds(runs, tmp_path / "runs.rds")
+    assert list(r["readRDS"](str(tmp_path / "runs.rds")).rx2("partitions")[0]) == [1, 61, 62, 150]
+
+
+def test_live_result_of_endor(r):
+    live = r["readRDS"](str(RECORDED / "stable.rds"))
+    pd.testing.assert_frame_equal(from_r(live).rules, from_r(RECORDED / "stable.rds").rules)
