@@ -260,6 +260,10 @@ def _samples_in_columns(sheet: Sheet, key: str, known: Lineages | None, stem: st
     ]
     remarks = [name for name in sheet.frame[names].select_dtypes(object) if _all_words(sheet.frame[name])]
     names = [name for name in names if name not in remarks]
+    if not names:
+        raise ValueError(
+            f"{sheet.name} has no column of abundances. Is it the taxonomy, or the sample sheet?"
+        )
     if names == ["relative_abundance"]:  # MetaPhlAn's profile of one sample.
         sheet = sheet.with_frame(sheet.frame.rename(columns={names[0]: stem}))
         names = [stem]

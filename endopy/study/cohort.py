@@ -127,6 +127,8 @@ def read_cohort(study: Study) -> Cohort:
     cohort = _alone(layout, study.target) if sheet is None else _matched(layout, sheet)
     cohort.names(study.categorical)
     target = cohort.owner(study.target).find(study.target)
+    if sheet is not None and target == sheet.frame.index.name:
+        raise ValueError(f"{target!r} was taken for the sample IDs. Name another target, or --id-column.")
     cohort = replace(cohort.take(np.argsort(cohort.ids.to_numpy(), kind="stable")), target_name=target)
     cohort = cohort.without(cohort.column(target).isna().to_numpy(), f"have no value for {target!r}")
     if cohort.abundances is None or study.as_is:

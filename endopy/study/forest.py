@@ -69,7 +69,7 @@ class Grown:
     def predict(self, cells: np.ndarray) -> np.ndarray:
         """The mean of the trees: the target, or the probability of class 1."""
         chosen = np.ascontiguousarray(cells[:, self.columns])
-        return sum(tree.tree_.predict(chosen).ravel() for tree in self.trees) / np.float64(len(self.trees))
+        return np.mean([tree.tree_.predict(chosen).ravel() for tree in self.trees], axis=0)
 
 
 @dataclass(frozen=True)

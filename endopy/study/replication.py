@@ -11,6 +11,8 @@ from endopy.study.features import Features
 from endopy.study.options import Study
 from endopy.study.outcome import Outcome, labels
 
+_MOSTLY = 0.98
+
 
 @dataclass(frozen=True, eq=False)
 class SecondCohort:
@@ -42,7 +44,7 @@ def read_second_cohort(
     try:
         cohort = read_cohort(second)
         data = _same_features(features, cohort, study.stacked)[training.columns]
-        seen = _fingerprints(data).isin(_fingerprints(training)).to_numpy()
+        seen = _seen_before(data, training)
         cohort = cohort.without(seen, "are also in the first cohort")
         target = cohort.column(cohort.target_name)
         _check_classes(target, outcome)
@@ -75,11 +77,19 @@ def _same_features(features: Features, cohort: Cohort, stacked: bool | None) -> 
     return pd.concat([abundances, *others], axis=1)
 
 
-def _fingerprints(data: pd.DataFrame) -> pd.Series:
-    """One number for each row's ID and values. Two cohorts may both have an S1."""
+def _seen_before(data: pd.DataFrame, training: pd.DataFrame) -> np.ndarray:
+    """The rows with the values of a training row, and its ID if there are IDs: each cohort may have an S1."""
+    by_id = not any(pd.api.types.is_numeric_dtype(each.index) for each in (data, training))
+    seen = _fingerprints(data, by_id).isin(_fingerprints(training, by_id)).to_numpy()
+    rows_are_telling = _fingerprints(training, False).nunique() > _MOSTLY * len(training)
+    same_table = _fingerprints(data, True).equals(_fingerprints(training, True))
+    return seen & (rows_are_telling or same_table)
+
+
+def _fingerprints(data: pd.DataFrame, with_id: bool) -> pd.Series:
     numbers = data.select_dtypes("number").astype(np.float32)
     rows = pd.concat([numbers, data.select_dtypes(exclude="number")], axis=1)
-    return pd.util.hash_pandas_object(rows)
+    return pd.util.hash_pandas_object(rows, index=with_id)
 
 
 def _check_classes(target: pd.Series, outcome: Outcome) -> None:

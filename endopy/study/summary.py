@@ -27,7 +27,7 @@ def summarise(findings: Findings) -> str:
         lines = [f"Explained {outcome(de)}: {measured}.", *_leading(findings), *_pairs(findings)]
     if findings.validation is not None:
         count = int(findings.validation["replicates"].sum())
-        lines.append(f"In the second cohort, {count} of the {len(de.rules)} rules replicate.")
+        lines.append(f"Rules that replicate in the second cohort: {count} of {len(de.rules)}.")
     lines += [f"Warning: {warning}" for warning in findings.warnings]
     lines += [f"Samples {reason}: {listed(ids, 5)}" for reason, ids in findings.left_out.items()]
     return "\n".join(map(one_line, lines))
@@ -37,20 +37,20 @@ def _leading(findings: Findings) -> list[str]:
     de = findings.de
     if de.rules.empty:
         return ["No rule is stable. A higher --alpha-error admits more, and more false ones.", *de.notes]
-    lines = [f"{len(de.rules):,} stable rules use {len(de.features):,} features. The most important:"]
+    lines = [f"Stable rules: {len(de.rules):,}. Features in them: {len(de.features):,}. The most important:"]
     strongest = (
         de.nodes.sort_values("importance", ascending=False).drop_duplicates("feature").set_index("feature")
     )
-    names = list(de.features.sort_values("importance", ascending=False)["feature"][:_SHOWN])
-    width = max(map(len, names))
-    for name in names:
+    leading = de.features.set_index("feature")["importance"].nlargest(_SHOWN)
+    width = max(map(len, leading.index))
+    for name, importance in leading.items():
         node = strongest.loc[name]
         level = node["level"] if isinstance(node["level"], str) else "high"
         if de.task == "regression":
             effect = f"{'higher' if node['influence'] > 0 else 'lower'} {de.target_name}"
         else:
             effect = f"{de.class_pos} {'more' if node['influence'] > 0 else 'less'} likely"
-        lines.append(f"  {name:{width}}  when {level}: {effect}")
+        lines.append(f"  {name:{width}}  {importance:<8.3g}  when {level}: {effect}")
     return lines
 
 

@@ -154,6 +154,8 @@ def _depths(ranks: str | Iterable[str] | None, reads: Reads) -> list[int]:
     wanted = [rank.strip().lower() for rank in (ranks.split(",") if isinstance(ranks, str) else ranks)]
     offered = ", ".join(_RANK_NAMES[depth] for depth in [*sorted(available), ASV])
     for rank in wanted or [""]:
+        if not available and _DEPTHS.get(rank) != ASV:
+            raise ValueError(f"The table has no lineages to sum by {rank}. Pass them with --taxonomy.")
         if _DEPTHS.get(rank) not in available | {ASV}:
             raise ValueError(f"The table has no rank {rank!r}. Choose from: {offered}.")
     if reads.noise is not None and ASV in map(_DEPTHS.get, wanted):

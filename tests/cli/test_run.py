@@ -244,6 +244,17 @@ def test_a_model_of_other_units_or_columns_is_refused(tmp_path, files):
         found(**files, model=save_model(tmp_path / "model.json", table.to_numpy()))
 
 
+@pytest.mark.parametrize("continuous", [True, False])
+def test_equal_rows_are_one_sample_only_if_rows_seldom_coincide(tmp_path, continuous):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=70) if continuous else rng.integers(0, 3, 70)
+    table = pd.DataFrame({"x": x, "y": x + rng.normal(0, 0.1, 70)})
+    table[:40].to_csv(tmp_path / "first.csv", index=False)
+    table[35:].to_csv(tmp_path / "second.csv", index=False)
+    findings = found(table=tmp_path / "first.csv", target="y", validate=tmp_path / "second.csv")
+    assert sum(map(len, findings.left_out.values())) == (5 if continuous else 0)
+
+
 def test_the_first_cohort_cannot_validate_itself(files):
     with pytest.raises(ValueError, match="only samples that are also in the first cohort"):
         found(**files, validate=files["table"])
@@ -261,6 +272,7 @@ def test_the_first_cohort_cannot_validate_itself(files):
         ({"metadata": "absent.tsv"}, "There is no file absent.tsv"),
         ({"metadata": None}, "--metadata"),
         ({"id_column": "group"}, "more than once"),
+        ({"target": "sample-id"}, "taken for the sample IDs"),
         ({"n_jobs": 0}, "n_jobs must be"),
         ({"validate_metadata": "b.tsv"}, "need --validate"),
     ],
