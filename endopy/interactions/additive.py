@@ -1,11 +1,9 @@
-"""The upkeep of a model: effects of single features, the place of cuts, spare terms and wild values."""
-
-from dataclasses import replace
+"""The upkeep of a model: effects of single features, the place of cuts, and spare terms."""
 
 import numpy as np
 
 from endopy._jit import bare_kernel
-from endopy.interactions.fit import Fit, chunks, fit_terms, losses, ridge, solve
+from endopy.interactions.fit import Fit, chunks, fit_terms, losses, ridge
 from endopy.interactions.sample import ABOVE, CURVE, KNOWN, LEVEL, LINE, MIN_CELL, Atom, Sample, Term, members
 
 _FEATURES_A_PASS = 20
@@ -28,9 +26,9 @@ def price(sample: Sample, term: Term) -> float:
     return 7.0 if atom.kind == CURVE and atom.at != LINE else 5.0
 
 
-def add_effects(fit: Fit) -> Fit:
+def add_effects(fit: Fit, passes: int = 8) -> Fit:
     """Add steps and curves of single features, for as long as they pay."""
-    for _ in range(8):
+    for _ in range(passes):
         chosen = _select(fit, _candidates(fit))
         if not chosen:
             break
@@ -84,7 +82,8 @@ def _select(fit: Fit, pool: list[Term]) -> list[Term]:
     new = ~np.isin(owner, [feature for term in fit.terms for feature in members(term)])
     prices = np.array([price(sample, term) for term in pool]) + 1
     entry = max(0.0, 2 * np.log(sample.n_features) - 3)
-    chosen, factor, first = [], np.empty((0, len(pool))), 0.0
+    chosen: list[Term] = []
+    factor, first = np.empty((0, len(pool))), 0.0
     while len(chosen) < room(fit):
         gains = np.where(left > 1e-4 * whole, scores**2 / (np.abs(left) + 1e-12), 0) / fit.dispersion
         net = (gains - prices - entry * new).round(6)
@@ -129,7 +128,8 @@ def firm_terms(fit: Fit, easy: list[Term]) -> list[Term]:
 
 def _eliminate(fit: Fit, prices: np.ndarray) -> list[tuple[int, float]]:
     """Backward elimination by Wald's test: the position of each term that goes, and its last coefficient."""
-    beta, inverse, prices, dropped = fit.beta.copy(), fit.inverse.copy(), prices * fit.dispersion, []
+    beta, inverse, prices = fit.beta.copy(), fit.inverse.copy(), prices * fit.dispersion
+    dropped: list[tuple[int, float]] = []
     while True:
         short = prices - beta**2 / inverse.diagonal()
         worst = int((short / fit.dispersion).round(6).argmax())
@@ -182,27 +182,6 @@ def sharpen(fit: Fit, line: Atom, step: Atom) -> Fit:
     other = move_cuts(fit.swap(old, new), line.feature)
     cost = 1 + 2 * (len(other.terms) - len(fit.terms))
     return other if other.deviance + cost * fit.dispersion < fit.deviance else fit
-
-
-def tame(fit: Fit, y: np.ndarray) -> Fit:
-    """Refit to `y` with its wildest residuals clipped, as in Huber's regression.
-
-    Their share falls as the rows grow in number, so the model stays one of the mean.
-    """
-    if fit.sample.classes:
-        return fit
-    eta, wild = fit.eta, int(np.sqrt(len(y)) / 2) + 1
-    for attempt in range(5):
-        sizes = np.abs(y - eta)
-        middle, high = np.partition(sizes, [len(y) // 2, len(y) - wild])[[len(y) // 2, len(y) - wild]]
-        limit = max(5 * middle, high, 0.03)
-        rows = np.flatnonzero(sizes > limit)
-        if attempt == 4 or not len(rows):
-            break
-        spare = fit.x[:, rows] * (1 - limit / sizes[rows])
-        eta = solve(fit.gram - spare @ fit.x[:, rows].T, fit.x @ y - spare @ y[rows]) @ fit.x
-    tamed = replace(fit.sample, y=eta + (y - eta).clip(-limit, limit))
-    return replace(fit, sample=tamed).only(list(range(len(fit.terms))))
 
 
 @bare_kernel

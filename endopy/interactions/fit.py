@@ -25,7 +25,10 @@ _FLOORS_PRICE, _HIGHEST_FLOOR = 6.0, 0.4
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A fitted model. `x` is terms by rows, and `gram` its penalized information at these `weights`."""
+    """A fitted model. `x` is terms by rows, and `gram` its penalized information at these `weights`.
+
+    `residuals` are weighted, so that a term's score is its product with them.
+    """
 
     sample: Sample
     terms: list[Term]
@@ -56,7 +59,7 @@ class Fit:
         if self.sample.groups is None:
             return self.noise
         sums = np.bincount(self.sample.groups, self.residuals)
-        return self.noise * max(1.0, sums @ sums / max(self.residuals @ self.residuals, 1e-300))
+        return self.noise * max(1.0, float(sums @ sums / (self.residuals @ self.residuals + 1e-300)))
 
     def plus(self, terms: list[Term]) -> "Fit":
         """The fit with these terms too."""
@@ -88,11 +91,16 @@ class Fit:
         start |= {term: 0.0 for term in new if term not in start}
         return fit_terms(self.sample, list(start), np.array(list(start.values())))
 
+    def to(self, sample: Sample) -> "Fit":
+        """The fit of the same terms to another target on the same rows."""
+        start = (self.gram, self.weights) if sample.classes == self.sample.classes else None
+        return _converge(sample, self.terms, self.x, self.beta, start)
+
     def among(self, rows: np.ndarray) -> "Fit":
         """The fit to these rows alone."""
         sample = self.sample
         groups = None if sample.groups is None else np.unique(sample.groups[rows], return_inverse=True)[1]
-        part = replace(sample, y=sample.y[rows], groups=groups, rows=rows)
+        part = replace(sample, y=sample.y[rows], groups=groups, precision=sample.weights[rows], rows=rows)
         return _converge(part, self.terms, self.x[:, rows], self.beta, None)
 
 
@@ -121,7 +129,7 @@ def _penalty(term: Term) -> float:
 def losses(sample: Sample, eta: np.ndarray) -> np.ndarray:
     """Each row's share of the deviance."""
     if not sample.classes:
-        return (sample.y - eta) ** 2
+        return sample.weights * (sample.y - eta) ** 2
     low, high = sample.floors
     return -2 * np.log(1 - np.abs(sample.y - low - (1 - low - high) * expit(eta.clip(-30, 30))))
 
@@ -133,7 +141,7 @@ def find_floors(fit: Fit) -> tuple[float, float] | None:
     """
     sample, floored, floors = fit.sample, fit, (0.05, 0.05)
     for _ in range(3):
-        floored = _converge(replace(sample, floors=floors), fit.terms, fit.x, floored.beta, None)
+        floored = floored.to(replace(sample, floors=floors))
         chance = expit(floored.eta)
         for _ in range(10):
             # Expectation and maximization, with the true class of each row as what is hidden.
@@ -142,11 +150,6 @@ def find_floors(fit: Fit) -> tuple[float, float] | None:
             low, high = (1 - one) @ sample.y / (1 - one).sum(), one @ (1 - sample.y) / one.sum()
             floors = (min(float(low), _HIGHEST_FLOOR), min(float(high), _HIGHEST_FLOOR))
     return floors if fit.deviance - floored.deviance > _FLOORS_PRICE * fit.dispersion else None
-
-
-def as_numbers(fit: Fit) -> Fit:
-    """The least squares fit of a classification's terms, whose scale is the probability."""
-    return _converge(replace(fit.sample, classes=False), fit.terms, fit.x, fit.beta, None)
 
 
 def fit_terms(sample: Sample, terms: list[Term], beta: np.ndarray | None = None) -> Fit:
@@ -167,10 +170,12 @@ def _converge(
     y, penalty = sample.y, ridge(sample, terms)
     gram, weights = start or (np.diag(penalty), np.zeros(len(y)))
     if not sample.classes:
-        gram = gram if start else gram + x @ x.T
-        beta = solve(gram, x @ y)
+        if not np.array_equal(weights, sample.weights):
+            gram, weights = _gram(x, sample.weights, penalty), sample.weights
+        beta = solve(gram, x @ (weights * y))
         eta = beta @ x
-        return Fit(sample, terms, x, beta, eta, y - eta, np.ones(len(y)), gram, (y - eta) @ (y - eta))
+        residuals = weights * (y - eta)
+        return Fit(sample, terms, x, beta, eta, residuals, weights, gram, residuals @ (y - eta))
     low, high = sample.floors
     step, before = np.zeros(len(beta)), np.inf
     for left in reversed(range(100)):
@@ -187,15 +192,19 @@ def _converge(
             slope = (1 - low - high) * chance * (1 - chance) / current
             residuals, current = residuals * slope, current * slope**2
         if (np.abs(current - weights) > _DRIFT * current).any():
-            weights, root = current, np.sqrt(current)
-            scaled = (x[:, part] * root[part] for part in chunks(len(y)))
-            gram = sum((block @ block.T for block in scaled), np.diag(penalty))
+            gram, weights = _gram(x, current, penalty), current
         score = x @ residuals - penalty * beta
         step = solve(gram, score)
         if step @ score < 0.02 or not left:
             break
         beta, before = beta + step, deviance
     return Fit(sample, terms, x, beta, eta, residuals, weights, gram, deviance)
+
+
+def _gram(x: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    root = np.sqrt(weights)
+    scaled = (x[:, part] * root[part] for part in chunks(len(root)))
+    return sum((block @ block.T for block in scaled), np.diag(penalty))
 
 
 class Verdict(NamedTuple):

@@ -177,9 +177,9 @@ def _fill(
     triples, signs = [], []
     for (x, other), (finding, _) in zip(held.pairs[list(found)].tolist(), found.values(), strict=True):
         atoms = {atom.feature: atom for atom in (finding.first, finding.second)}
-        tests = [numbered(position, atoms[roles[position].feature]) for position in (x, other)]
+        both = [numbered(position, atoms[roles[position].feature]) for position in (x, other)]
         context = finding.context
-        triples.append([*tests, numbered(leader[context.feature], context, context.flip) if context else -1])
+        triples.append([*both, numbered(leader[context.feature], context, context.flip) if context else -1])
         signs.append(1 if roles[x].mirrored == roles[other].mirrored else -1)
     columns = [int(held.columns[position]) for position, _, _ in number]
     texts = [

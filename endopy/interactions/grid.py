@@ -52,9 +52,13 @@ class Grid:
             self._rows[context] = np.flatnonzero(self.sample.atom(context)).astype(np.uint32)
         return self._rows[context]
 
+    def closeness(self, index: int) -> np.ndarray:
+        """The size of a feature's rank correlation with each feature."""
+        return np.abs(self._ranks @ self._ranks[index]).round(4)
+
     def alike(self, index: int) -> list[int]:
         """A feature and those whose ranks go closely with it."""
-        closeness = np.abs(self._ranks @ self._ranks[index]).round(4)
+        closeness = self.closeness(index)
         nearest = np.argsort(-closeness, kind="stable")[:_MOST_ALIKE]
         return [index, *nearest[closeness[nearest] > _ALIKE].tolist()]
 

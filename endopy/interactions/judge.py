@@ -1,5 +1,6 @@
 """The evidence for each pair, against a model in which its two features add up."""
 
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from endopy.interactions.additive import firm_terms
-from endopy.interactions.fit import Fit, as_numbers, weigh_last
+from endopy.interactions.fit import Fit, weigh_last
 from endopy.interactions.grid import Grid
 from endopy.interactions.prior import Prior
 from endopy.interactions.sample import CURVE, KNOWN, Atom, Term, members, pairs_of
@@ -149,7 +150,7 @@ def _exact(grid: Grid, fit: Fit, lead: Lead) -> Finding:
     chi2 = verdict.chi2
     if fit.sample.classes and lead.given(chi2) > 0:
         # Risks that simply add are not additive on the log odds, so the probabilities must agree.
-        linear = as_numbers(null)
+        linear = null.to(replace(null.sample, classes=False))
         chi2 = min(chi2, _OTHER_SCALE * weigh_last(linear, linear.plus([term])).chi2)
     finding = _rough(grid, lead)._replace(evidence=lead.given(chi2), chi2=chi2)
     if cells != term:

@@ -107,8 +107,8 @@ class Sample:
     """Features with their target.
 
     `n_features` also counts those that were left out of the search. `floors` are the chances of a 1 at the
-    lowest log odds and of a 0 at the highest, which are above 0 if some labels are wrong. `rows` are those of
-    the features that `y` and `groups` belong to, if not all.
+    lowest log odds and of a 0 at the highest, which are above 0 if some labels are wrong. `precision` weighs the rows
+    of a regression. `rows` are those of the features that the other arrays belong to, if not all.
     """
 
     features: list[Feature]
@@ -117,7 +117,12 @@ class Sample:
     groups: np.ndarray | None
     n_features: int
     floors: tuple[float, float] = (0.0, 0.0)
+    precision: np.ndarray | None = None
     rows: np.ndarray | None = None
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.precision is None else self.precision
 
     def atom(self, atom: Atom) -> np.ndarray:
         """The atom's value in each row."""
@@ -133,7 +138,7 @@ class Sample:
 
     def matrix(self, terms: list[Term], dtype: type = float) -> np.ndarray:
         """Terms by rows."""
-        matrix = np.empty((len(terms), len(self.y)), dtype)
+        matrix: np.ndarray = np.empty((len(terms), len(self.y)), dtype)
         for row, term in zip(matrix, terms, strict=True):
             row[:] = self.atom(term[0]) if term else 1
             for atom in term[1:]:

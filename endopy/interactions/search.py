@@ -4,18 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from endopy.interactions.additive import add_effects, move_cuts, prune, room, sharpen, tame
+from endopy.interactions.additive import add_effects, move_cuts, prune, room, sharpen
 from endopy.interactions.fit import Fit, find_floors, fit_terms, weigh_last
 from endopy.interactions.grid import Grid
+from endopy.interactions.noise import tame
 from endopy.interactions.prior import Prior
 from endopy.interactions.sample import CURVE, LINE, Atom, Sample, Term, members, pairs_of
-from endopy.interactions.sweep import Sweep, both_sides, sweep
+from endopy.interactions.sweep import Lead, Sweep, both_sides, sweep
 
 _ROUNDS, _TRIALS_A_ROUND, _CONTEXTS = 12, 12, 20
 # A term enters the model long before its pair is supported, since each one found lowers the noise.
 _ENTRY_ODDS, _ENTRY_CHI2 = 0.3, 6.0
 # With more rows than this, the grid is fine enough to tell a step from a line.
 _COARSE_ROWS = 5000
+_CORRELATED = 0.25
 
 
 def grow(grid: Grid, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
@@ -33,9 +35,9 @@ def grow(grid: Grid, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
 
 
 def _rounds(grid: Grid, sample: Sample, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
-    fit, tried = tame(fit_terms(sample, [()]), sample.y), set[Term]()
+    fit, tried = tame(fit_terms(sample, [()]), sample), set[Term]()
     for left in reversed(range(_ROUNDS)):
-        fit = tame(prune(move_cuts(add_effects(move_cuts(fit)))), sample.y)
+        fit = tame(prune(move_cuts(add_effects(move_cuts(fit)))), sample)
         prior = Prior(grid, fit.terms)
         grid.follow(prior.atoms)
         found = sweep(grid, fit, prior, pairs, _contexts(grid, prior, order))
@@ -60,17 +62,35 @@ def _extend(grid: Grid, fit: Fit, found: Sweep, tried: set[Term]) -> Fit:
     for lead in found.leaders(_TRIALS_A_ROUND):
         if lead.evidence < bar - 2 or room(fit) <= 0:
             break
-        term = lead.term(grid)
-        if term in tried or term in fit.terms:
+        terms = [term for term in _shapes(grid, lead) if term not in tried and term not in fit.terms]
+        if not terms:
             continue
-        null = fit.plus(fit.sample.margins(term, *lead.pair))
-        full = null.plus([term])
-        chi2 = weigh_last(null, full).chi2
+        chi2, term, full = max(
+            (_try(fit, term, lead) for term in terms), key=lambda trial: round(trial[0], 6)
+        )
         if lead.given(chi2) > bar and chi2 > _ENTRY_CHI2:
             # Much weaker terms wait a round: they may be no more than this one's misfit.
             fit, bar = full, max(bar, lead.given(chi2) / 8 - 2)
             tried.add(term)
     return fit
+
+
+def _shapes(grid: Grid, lead: Lead) -> list[Term]:
+    """The scan's best term. Correlated features also get their plain product, which a scan understates once
+    the model holds their squares."""
+    first, second = lead.pair
+    terms = [lead.term(grid)]
+    if grid.closeness(first)[second] > _CORRELATED and all(
+        grid.sample.features[index].n_curves for index in lead.pair
+    ):
+        terms.append((Atom(first, CURVE, LINE), Atom(second, CURVE, LINE)))
+    return list(dict.fromkeys(terms))
+
+
+def _try(fit: Fit, term: Term, lead: Lead) -> tuple[float, Term, Fit]:
+    null = fit.plus(fit.sample.margins(term, *lead.pair))
+    full = null.plus([term])
+    return weigh_last(null, full).chi2, term, full
 
 
 def _sharpen(grid: Grid, fit: Fit, old: list[Term]) -> Fit:

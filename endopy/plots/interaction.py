@@ -48,7 +48,7 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
     """
     style.check_result(de)
     columns = feature_columns(de.branches)
-    x, y = (_feature(de, columns, name) for name in (x, y))
+    x, y = (_feature(columns, name) for name in (x, y))
     pair = _pair(de.interactions, x, y)
     ax = style.new_figure(6.0, 4.6).add_subplot() if ax is None else ax
     if not pair["x_test"]:
@@ -72,12 +72,10 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
     return ax
 
 
-def _feature(de: Any, columns: dict[str, int], name: object) -> str:
+def _feature(columns: dict[str, int], name: object) -> str:
     """The feature of this name, or of the node of this name."""
     text = str(name)
-    feature = (
-        text if text in columns else dict(zip(de.nodes["var"], de.nodes["feature"], strict=True)).get(text)
-    )
+    feature = text if text in columns else text.rpartition("__")[0]
     if feature not in columns:
         close = get_close_matches(text, columns, 1)
         hint = f"Did you mean {close[0]!r}?" if close else "Take x and y from a row of de.interactions."
@@ -114,10 +112,15 @@ def _draw_line(ax: Axes, de: Any, cells: list[np.ndarray], side: int, label: str
             values = values + (2 * values - 1) * rng.uniform(0.03, 0.1, len(values))
         spots = place + rng.uniform(-_SPREAD, _SPREAD, len(values))
         ax.scatter(spots, values, s=7, color=colour, alpha=0.35, linewidths=0)
-        count = {"ha": "center", "va": "bottom", "size": style.NOTE_SIZE, "color": style.MUTED}
+        count: dict[str, Any] = {
+            "ha": "center",
+            "va": "bottom",
+            "size": style.NOTE_SIZE,
+            "color": style.MUTED,
+        }
         ax.text(place, 0.01, f"n = {len(rows):,}", transform=ax.get_xaxis_transform(), **count)
     means, low, high = np.array([_interval(de, rows) for rows in cells]).T
-    look = {
+    look: dict[str, Any] = {
         "marker": "os"[side],
         "markeredgecolor": style.INK,
         "ecolor": style.INK,
@@ -163,8 +166,13 @@ def _dress(ax: Axes, de: Any, across: _Test, lines: _Test, subtitle: str) -> Non
     words = "{}\n(dots: the middle 90% of each cell)" if de.task == "regression" else "Share with {}"
     ax.set_ylabel(style.plain(words.format(style.outcome(de))), size=style.TEXT_SIZE)
     ax.grid(axis="y", color=style.GRID)
-    fonts = {"fontsize": style.TEXT_SIZE, "title_fontsize": style.TEXT_SIZE}
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0, "ncols": 2}
+    fonts: dict[str, Any] = {"fontsize": style.TEXT_SIZE, "title_fontsize": style.TEXT_SIZE}
+    place: dict[str, Any] = {
+        "loc": "lower center",
+        "bbox_to_anchor": (0.5, 1),
+        "borderaxespad": 0,
+        "ncols": 2,
+    }
     ax.legend(title=style.plain(lines.label), frameon=False, **place, **fonts)
     text = style.plain(style.wrap(subtitle, 1.25 * width))
     ax.set_title(text, loc="left", size=style.TEXT_SIZE, color=style.INK, pad=42)
