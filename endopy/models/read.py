@@ -87,10 +87,10 @@ def _by_content(path: Path) -> Forest:
     if text.split()[:1] == ["tree"]:
         return _reader("lightgbm").from_text(path.read_text("utf-8-sig"))
     if text.startswith("{"):
-        document = json.loads(path.read_bytes())
-        if "learner" in document or "Model" in document:
-            return _reader("xgboost").from_document(document)
-        if "features_info" in document:
+        raw = path.read_bytes()
+        if b'"learner"' in raw and b'"features_info"' not in raw:
+            return _reader("xgboost").from_json(raw)
+        if "features_info" in (document := json.loads(raw)):
             return _reader("catboost").from_document(document)
     if head.startswith((b"\x80", b"\x78")):
         raise ModelError(

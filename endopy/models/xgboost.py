@@ -1,6 +1,7 @@
 """XGBoost: wrappers, boosters, and their JSON and UBJ files."""
 
 import json
+import re
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from endopy.models.nodes import ModelError, Nodes, fold32, joined, link
 from endopy.models.plain import PlainForest, float32_range
 
 _CODE_BITS = 32
+_STATISTICS = re.compile(rb'"(?:base_weights|loss_changes|sum_hessian|parents)":\[[^]]*]?')
 
 
 def from_object(model: Any) -> PlainForest:
@@ -46,7 +48,14 @@ def _saved(booster: Any) -> dict[str, Any]:
 
 def from_bytes(raw: bytes, stop_early: bool | None = None) -> PlainForest:
     """Read a saved model, in JSON or UBJ."""
-    return from_document(json.loads(raw) if raw.startswith(b'{"') else ubjson.loads(raw), stop_early)
+    return (
+        from_json(raw, stop_early) if raw.startswith(b'{"') else from_document(ubjson.loads(raw), stop_early)
+    )
+
+
+def from_json(raw: bytes, stop_early: bool | None = None) -> PlainForest:
+    """Read a model in JSON, without decoding the statistics that make up most of it."""
+    return from_document(json.loads(_STATISTICS.sub(b'"":0', raw)), stop_early)
 
 
 def from_document(document: dict[str, Any], stop_early: bool | None = None) -> PlainForest:
