@@ -14,15 +14,31 @@ import pandas as pd
 # From 3.1, pandas reads every float exactly, and deprecates the option that asks for it.
 _PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 250_000
 _HEAD_LINES = 200
 _HEAD_COLUMNS = 500
 _HEAD_CHARACTERS = 1 << 21
+_LONGEST_OPENING = 30_000_000
+_THREE_LINES = re.compile(r"(?:.*\n?){3}")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+")
 _MARKED_NUMBER = re.compile(r"[-+]?\d*([.,])\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SMALL_COUNT = re.compile(r"[1-9]\d{0,2}")
 _SAMPLE_HEADERS = {"id", "sampleid", "sample", "samplename", "samples"}
 _FEATURE_HEADERS = {"otuid", "otu", "featureid", "asv", "asvid", "cladename"}
+
+
+class TooLargeError(ValueError):
+    """A file past one of the stated limits."""
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    if n_rows * n_columns > MAX_CELLS or n_columns > MAX_COLUMNS:
+        raise TooLargeError(
+            f"it spans over {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns. "
+            "Drop the rare features or stray cells first"
+        )
 
 
 def tidy(text: str) -> str:
@@ -55,14 +71,20 @@ def parse(
     """
     if "\0" in text:
         raise ValueError("it holds NUL characters, so it is not plain text. Save it as CSV in UTF-8")
-    separator = separator or _separator(text)
-    head = _head(text, separator)
+    opening = text[: _THREE_LINES.match(text, _HEAD_CHARACTERS).end()]  # type: ignore[union-attr]
+    if len(opening) > _LONGEST_OPENING:
+        raise TooLargeError(
+            f"its first lines hold over {_LONGEST_OPENING:,} characters. Drop the rare features"
+        )
+    separator = separator or _separator(opening)
+    head = _head(opening, separator)
     at = _header_position([row for row, _ in head])
     names, start = head[at]
     rows = [row for row, _ in head[at + 1 :] if any(row) and not row[0].startswith("#")]
     # R's write.table gives the column of row names no header cell.
     if names[0] and rows and all(len(row) == len(names) + 1 for row in rows) and any(r[-1] for r in rows):
         names = ["", *names]
+    check_size(text.count("\n"), len(names))
     decimal = decimal or _decimal_mark(rows, names, separator)
     first = next(position for position, name in enumerate([*names, "end"]) if name)
     wanted = set(names if as_text is True else as_text or ())
@@ -73,10 +95,11 @@ def parse(
 
 def _head(text: str, separator: str) -> list[tuple[list[str], int]]:
     """The first rows, each with the offset at which it ends."""
-    stream = io.StringIO(text[: text.find("\n", _HEAD_CHARACTERS) + 1 or None])
+    stream = io.StringIO(text)
     head = []
     try:
         for row in csv.reader(stream, delimiter=separator, skipinitialspace=True):
+            check_size(1, len(row) // 8)  # A wrong separator may split each lineage of a header.
             head.append(([cell.strip() for cell in row], stream.tell()))
             if len(head) == _HEAD_LINES:
                 break

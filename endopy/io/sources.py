@@ -18,9 +18,10 @@ import pandas as pd
 
 from endopy._optional import require
 from endopy.io import delimited
+from endopy.io.delimited import TooLargeError, check_size
 
 MAX_UNPACKED_BYTES = 500_000_000
-MAX_CELLS = 100_000_000
+_EXCEL_ROWS = 1 << 20
 _ARTIFACT_DATA = re.compile(r"[^/]+/data/(feature-table\.biom|taxonomy\.tsv)")
 
 PathLike = str | os.PathLike[str]
@@ -63,16 +64,12 @@ def open_cells(path: Path, dialect: Dialect, as_text: bool | Collection[str]) ->
     return Cells(*delimited.parse(_text(path, dialect.encoding), decimal=dialect.decimal, as_text=as_text))
 
 
-class _TooLargeError(ValueError):
-    pass
-
-
 @contextmanager
 def _damage_named(kind: str) -> Iterator[None]:
     """The libraries have no one error for a damaged file: it may fail in any of their layers."""
     try:
         yield
-    except (_TooLargeError, MemoryError, PermissionError):
+    except (TooLargeError, MemoryError, PermissionError):
         raise
     except Exception as error:
         raise ValueError(
@@ -105,14 +102,7 @@ def _unpack(file: IO[bytes] | gzip.GzipFile) -> bytes:
 
 def _check_unpacked(size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
-        raise _TooLargeError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Pass it as plain text")
-
-
-def _check_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise _TooLargeError(
-            f"it spans over {MAX_CELLS:,} cells. Drop the rare features or stray cells first"
-        )
+        raise TooLargeError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Pass it as plain text")
 
 
 def _worksheet(path: Path, wanted: str | None) -> tuple[str, str]:
@@ -138,7 +128,9 @@ def _as_text(rows: Iterable[tuple[Any, ...]]) -> tuple[str, int]:
     width = 0
     for count, row in enumerate(rows, 1):
         width = max(width, len(row))
-        _check_cells(count * width)
+        check_size(count, width)
+        if count > _EXCEL_ROWS:
+            raise ValueError("it has more rows than Excel allows")
         if row.count(None) < len(row):
             kept.append([int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row])
     text = io.StringIO()
@@ -151,7 +143,7 @@ def _parquet(path: Path) -> pd.DataFrame:
     parquet = require("pyarrow.parquet", "Reading Parquet", "pyarrow")
     with path.open("rb") as file, _damage_named("Parquet file"):
         source = parquet.ParquetFile(file)
-        _check_cells(source.metadata.num_rows * source.metadata.num_columns)
+        check_size(source.metadata.num_rows, source.metadata.num_columns)
         frame = source.read().to_pandas()
     if frame.index.name is not None or not pd.api.types.is_numeric_dtype(frame.index):
         frame.insert(0, frame.index.name or "", frame.index.astype(str), allow_duplicates=True)
@@ -162,7 +154,7 @@ def _biom(path: Path) -> pd.DataFrame:
     biom = require("biom", "Reading .biom files", "biom-format")
     with _damage_named("BIOM table"):
         table = biom.load_table(str(path))
-    _check_cells(table.shape[0] * table.shape[1])
+    check_size(*table.shape)
     frame = pd.DataFrame(table.matrix_data.toarray(), columns=[str(name) for name in table.ids()])
     frame.insert(0, "#OTU ID", [str(name) for name in table.ids("observation")])
     lineages = [(entry or {}).get("taxonomy") or "" for entry in table.metadata(axis="observation") or ()]

@@ -136,6 +136,12 @@ def test_ids_match_as_text_or_as_r_respells_them():
     }
 
 
+def test_a_header_of_megabytes_may_be_one_cell_short(file):
+    names = ["ACGT" * 100 + format(number, "b").translate({48: "A", 49: "C"}) for number in range(6000)]
+    table = read_table(file("\t".join(names) + "".join(f"\n{name}" + "\t1" * 6000 for name in "AB")))
+    assert (list(table.index), list(table.columns)) == (["A", "B"], names)
+
+
 def test_a_column_of_remarks_is_no_sample(file):
     table = read_table(file("#OTU ID,A,B,remarks\nx,1,2,checked\ny,3,4,\n"))
     assert table.to_dict("index") == {"A": {"x": 1, "y": 3}, "B": {"x": 2, "y": 4}}
@@ -188,6 +194,9 @@ def test_archives_past_the_limits_are_refused(file, tmp_path, monkeypatch):
     book.save(tmp_path / "stray.xlsx")
     with pytest.raises(ValueError, match="spans over"):
         read_table(tmp_path / "stray.xlsx")
+    for text in (",".join(map(str, range(300_000))) + "\n", ",".join(map(str, range(10**4))) + "\n1" * 10**5):
+        with pytest.raises(ValueError, match="spans over"):
+            read_table(file(text))
     monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "large.qza", "w") as archive:
         archive.writestr("a/data/taxonomy.tsv", CLEAN * 100)
