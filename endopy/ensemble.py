@@ -292,7 +292,7 @@ def advice(prepared: Prepared, rules: Rules, network: Network, over_budget: int)
     """What to tell the user about a result that is empty, or whose pruning was cut short."""
     notes = []
     if not rules.size:
-        ways = "Check that the model has splits and was fitted on this data"
+        ways = "Check that the model is not constant and was fitted on this data"
         notes.append(
             f"No rule was found. {ways}{', or try discretize=False' * prepared.settings['discretize']}."
         )

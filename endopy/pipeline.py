@@ -37,6 +37,7 @@ def model2de(
     filter: bool = True,
     min_imp: float = 0.7,
     rules: pd.DataFrame | None = None,
+    groups: Any = None,
     light: bool = False,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -88,6 +89,9 @@ def model2de(
         Rules with at least this share of the highest importance are always kept.
     rules : DataFrame, optional
         Rules to use in place of a model's: `condition` in endoR's notation, and `n`. They are not discretized.
+    groups : array-like, optional
+        Each row's subject, where subjects have several rows, so that `interactions` does not count them as
+        independent.
     light : bool
         Keep only the final tables for `to_endor`.
     n_jobs : int, optional
@@ -168,6 +172,7 @@ def _start(
     class_pos: Hashable | None,
     dummy_var: DummyVar | None,
     rules: pd.DataFrame | None,
+    groups: Any,
     taxa: pd.DataFrame | None,
     n_jobs: int | None,
     progress: Progress,
@@ -175,7 +180,15 @@ def _start(
 ) -> tuple[Inputs, Workers]:
     settings, workers = checked(**options), Workers(**checked(n_jobs=n_jobs, progress=progress))
     inputs = read_inputs(
-        model, model_type, data, target, settings, class_pos=class_pos, dummy_var=dummy_var, rules=rules
+        model,
+        model_type,
+        data,
+        target,
+        settings,
+        class_pos=class_pos,
+        dummy_var=dummy_var,
+        rules=rules,
+        groups=groups,
     )
     check_taxa(settings, taxa, inputs.table)
     return inputs, workers

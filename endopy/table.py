@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _BLOCK_CELLS = 1 << 21
 
@@ -41,7 +43,7 @@ class Table:
     names: tuple[str, ...]
     cells: Any
     levels: Mapping[int, tuple[Hashable, ...]] = field(default_factory=dict)
-    index: pd.Index | None = None
+    index: "pd.Index | None" = None
     sentinel: float | None = None
     absent_is_missing: bool = False
     transform: Callable[[Any], Any] | None = None

@@ -8,7 +8,7 @@ import pandas as pd
 from endopy.compat import Choices
 from endopy.rounding import significant
 from endopy.rules.variables import Variable
-from endopy.steps.network import NodeTerms, edge_terms
+from endopy.steps.network import EdgeTerms, NodeTerms, edge_terms
 
 
 def sum_terms(
@@ -26,24 +26,35 @@ def sum_terms(
         if resampled
         else np.arange(len(weight))
     )
-    share = weight / np.maximum(np.bincount(held, minlength=len(weight)), 1)
+    samples = np.maximum(np.bincount(held, minlength=len(weight)), 1)
+    share = weight / samples
     twice = resampled and choices.direction_twice
+    averaged = resampled and choices.twin_terms_averaged
+
+    def twins(rule: np.ndarray, key: np.ndarray) -> np.ndarray:
+        """How many terms of its rule each term shares its node or edge with, in one sample."""
+        if not averaged:
+            return np.ones(len(rule))
+        group = pd.factorize(key * len(weight) + rule)[0]
+        return np.bincount(group)[group] / samples[rule]
 
     influence = terms.influence * terms.direction if twice else terms.influence
-    part = (node_of[terms.variable], terms.sample, share[terms.rule], terms.importance, influence)
+    own = node_of[terms.variable]
+    part = (own, terms.sample, share[terms.rule] / twins(terms.rule, own), terms.importance, influence)
     node, columns = _weighted([part], ["importance", "influence"], resampled)
     labels = {name: [getattr(nodes[i], field) for i in node] for name, field in _LABELS.items()}
     node_table = _table(labels, columns)
 
     def edge_parts() -> Iterable[tuple[np.ndarray, ...]]:
-        for edges in edge_terms(terms, choices):
+        parts: Iterable[EdgeTerms] = edge_terms(terms, choices)
+        for edges in [EdgeTerms(*map(np.concatenate, zip(*parts, strict=True)))] if averaged else parts:
             x, y = node_of[edges.x], node_of[edges.y]
             influence = edges.influence * ((edges.x_direction + edges.y_direction) / 2 if twice else 1)
             pair = np.minimum(x, y) * len(nodes) + np.maximum(x, y)
             part = (
                 pair,
                 edges.sample,
-                share[edges.rule],
+                share[edges.rule] / twins(edges.rule, pair),
                 edges.importance,
                 influence,
                 edges.x_direction * edges.y_direction,
