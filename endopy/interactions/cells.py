@@ -1,23 +1,33 @@
 """The tests of `de.interactions` as text, and the rows that pass them."""
 
+import json
+from collections import defaultdict
+from dataclasses import replace
+
 import numpy as np
 
 from endopy._jit import bare_kernel
+from endopy.interactions.sample import AMONG, Atom
 from endopy.interactions.source import read_feature
 from endopy.rules.ruleset import RuleSet
 
-FAILS, PASSES, MISSING = 0, 1, 4
-_OPPOSITE = {">": "<=", "<=": ">", "=": "!=", "!=": "="}
+PASSES, MISSING = 1, 4
+_BLOCK_CELLS = 1 << 25
+_OPPOSITE = {">": "<=", "<=": ">", "=": "!=", "!=": "=", "in": "not in"}
 
 
-def write_test(branches: RuleSet, column: int, values: np.ndarray, at: int, flip: bool) -> str:
-    """A cut after `values[at]`, or a level, or the opposite if `flip`. `values` are the distinct ones."""
-    name = branches.feature_name(column)
+def write_test(branches: RuleSet, column: int, values: np.ndarray, atom: Atom) -> str:
+    """An atom of the feature in this column, whose distinct values are `values`."""
+    name, (_, kind, at, flip) = branches.feature_name(column), atom
     if column not in branches.factors:
         return f"{name} {'<=' if flip else '>'} {_between(float(values[at]), float(values[at + 1]))}"
+    labels = [branches.factors[column].levels[int(value)].label for value in values]
+    if kind == AMONG:
+        chosen = [label for code, label in enumerate(labels) if at >> code & 1]
+        return f"{name} in {json.dumps(chosen, ensure_ascii=False)}"
     if len(values) == 2:
         at, flip = int(not flip), False
-    return f"{name} {'!=' if flip else '='} {branches.factors[column].levels[int(values[at])].label}"
+    return f"{name} {'!=' if flip else '='} {labels[at]}"
 
 
 def _between(low: float, high: float) -> str:
@@ -30,12 +40,13 @@ def _between(low: float, high: float) -> str:
     return repr(cut).removesuffix(".0")
 
 
-def read_test(branches: RuleSet, column: int, text: str) -> tuple[str, float]:
-    """The comparison in a test of this column, and its cut or the position of its level."""
+def _passing(branches: RuleSet, column: int, text: str, values: np.ndarray) -> np.ndarray:
     op, value = text.removeprefix(f"{branches.feature_name(column)} ").split(" ", 1)
-    if column in branches.factors:
-        return op, [level.label for level in branches.factors[column].levels].index(value)
-    return op, float(value)
+    if column not in branches.factors:
+        return values > float(value) if op == ">" else values <= float(value)
+    named = json.loads(value) if op == "in" else [value]
+    levels = [i for i, level in enumerate(branches.factors[column].levels) if level.label in named]
+    return np.isin(values, levels, invert=op == "!=")
 
 
 def opposite(branches: RuleSet, column: int, text: str) -> str:
@@ -50,21 +61,32 @@ def opposite(branches: RuleSet, column: int, text: str) -> str:
 
 
 def outcomes(branches: RuleSet, column: int, texts: list[str]) -> np.ndarray:
-    """`FAILS`, `PASSES` or `MISSING`, for tests of one feature by rows."""
+    """0, `PASSES` or `MISSING`, for tests of one feature by rows."""
     values = read_feature(branches, column)
     result = np.empty((len(texts), len(values)), np.uint8)
-    compare = {">": np.greater, "<=": np.less_equal, "=": np.equal, "!=": np.not_equal}
     for row, text in zip(result, texts, strict=True):
-        op, value = read_test(branches, column, text)
-        row[:] = compare[op](values, value)
+        row[:] = _passing(branches, column, text, values)
     result[:, np.isnan(values)] = MISSING
     return result
 
 
-def tabulate(states: np.ndarray, triples: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The count and mean of `y` in four cells, for each triple of a first test, a second and a context."""
-    sums = np.zeros((len(triples), 8 * MISSING + 1, 2))
-    _tabulate(states, triples, y, sums)
+def tabulate(
+    branches: RuleSet, y: np.ndarray, tests: list[tuple[int, str]], triples: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The count and mean of `y` in four cells, for each triple of a first test, a second and a context.
+
+    A triple holds positions in `tests`, which are columns with their texts. The context -1 is all rows.
+    """
+    by_column = defaultdict(list)
+    for i, (column, _) in enumerate(tests):
+        by_column[column].append(i)
+    sums, step = np.zeros((len(triples), 8 * MISSING + 1, 2)), _BLOCK_CELLS // len(tests)
+    for start in range(0, len(y), step):
+        table = replace(branches.table, cells=branches.table.cells[start : start + step])
+        states = np.full((len(tests) + 1, table.n_rows), PASSES, np.uint8)
+        for column, own in by_column.items():
+            states[own] = outcomes(replace(branches, table=table), column, [tests[i][1] for i in own])
+        _tabulate(states, triples, y[start : start + step], sums)
     counts, totals = sums[:, 4:8, 0], sums[:, 4:8, 1]
     return counts.astype(np.int64), totals / np.where(counts, counts, np.nan)
 
@@ -74,7 +96,7 @@ def _tabulate(states: np.ndarray, triples: np.ndarray, y: np.ndarray, sums: np.n
     for i in range(len(triples)):
         first, second, context = states[triples[i, 0]], states[triples[i, 1]], states[triples[i, 2]]
         for row in range(len(y)):
-            # A missing value lands in cell 8 or beyond.
+            # Rows outside the context land below cell 4, and those with a missing value beyond cell 7.
             cell = np.uint8(2 * first[row] + (second[row] & 1) + 2 * (second[row] & 4) + 4 * context[row])
             sums[i, cell, 0] += 1.0
             sums[i, cell, 1] += y[row]

@@ -53,6 +53,11 @@ class Fit:
     def noise(self) -> float:
         return 1.0 if self.sample.classes else max(self.deviance / self.freedom, NOISE_FLOOR)
 
+    @property
+    def spread(self) -> float:
+        """The prior variance of a double difference, by which its evidence is weighed."""
+        return JUMP_VARIANCE if self.sample.classes else 3 * self.noise
+
     @cached_property
     def dispersion(self) -> float:
         """The noise, times the loss of information from rows that share a subject."""

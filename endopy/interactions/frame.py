@@ -1,18 +1,17 @@
 """From a model's branches to the table of pairs."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from endopy.interactions.cells import PASSES, outcomes, tabulate, write_test
+from endopy.interactions.cells import tabulate, write_test
 from endopy.interactions.grid import Grid
 from endopy.interactions.judge import Finding, judge
 from endopy.interactions.sample import MIN_CELL, Atom, Feature, Sample
 from endopy.interactions.search import grow
-from endopy.interactions.source import Held, choose_rows, held_pairs, read_feature
+from endopy.interactions.source import FEW_FEATURES, Held, choose_rows, held_pairs, read_feature
 from endopy.rules.ruleset import RuleSet
 
 MAX_FEATURES, MAX_PAIRS = 1000, 20_000
@@ -92,15 +91,14 @@ def _features(
         if feature.counts.sum() - feature.counts.max(initial=0) < 2 * MIN_CELL:
             continue
         codes, ordered = feature.codes, feature.ordered
-        if (ordered, codes.tobytes()) not in seen:
+        key = (ordered, codes.tobytes())
+        if key not in seen:
             if ordered:
-                seen[True, np.where(codes < feature.size, feature.size - 1 - codes, codes).tobytes()] = (
-                    len(features),
-                    True,
-                )
-            seen[ordered, codes.tobytes()] = len(features), False
+                mirror = np.where(codes < feature.size, feature.size - 1 - codes, codes)
+                seen[True, mirror.tobytes()] = len(features), True
+            seen[key] = len(features), False
             features.append(feature)
-        roles[position] = Role(*seen[ordered, codes.tobytes()], feature.values)
+        roles[position] = Role(*seen[key], feature.values)
     return features, roles
 
 
@@ -129,7 +127,7 @@ def _search(sample: Sample, held: Held, roles: dict[int, Role]) -> dict[int, tup
     low, high = np.sort(feature[held.pairs], axis=1).T
     wanted = np.flatnonzero((low >= 0) & (low < high))
     keys = low[wanted] * size + high[wanted]
-    if size * (size - 1) // 2 <= MAX_PAIRS // 4:
+    if size <= FEW_FEATURES:
         # A pair that no branch holds is not reported, but it must get the chance to explain the others.
         searched = np.ravel_multi_index(np.triu_indices(size, 1), (size, size))
     else:
@@ -166,28 +164,27 @@ def _fill(
     if not found:
         return
     leader = {role.feature: position for position, role in reversed(roles.items())}
-    number: dict[tuple[int, int, bool], int] = {}
+    number: dict[tuple[int, Atom], int] = {}
 
-    def numbered(position: int, atom: Atom, flip: bool = False) -> int:
+    def numbered(position: int, atom: Atom) -> int:
         role = roles[position]
-        return number.setdefault(
-            (position, len(role.values) - 2 - atom.at if role.mirrored else atom.at, flip), len(number)
-        )
+        at = len(role.values) - 2 - atom.at if role.mirrored else atom.at
+        return number.setdefault((position, atom._replace(at=at)), len(number))
 
     triples, signs = [], []
     for (x, other), (finding, _) in zip(held.pairs[list(found)].tolist(), found.values(), strict=True):
         atoms = {atom.feature: atom for atom in (finding.first, finding.second)}
         both = [numbered(position, atoms[roles[position].feature]) for position in (x, other)]
         context = finding.context
-        triples.append([*both, numbered(leader[context.feature], context, context.flip) if context else -1])
+        triples.append([*both, numbered(leader[context.feature], context) if context else -1])
         signs.append(1 if roles[x].mirrored == roles[other].mirrored else -1)
-    columns = [int(held.columns[position]) for position, _, _ in number]
+    columns = [int(held.columns[position]) for position, _ in number]
     texts = [
-        write_test(branches, column, roles[position].values, at, flip)
-        for column, (position, at, flip) in zip(columns, number, strict=True)
+        write_test(branches, column, roles[position].values, atom)
+        for column, (position, atom) in zip(columns, number, strict=True)
     ]
     tests = np.array(triples)
-    counts, means = tabulate(_states(branches, columns, texts), tests, y)
+    counts, means = tabulate(branches, y, list(zip(columns, texts, strict=True)), tests)
     evidence, chi2, effect, margin, q = np.array(
         [(f.evidence, f.chi2, f.effect, f.margin, q) for f, q in found.values()]
     ).T
@@ -207,14 +204,3 @@ def _fill(
         column = frame[name].to_numpy(copy=True)
         column[rows] = part
         frame[name] = column
-
-
-def _states(branches: RuleSet, columns: list[int], texts: list[str]) -> np.ndarray:
-    """The outcomes of tests by rows, and then those of a test that all rows pass."""
-    states = np.full((len(texts) + 1, branches.table.n_rows), PASSES, np.uint8)
-    by_column = defaultdict(list)
-    for i, column in enumerate(columns):
-        by_column[column].append(i)
-    for column, tests in by_column.items():
-        states[tests] = outcomes(branches, column, [texts[i] for i in tests])
-    return states

@@ -107,7 +107,7 @@ class Grid:
         flat[1 : count + 1] = 0.7 / max(count, 1)
         rows = np.maximum(np.bincount(bins, feature.counts, LANES), 1)
         for shape, weight in [(LINE, 0.25), (BOWL, 0.05)][:curves]:
-            means = np.bincount(bins, feature.counts * feature.curves[shape, :-1], LANES) / rows
+            means = np.bincount(bins, feature.counts * feature.simple_curves[shape, :-1], LANES) / rows
             basis[:, FIRST_CURVE + shape], basis[:, FIRST_CURVE + 2 + shape] = means, means**2
             flat[FIRST_CURVE + shape] = weight
         flat /= flat.sum() or 1

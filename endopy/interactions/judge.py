@@ -11,13 +11,14 @@ from endopy.interactions.additive import firm_terms
 from endopy.interactions.fit import Fit, weigh_last
 from endopy.interactions.grid import Grid
 from endopy.interactions.prior import Prior
-from endopy.interactions.sample import CURVE, KNOWN, Atom, Term, members, pairs_of
+from endopy.interactions.sample import CURVE, KNOWN, LEVEL, Atom, Term, members, pairs_of
 from endopy.interactions.scan import EFFECT, VARIANCE
+from endopy.interactions.splits import best_split, can_split
 from endopy.interactions.sweep import Lead, Sweep, both_sides, sweep
 
 Pair = tuple[int, int]
 
-_RUNNERS_UP, _MANY_ROWS = 8, 5000
+_RUNNERS_UP, _MANY_ROWS, _SPLITS = 8, 5000, 200
 # Log odds beyond which more evidence changes nothing.
 _SURE = 5.0
 # A statistic on the log odds may be at most this many times its twin on the probabilities.
@@ -54,15 +55,54 @@ def judge(grid: Grid, fit: Fit, last: Sweep) -> dict[Pair, Finding]:
             for rival, finding in rivals.items():
                 if rival in findings and finding.evidence > findings[rival].evidence:
                     findings[rival] = finding
-    return findings
+    return findings | _over_levels(grid, fit, whole, findings)
+
+
+def _over_levels(grid: Grid, fit: Fit, whole: Prior, findings: dict[Pair, Finding]) -> dict[Pair, Finding]:
+    """Better findings for doubtful pairs with a category, from two sets of its levels."""
+    inside, better, trials = pairs_of(fit.terms), {}, []
+    doubtful = [pair for pair, finding in findings.items() if finding.evidence < _SURE]
+    for pair in [pair for pair in doubtful if any(can_split(grid, index) for index in pair)][:_SPLITS]:
+        null, prior = _without(grid, fit, pair) if pair in inside else (fit, whole)
+        for index, other in (pair, pair[::-1]):
+            if can_split(grid, index) and (split := best_split(grid, null, index, other)):
+                odds = np.log(prior.odds(np.array([pair]), None)[0] / 2) + split.allowance
+                trials.append((-round(odds + split.chi2 / 2, 6), pair, split, odds))
+    for rough, pair, (levels, partner, _, _), odds in sorted(trials)[:_RUNNERS_UP]:
+        test = (grid.contexts(partner) or [None])[0]
+        if rough > 0 or pair in better or test is None:
+            continue
+        null = _null(fit, pair)
+        null = null.plus(
+            [(Atom(levels.feature, LEVEL, at),) for at in range(grid.sample.features[levels.feature].size)]
+        )
+        term, cells = tuple(sorted([levels, partner])), tuple(sorted([levels, test]))
+        blank = Finding(0.0, 0.0, None, cells[0], cells[1], np.nan, np.nan)
+        finding = _refit(grid, null, blank, odds, term, cells)
+        if finding.evidence > max(findings[pair].evidence, 0):
+            # Its correlated stand-ins are then tested beside it.
+            better[pair], fit = finding, fit.plus([*fit.sample.margins(term, *pair), term])
+    return better
+
+
+def _joint(fit: Fit, pair: Pair) -> list[Term]:
+    return [term for term in fit.terms if {*pair} <= {*members(term)}]
+
+
+def _null(fit: Fit, pair: Pair) -> Fit:
+    """The model in which two features add up."""
+    joint = _joint(fit, pair)
+    return fit.swap(joint, _margins(fit, pair)) if joint else fit
+
+
+def _margins(fit: Fit, pair: Pair) -> list[Term]:
+    return [margin for term in _joint(fit, pair) for margin in fit.sample.margins(term, *pair)]
 
 
 def _without(grid: Grid, fit: Fit, pair: Pair) -> tuple[Fit, Prior]:
     """The model in which two features add up, and the prior that follows from it."""
-    joint = [term for term in fit.terms if {*pair} <= {*members(term)}]
-    margins = [margin for term in joint for margin in fit.sample.margins(term, *pair)]
-    null = fit.swap(joint, margins)
-    return null, Prior(grid, firm_terms(null, margins))
+    null = _null(fit, pair)
+    return null, Prior(grid, firm_terms(null, _margins(fit, pair)))
 
 
 def _cross_examine(grid: Grid, fit: Fit, null: Fit, prior: Prior, whole: Prior, pair: Pair) -> Finding | None:
@@ -76,8 +116,7 @@ def _cross_examine(grid: Grid, fit: Fit, null: Fit, prior: Prior, whole: Prior, 
     # A scan understates what other terms have partly absorbed, so the model's own contexts get a test too.
     own = {
         test.side(atom.flip)
-        for term in fit.terms
-        if {*pair} <= {*members(term)}
+        for term in _joint(fit, pair)
         for atom in term
         if atom.feature not in pair and atom.kind != KNOWN
         for test in grid.contexts(atom)
@@ -136,29 +175,37 @@ def _on_complete_rows(grid: Grid, fit: Fit, pair: Pair) -> Fit:
 
 
 def _exact(grid: Grid, fit: Fit, lead: Lead) -> Finding:
-    """Test a pair's best term by refitting, with any smooth effect allowed to each feature alone."""
-    features = [fit.sample.features[index] for index in lead.pair]
-    fit = _on_complete_rows(grid, fit, lead.pair)
+    """Test a pair's best term by refitting."""
+    term, cells = lead.term(grid), lead.term(grid, tests=True)
+    return _refit(grid, fit, _rough(grid, lead), lead.given(0), term, cells)
+
+
+def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells: Term) -> Finding:
+    """Test `term`, with any smooth effect allowed to each feature alone, and measure the effect of `cells`.
+
+    `odds` are the log odds at a statistic of 0.
+    """
+    pair = rough.first.feature, rough.second.feature
+    fit = _on_complete_rows(grid, fit, pair)
     curves: list[Term] = [
         (Atom(index, CURVE, shape),)
-        for index, feature in zip(lead.pair, features, strict=True)
-        for shape in range(min(feature.n_curves, 2 + len(fit.eta) // 250, 7))
+        for index in pair
+        for shape in range(min(fit.sample.features[index].n_curves, 2 + len(fit.eta) // 250, 7))
     ]
-    term, cells = lead.term(grid), lead.term(grid, tests=True)
-    null = fit.plus(fit.sample.margins(term, *lead.pair) + curves)
+    null = fit.plus(fit.sample.margins(term, *pair) + curves)
     verdict = weigh_last(null, null.plus([term]))
     chi2 = verdict.chi2
-    if fit.sample.classes and lead.given(chi2) > 0:
+    if fit.sample.classes and odds + chi2 / 2 > 0:
         # Risks that simply add are not additive on the log odds, so the probabilities must agree.
         linear = null.to(replace(null.sample, classes=False))
         chi2 = min(chi2, _OTHER_SCALE * weigh_last(linear, linear.plus([term])).chi2)
-    finding = _rough(grid, lead)._replace(evidence=lead.given(chi2), chi2=chi2)
+    finding = rough._replace(evidence=odds + chi2 / 2, chi2=chi2)
     if cells != term:
         if finding.evidence < 0:
             return finding
-        null = null.plus(fit.sample.margins(cells, *lead.pair))
+        null = null.plus(fit.sample.margins(cells, *pair))
         verdict = weigh_last(null, null.plus([cells]))
-    sign = (-1) ** sum(atom.flip for atom in cells if atom.feature in lead.pair)
+    sign = (-1) ** sum(atom.flip for atom in cells if atom.feature in pair)
     return finding._replace(
         effect=sign * verdict.effect, margin=verdict.error * stdtrit(verdict.freedom, 0.975)
     )

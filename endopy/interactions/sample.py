@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-ABOVE, LEVEL, CURVE, KNOWN = range(4)
+ABOVE, LEVEL, CURVE, KNOWN, AMONG = range(5)
 LINE, BOWL, CURVES = 0, 1, 16
 MIN_CELL = 4
 
@@ -17,7 +17,8 @@ class Atom(NamedTuple):
     """A function of one feature that is 0 where the feature is missing.
 
     `ABOVE` and `LEVEL` test whether its code is above or equal to `at`, or the opposite if `flip`.
-    `CURVE` is row `at` of the feature's curves, and `KNOWN` is 1.
+    `CURVE` is row `at` of the feature's curves, `KNOWN` is 1, and `AMONG` tests for the levels whose bits
+    are set in `at`.
     """
 
     feature: int
@@ -78,10 +79,19 @@ class Feature:
         return int(min(CURVES, self.size - 1, (self.counts.sum() - self.counts.max()) // 10))
 
     @cached_property
+    def simple_curves(self) -> np.ndarray:
+        """`LINE` and `BOWL` by codes, as far as the feature bears them."""
+        return self._curves(min(2, self.n_curves))
+
+    @cached_property
     def curves(self) -> np.ndarray:
-        """Standardized smooth functions by codes. `LINE` and `BOWL` go by rank if the tails are long."""
-        curves = np.zeros((self.n_curves, self.size + 1), np.float32)
-        if not self.n_curves:
+        """All its curves by codes."""
+        return self._curves(self.n_curves)
+
+    def _curves(self, count: int) -> np.ndarray:
+        """Standardized smooth functions. `LINE` and `BOWL` go by rank if the values have long tails."""
+        curves = np.zeros((count, self.size + 1), np.float32)
+        if not count:
             return curves
         share = self.counts / self.counts.sum()
         rank = np.cumsum(share) - share / 2
@@ -89,11 +99,13 @@ class Feature:
         raw = self.values.clip(finite.min(), finite.max()) / (np.abs(finite).max() or 1)
         raw, score = _standardize(np.array([raw, ndtri(rank)]), share)
         line, other = (raw, score) if share @ (raw * raw) ** 2 < 5 else (score, raw)
-        waves = np.cos(np.outer(np.arange(1, 9, dtype=np.float32), np.float32(np.pi * rank)))
-        knots = raw[np.searchsorted(rank, [0.1, 0.9, 0.02, 0.98]).clip(max=self.size - 1), None]
-        tails = np.maximum((raw - knots) * [[-1], [1], [-1], [1]], 0)
-        shapes = np.vstack([line, line * line, other, waves[:3], other * other, waves[3:], tails])
-        curves[:, :-1] = _standardize(shapes[: self.n_curves], share)
+        shapes = [line, line * line]
+        if count > 2:
+            waves = np.cos(np.outer(np.arange(1, 9, dtype=np.float32), np.float32(np.pi * rank)))
+            knots = raw[np.searchsorted(rank, [0.1, 0.9, 0.02, 0.98]).clip(max=self.size - 1), None]
+            tails = np.maximum((raw - knots) * [[-1], [1], [-1], [1]], 0)
+            shapes += [other, *waves[:3], other * other, *waves[3:], *tails]
+        curves[:, :-1] = _standardize(np.array(shapes[:count]), share)
         return curves
 
 
@@ -130,6 +142,8 @@ class Sample:
         codes = feature.codes if self.rows is None else feature.codes[self.rows]
         if atom.kind == CURVE:
             return feature.curves[atom.at].take(codes)
+        if atom.kind == AMONG:
+            return np.array([atom.at >> code & 1 for code in range(feature.size + 1)], bool).take(codes)
         if atom.kind == KNOWN:
             return codes < feature.size
         holds = codes > atom.at if atom.kind == ABOVE else codes == atom.at

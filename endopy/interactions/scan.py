@@ -18,10 +18,9 @@ MOST_LIFT = 20.0
 def scan(grid: Grid, fit: Fit, pairs: np.ndarray, rows: np.ndarray, lanes: np.ndarray) -> np.ndarray:
     """Test each pair of lanes of each pair of features, among these rows. `lanes` holds their prior shares."""
     out, work = np.zeros((len(pairs), WIDTH)), np.empty(9 * LANES * LANES)
-    # Priors on a double difference: the one that steadies the fit, and the one that weighs the evidence.
-    ridge, spread = (1 / JUMP_VARIANCE, JUMP_VARIANCE) if fit.sample.classes else (0.0, 3 * fit.noise)
+    ridge = 1 / JUMP_VARIANCE if fit.sample.classes else 0.0
     data = fit.weights.take(rows), fit.residuals.take(rows)
-    priors = fit.dispersion, ridge, spread / fit.dispersion
+    priors = fit.dispersion, ridge, fit.spread / fit.dispersion
     _scan(grid.bins, grid.basis.ravel(), grid.sizes, lanes, pairs, rows, *data, *priors, work, out)
     return out
 

@@ -7,14 +7,15 @@ from scipy import sparse
 
 from endopy.rules.ruleset import RuleSet
 
-MAX_ROWS = 32_000
-_CHUNK = 100_000
+MAX_ROWS, FEW_FEATURES = 32_000, 100
+_CHUNK = 20_000
 
 
 class Held(NamedTuple):
     """The features in order of name, and the pairs of positions that share a branch.
 
-    `use` and `pair_use` count the branches that hold a feature or a pair.
+    `use` counts each feature's tests in the branches. `pair_use` counts a pair's branches, but in full only
+    beyond `FEW_FEATURES`, up to which all pairs are searched.
     """
 
     columns: np.ndarray
@@ -39,22 +40,21 @@ def held_pairs(branches: RuleSet) -> Held:
     position = np.zeros(columns.max(initial=0) + 1, np.int32)
     position[columns] = np.arange(size)
     feature = position[branches.tests.column]
+    use = np.bincount(feature, np.bincount(rules.ids, minlength=len(feature)), size)
     counts = sparse.csr_array((size, size))
     for start in range(0, rules.size, _CHUNK):
         part = rules.between(start, start + _CHUNK)
-        entries = (np.ones(len(part.ids)), feature[part.ids], part.offsets)
+        entries = (np.ones(len(part.ids)), feature[part.ids], part.offsets.copy())
         holds = sparse.csr_array(entries, shape=(part.size, size))
         holds.sum_duplicates()
         holds.data[:] = 1
         counts += holds.T @ holds
-        if size <= 100 and counts.nnz == size * size:
-            # All pairs of so few features are searched, so the counts are not needed.
-            counts.data[:] = 1
+        if size <= FEW_FEATURES and counts.nnz == np.count_nonzero(use) ** 2:
             break
     upper = sparse.triu(counts, 1, format="csr")
     upper.sort_indices()
     pairs = np.column_stack([np.repeat(np.arange(size), np.diff(upper.indptr)), upper.indices])
-    return Held(columns, counts.diagonal(), pairs, upper.data)
+    return Held(columns, use, pairs, upper.data)
 
 
 def read_feature(branches: RuleSet, column: int) -> np.ndarray:

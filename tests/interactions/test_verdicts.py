@@ -31,6 +31,18 @@ def test_a_pair_within_one_level_names_it():
     assert called.loc[("a", "b"), ["context", "context_feature"]].tolist() == ["site = = mouth > 1", "site"]
 
 
+def test_an_effect_that_differs_between_two_sets_of_levels():
+    rng, X = normal(14, 800, r=0.7)
+    codes = rng.integers(16, size=len(X))
+    X["site"] = [f'"{code:02}", left' for code in codes]
+    noise = rng.standard_normal(16)[codes] + rng.standard_normal(len(X))
+    frame = pairs(X, 0.4 * X.b * np.where(codes % 2, 1, -1) + noise)
+    assert frame.loc[frame.supported, ["x", "y"]].to_numpy().tolist() == [["b", "site"]]
+    assert frame.n_01[0] + frame.n_11[0] == (codes % 2 == 0).sum()
+    assert frame.effect_high[0] < 0
+    assert not supported(X, X.b + noise)
+
+
 ADDITIVE = {
     "saturating": lambda rng, X: draw(rng, 3 * (X.a > 0) + 3 * (X.c > 0) + 2 * X.e - 5),
     "rare class": lambda rng, X: draw(rng, X.a + X.b - 4),
