@@ -9,17 +9,18 @@ from endopy.rules.rows import Layout, RowIndex
 from endopy.rules.ruleset import Rules
 
 _HELD_WORDS = 1 << 22
-_FEWEST_TESTS = 512
+_FEWEST_TESTS = 1024
 
 
 class Bitsets:
     """The bitsets of an index's tests on one layout of rows."""
 
     def __init__(self, index: RowIndex, layout: Layout) -> None:
-        self.index, self.layout = index, layout
+        self.index, self.everyone = index.on(layout), layout.everyone
         self.words = layout.everyone.shape[1]
         self._most_tests = max(_FEWEST_TESTS, _HELD_WORDS // self.words)
-        self._all = index.bitsets(layout) if len(index.flip) <= self._most_tests else None
+        every = np.arange(len(index.flip))
+        self._all = self.index.bitsets(self.everyone, every) if len(every) <= self._most_tests else None
 
     def chunks(self, rules: Rules, most_rules: int | None = None) -> list[tuple[int, int]]:
         """Starts and stops of runs of rules whose bitsets fit. There is at least one."""
@@ -38,13 +39,13 @@ class Bitsets:
         if self._all is not None:
             return self._all, rules.ids
         tests, local = np.unique(rules.ids, return_inverse=True)
-        return self.index.bitsets(self.layout, tests), local.astype(np.int32)
+        return self.index.bitsets(self.everyone, tests), local.astype(np.int32)
 
 
 def rule_bitsets(index: RowIndex, rules: Rules, rows: int) -> np.ndarray:
     """For each rule, the rows that pass it: bit r for row r."""
     bitsets = Bitsets(index, Layout.plain(rows))
-    result = np.repeat(bitsets.layout.everyone, rules.size, axis=0)
+    result = np.repeat(bitsets.everyone, rules.size, axis=0)
     most_rules = max(1, _HELD_WORDS // (bitsets.words * int(rules.lengths.max(initial=1))))
     for start, stop in bitsets.chunks(rules, most_rules):
         part = rules.between(start, stop)

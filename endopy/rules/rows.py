@@ -16,6 +16,7 @@ from endopy.table import Table
 
 # Sorts a sparse table's absent entries next to its stored zeros, yet apart from them.
 _ABSENT = -np.finfo(float).smallest_subnormal
+_SPARE = 4
 
 
 class Layout(NamedTuple):
@@ -41,24 +42,30 @@ class Layout(NamedTuple):
 class RowIndex(NamedTuple):
     """Test t holds the rows that occur an odd number of times in its runs of `rows`, or an even one if `flip[t]`.
 
-    Its runs are `runs[offsets[t]:offsets[t + 1]]`, each a start and a stop.
+    Its runs are `runs[offsets[t]:offsets[t + 1]]`. Each is a start and a stop, given by their places in `marks`,
+    which rises.
     """
 
     rows: np.ndarray
+    marks: np.ndarray
     runs: np.ndarray
     offsets: np.ndarray
     flip: np.ndarray
 
-    def bitsets(self, layout: Layout, tests: np.ndarray | None = None) -> np.ndarray:
-        """One bitset for each of `tests`, or for every test, and then one of all rows."""
-        tests = np.arange(len(self.flip)) if tests is None else tests
+    def on(self, layout: Layout) -> "RowIndex":
+        """The same index, with each row's bits in its place."""
+        bits = np.empty(_count_bits(self.rows, layout.copies) + _SPARE, np.int32)
+        marks = np.empty_like(self.marks)
+        _place(self.rows, self.marks, layout.first, layout.copies, bits, marks)
+        return self._replace(rows=bits, marks=marks)
+
+    def bitsets(self, everyone: np.ndarray, tests: np.ndarray) -> np.ndarray:
+        """For an index on a layout: one bitset for each of `tests`, and then `everyone`."""
         lengths = self.offsets[tests + 1] - self.offsets[tests]
-        ends = self.runs[ranges(self.offsets[tests], lengths)].ravel()
+        ends = self.marks[self.runs[ranges(self.offsets[tests], lengths)].ravel()]
         owner = np.repeat(np.arange(len(tests)), 2 * lengths)
-        bits = new_bitsets(len(tests) + 1, layout.everyone.shape[1])
-        _sweep(self.rows, ends, np.argsort(ends), owner, layout.first, layout.copies, bits)
-        bits[-1] = layout.everyone[0]
-        _flip(bits, self.flip[tests])
+        bits = new_bitsets(len(tests) + 1, everyone.shape[1])
+        _sweep(self.rows, ends, np.argsort(ends), owner, everyone, self.flip[tests], bits)
         return bits
 
 
@@ -88,8 +95,9 @@ def index_rows(ruleset: RuleSet) -> RowIndex:
         rows.append(order[stored].astype(np.int32))
         listed = starts[-1]
     owner = np.concatenate(owners)
-    ordered = np.concatenate(runs)[np.argsort(owner, kind="stable")]
-    return RowIndex(np.concatenate(rows), ordered, offsets_of(np.bincount(owner, minlength=len(flip))), flip)
+    marks, places = np.unique(np.concatenate(runs)[np.argsort(owner, kind="stable")], return_inverse=True)
+    offsets = offsets_of(np.bincount(owner, minlength=len(flip)))
+    return RowIndex(np.concatenate(rows), marks, places.reshape(-1, 2), offsets, flip)
 
 
 def _sort_keys(table: Table, block: np.ndarray) -> np.ndarray:
@@ -163,30 +171,55 @@ def _locate(
 
 
 @bare_kernel
-def _sweep(
-    rows: np.ndarray,
-    ends: np.ndarray,
-    order: np.ndarray,
-    owner: np.ndarray,
-    first: np.ndarray,
-    copies: np.ndarray,
-    bits: np.ndarray,
-) -> None:
-    """Toggle the rows met so far into a test at both ends of its runs: those from before a run cancel."""
-    seen, position, open_runs = len(bits) - 1, 0, 0
-    for end in order:
-        if open_runs:
-            for entry in range(position, ends[end]):
-                row = rows[entry]
-                for bit in range(first[row], first[row] + copies[row]):
-                    bits[seen, bit >> 6] ^= np.uint64(1) << np.uint64(bit & 63)
-        position = ends[end]
-        open_runs += 1 - 2 * (end & 1)
-        toggle(bits, seen, bits, owner[end])
+def _count_bits(rows: np.ndarray, copies: np.ndarray) -> int:
+    total = 0
+    for entry in range(len(rows)):
+        total += copies[np.uint32(rows[entry])]
+    return total
 
 
 @bare_kernel
-def _flip(bits: np.ndarray, flip: np.ndarray) -> None:
-    for test in range(len(flip)):
-        if flip[test]:
-            toggle(bits, len(flip), bits, test)
+def _place(
+    rows: np.ndarray,
+    marks: np.ndarray,
+    first: np.ndarray,
+    copies: np.ndarray,
+    bits: np.ndarray,
+    moved: np.ndarray,
+) -> None:
+    written, start = 0, 0
+    for mark in range(len(marks)):
+        for entry in range(start, marks[mark]):
+            row = np.uint32(rows[entry])
+            # Nearly every row has few copies. Writing that many regardless spares a branch that cannot be foreseen.
+            for copy in range(_SPARE):
+                bits[np.uint64(written + copy)] = first[row] + copy
+            for copy in range(_SPARE, copies[row]):
+                bits[written + copy] = first[row] + copy
+            written += copies[row]
+        start, moved[mark] = marks[mark], written
+
+
+@bare_kernel
+def _sweep(
+    listed: np.ndarray,
+    ends: np.ndarray,
+    order: np.ndarray,
+    owner: np.ndarray,
+    everyone: np.ndarray,
+    flip: np.ndarray,
+    bits: np.ndarray,
+) -> None:
+    """Toggle the bits met so far into a test at both ends of its runs: those from before a run cancel."""
+    seen, position, open_runs = len(flip), 0, 0
+    for end in order:
+        for entry in range(position, ends[end] if open_runs else 0):
+            bit = np.uint64(listed[np.uint64(entry)])
+            bits[seen, bit >> np.uint64(6)] ^= np.uint64(1) << (bit & np.uint64(63))
+        position = ends[end]
+        open_runs += 1 - 2 * (end & 1)
+        toggle(bits, seen, bits, owner[end])
+    toggle(bits, seen, bits, seen)
+    for test in range(seen + 1):
+        if test == seen or flip[test]:
+            toggle(everyone, 0, bits, test)

@@ -61,7 +61,7 @@ def spread(ruleset: RuleSet, only_groups: bool = False) -> RuleSet:
 
 def _everyone_passes(tests: Tests) -> RowIndex:
     no_runs = np.empty((0, 2), np.int64), np.zeros(tests.size + 1, np.int64)
-    return RowIndex(np.empty(0, np.int32), *no_runs, np.ones(tests.size, bool))
+    return RowIndex(np.empty(0, np.int32), np.empty(0, np.int64), *no_runs, np.ones(tests.size, bool))
 
 
 def _too_many() -> ValueError:

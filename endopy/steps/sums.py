@@ -21,45 +21,33 @@ def sum_terms(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The nodes and edges. `weight` has one entry a rule; a rule's terms are averaged over its samples."""
     nodes, node_of = _nodes(variables, np.unique(terms.variable), new_features)
-    held = (
-        np.unique((terms.rule.astype(np.int64) << 32) + terms.sample) >> 32
-        if resampled
-        else np.arange(len(weight))
-    )
-    samples = np.maximum(np.bincount(held, minlength=len(weight)), 1)
-    share = weight / samples
+    first = np.diff((terms.sample << 32) + terms.rule, prepend=-1) > 0
+    samples = np.bincount(terms.rule[first], minlength=len(weight))
     twice = resampled and choices.direction_twice
     averaged = resampled and choices.twin_terms_averaged
 
-    def twins(rule: np.ndarray, key: np.ndarray) -> np.ndarray:
-        """How many terms of its rule each term shares its node or edge with, in one sample."""
+    def shares(rule: np.ndarray, key: np.ndarray) -> np.ndarray:
+        """Each term's part of its rule's weight."""
         if not averaged:
-            return np.ones(len(rule))
-        group = pd.factorize(key * len(weight) + rule)[0]
-        return np.bincount(group)[group] / samples[rule]
-
-    influence = terms.influence * terms.direction if twice else terms.influence
-    own = node_of[terms.variable]
-    part = (own, terms.sample, share[terms.rule] / twins(terms.rule, own), terms.importance, influence)
-    node, columns = _weighted([part], ["importance", "influence"], resampled)
-    labels = {name: [getattr(nodes[i], field) for i in node] for name, field in _LABELS.items()}
-    node_table = _table(labels, columns)
+            return weight[rule] / samples[rule]
+        twins = pd.factorize(key * len(weight) + rule)[0]
+        return weight[rule] / np.bincount(twins)[twins]
 
     def edge_parts() -> Iterable[tuple[np.ndarray, ...]]:
         parts: Iterable[EdgeTerms] = edge_terms(terms, choices)
         for edges in [EdgeTerms(*map(np.concatenate, zip(*parts, strict=True)))] if averaged else parts:
             x, y = node_of[edges.x], node_of[edges.y]
-            influence = edges.influence * ((edges.x_direction + edges.y_direction) / 2 if twice else 1)
             pair = np.minimum(x, y) * len(nodes) + np.maximum(x, y)
-            part = (
-                pair,
-                edges.sample,
-                share[edges.rule] / twins(edges.rule, pair),
-                edges.importance,
-                influence,
-                edges.x_direction * edges.y_direction,
-            )
+            influence = edges.influence * ((edges.x_direction + edges.y_direction) / 2 if twice else 1)
+            sign = edges.x_direction * edges.y_direction
+            part = (pair, edges.sample, shares(edges.rule, pair), edges.importance, influence, sign)
             yield part if choices.edges_between_tests or not new_features else tuple(a[x != y] for a in part)
+
+    node, influence = node_of[terms.variable], terms.influence * (terms.direction if twice else 1)
+    part = (node, terms.sample, shares(terms.rule, node), terms.importance, influence)
+    node, columns = _weighted([part], ["importance", "influence"], resampled)
+    labels = {name: [getattr(nodes[i], field) for i in node] for name, field in _LABELS.items()}
+    node_table = _table(labels, columns)
 
     pair, columns = _weighted(edge_parts(), ["importance", "influence", "association_sign"], resampled)
     names = np.array([node.name for node in nodes], object)
