@@ -108,7 +108,7 @@ def get_network(**options: Any) -> Any:
     names = pd.DataFrame(
         {"varN": tables["data"].columns, "var": (np.arange(tables["data"].shape[1]) + 1).astype(str)}
     )
-    kept = {
+    kept: dict[str, Any] = {
         name: tables[name]
         for name in ("newFeatures", "nodes_agg", "nodes", "edges", "edges_agg")
         if name in tables

@@ -188,7 +188,7 @@ def _reachable(trees: Trees) -> tuple[np.ndarray, np.ndarray]:
 
 def _halves(trees: Trees) -> np.ndarray:
     """The nodes that split a column of zeros and ones between the two."""
-    binary = np.isin(trees.table.values(np.arange(len(trees.table.names))), (0, 1)).all(axis=1)
+    binary = np.array([np.isin(trees.table.values([j]), (0, 1)).all() for j in range(len(trees.table.names))])
     numeric = (trees.left >= 0) & (trees.level_set < 0)
     return (
         numeric & binary[np.where(numeric, trees.column, 0)] & (trees.threshold >= 0) & (trees.threshold < 1)

@@ -117,11 +117,11 @@ class Pool:
             ]
             tests = np.ceil(np.sqrt(2 * np.array(counts, float))).astype(int).clip(1)
         own = nodes.assign(importance=nodes["importance"].clip(0))
+        keys = [own[name].to_numpy(np.int64) for name in ("resample", "rule")]
         numbers = ("d", "importance", "influence", "support", "pred", "s.rm", "pred.rm")
-        keys = (own[name].to_numpy(np.int64) for name in ("resample", "rule"))
-        return NodeTerms(*keys, variable, tests, *(own[name].to_numpy(float) for name in numbers)), list(
-            names
-        )
+        return NodeTerms._make(
+            [*keys, variable, tests, *(own[name].to_numpy(float) for name in numbers)]
+        ), list(names)
 
 
 def stacked(resamp: Sequence[Mapping[str, Any]], name: str) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import os
 import pickle
 import sys
 from pathlib import Path
+from typing import Any
 
 
 def serve() -> None:
@@ -19,10 +20,10 @@ def serve() -> None:
     here = Path(__file__)
     script = here.with_name("bridge.R")
     script = script if script.exists() else here.parents[2] / "R" / "inst" / "bridge.R"
-    bridge = rinterface.evalr(script.read_text("utf-8"))
+    bridge: Any = rinterface.evalr(script.read_text("utf-8"))
     import numpy as np
 
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         answer = bridge(rinterface.ByteSexpVector(pickle.load(sys.stdin.buffer)))
         pickle.dump(np.asarray(answer).tobytes(), answers)
         answers.flush()

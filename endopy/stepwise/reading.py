@@ -1,7 +1,7 @@
 """From the tables that the step functions take to the pipeline's own forms."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from endopy.steps.sample import Sample
 from endopy.target import read_target
 from endopy.workers import Workers
 
-RulesLike = pd.DataFrame | Iterable[str] | str
+RulesLike: TypeAlias = pd.DataFrame | Iterable[str] | str
 
 
 def rule_frame(rules: RulesLike) -> pd.DataFrame:

@@ -134,8 +134,8 @@ def filter_decisions_importances(
         The rows that are kept.
     """
     min_imp = checked(min_imp=min_imp, compat=compat)["min_imp"]
-    kept = important(*_numbers(rules, ["imp", "n"], "rules"), min_imp)
-    return rules.iloc[kept].reset_index(drop=True)
+    imp, n = _numbers(rules, ["imp", "n"], "rules")
+    return rules.iloc[important(imp, n, min_imp)].reset_index(drop=True)
 
 
 @names_its_options
