@@ -211,9 +211,8 @@ def _alpha_table(runs: Runs, votes: Votes, alphas: Sequence[float]) -> pd.DataFr
 def _samples(runs: Runs, stable: Rules) -> Samples:
     """The resamples, each with the stable rules that passed its filter."""
     holds = np.zeros((len(runs.outcomes), stable.size), bool)
-    for own, outcome in zip(holds, runs.outcomes.values(), strict=True):
-        if outcome:
-            own[:] = find_rules(stable, outcome.scored.rules)
+    outcomes = runs.outcomes.values()
+    holds[[bool(own) for own in outcomes]] = find_rules(stable, [own.scored.rules for own in outcomes if own])
     target, copies = runs.prepared.target, runs.copies[list(runs.outcomes)]
     y = target.y - np.median(target.y) if target.regression else target.y
     return Samples(

@@ -7,6 +7,8 @@ import numpy as np
 from endopy._jit import bare_kernel, inline
 from endopy.rules.ruleset import Rules, RuleSet, Tests
 
+_RULES_AT_ONCE = 1 << 15
+
 
 def tidy(ruleset: RuleSet) -> RuleSet:
     """Bring a rule set into normal form. It does not depend on the order of the table's columns."""
@@ -60,10 +62,16 @@ def merge_with_places(rules: Rules) -> tuple[Rules, np.ndarray]:
     return Rules(ids[: offsets[size]].copy(), offsets[: size + 1].copy(), n[:size].copy()), places
 
 
-def find_rules(wanted: Rules, among: Rules) -> np.ndarray:
-    """Which of the distinct rules `wanted` are `among` others."""
-    places = merge_with_places(Rules.join([wanted, among]))[1][wanted.size :]
-    return np.bincount(places[places < wanted.size], minlength=wanted.size) > 0
+def find_rules(wanted: Rules, among: list[Rules]) -> np.ndarray:
+    """Which of the distinct rules `wanted` each of `among` holds: a Boolean array of sets by rules."""
+    found = np.zeros((len(among), wanted.size), bool)
+    step = max(1, _RULES_AT_ONCE // max((rules.size + 1 for rules in among), default=1))
+    for start in range(0, len(among), step):
+        sets = among[start : start + step]
+        places = merge_with_places(Rules.join([wanted, *sets]))[1][wanted.size :]
+        owner = start + np.repeat(np.arange(len(sets)), [rules.size for rules in sets])
+        found[owner[places < wanted.size], places[places < wanted.size]] = True
+    return found
 
 
 @inline

@@ -7,7 +7,7 @@ the batch, so that each becomes vector instructions.
 import numpy as np
 
 from endopy._jit import bare_kernel, inline
-from endopy.rules.bits import lowest_bit, popcount
+from endopy.rules.bits import lowest_bit, new_bitsets, popcount
 from endopy.rules.ruleset import Rules
 from endopy.steps.decay import Search, impurity_limit
 
@@ -30,9 +30,10 @@ def try_every_subset(
     words = int(np.flatnonzero(bits[-1])[-1]) + 1
     lengths = np.minimum(rules.lengths, LONGEST + 1).astype(np.uint8)
     order = np.argsort(lengths, kind="stable")
-    tests, rows = np.empty((2, LONGEST + 1, words, _BATCH), np.uint64)
+    tests, rows = new_bitsets(2 * (LONGEST + 1) * words, _BATCH).reshape(2, LONGEST + 1, words, _BATCH)
     rows[0] = bits[-1, :words, None]
-    counts, limits, known = np.zeros((4, _BATCH), np.int64), np.zeros(_BATCH), np.full((2, _REMEMBERED), -1.0)
+    scratch, known = new_bitsets(4, _BATCH), np.full((2, _REMEMBERED), -1.0)
+    counts, limits = scratch[:3].view(np.int64), scratch[3].view(float)
     _try_every_subset(
         bits, local, rules.offsets, order, lengths[order], search, tests, rows, counts, limits, known, kept
     )
@@ -63,7 +64,7 @@ def _try_every_subset(
     kept: np.ndarray,
 ) -> None:
     """A subset is a mask whose highest bit is the rule's first test. `rows[size]` holds the latest one of a size."""
-    positive, negative, best, start = counts[0], counts[1], counts[2], counts[3]
+    held, best, start = counts[0], counts[1], counts[2]
     position, by_support = 0, 1 if search.by_support else 0
     while position < len(order) and lengths[position] <= LONGEST:
         length, batch = np.int64(lengths[position]), 0
@@ -81,25 +82,23 @@ def _try_every_subset(
             subset = step if step >= 0 else whole >> -step - 1 << -step - 1
             if step == 0:
                 for i in range(batch):
-                    limits[i] = _limit_of(positive[i], negative[i], search, known)
-                    best[i] = length << _SIZE_SHIFT if positive[i] + negative[i] else -1
+                    limits[i] = _limit_of(held[i] >> 32, held[i] & 0xFFFF, search, known)
+                    best[i] = length << _SIZE_SHIFT if held[i] else -1
                 continue
             size, newest = popcount(subset), lowest_bit(subset)
-            for i in range(batch):
-                positive[i] = negative[i] = 0
             for word in range(rows.shape[1]):
                 before, test, after = rows[size - 1, word], tests[newest, word], rows[size, word]
-                count = positive if word < search.split else negative
-                for i in range(batch):
-                    held = before[i] & test[i]
-                    after[i] = held
-                    count[i] += popcount(held)
+                # The positive rows are counted in the upper half of `held`, and the others in the lower.
+                shift, carried = 32 * (word < search.split), -1 if word else 0
+                for i in range(_BATCH):
+                    after[i] = both = before[i] & test[i]
+                    held[i] = (held[i] & carried) + (popcount(both) << shift)
             fixed = (size << _SIZE_SHIFT) + ((1 << _ROW_BITS) - 1 << LONGEST) + whole - subset
-            for i in range(batch if step > 0 else 0):
-                total = positive[i] + negative[i]
-                impurity = np.int32(min(positive[i], negative[i])) / np.int32(max(total, 1))
+            for i in range(_BATCH if step > 0 else 0):
+                positive, negative = held[i] >> 32, held[i] & 0xFFFF
+                impurity = np.int32(min(positive, negative)) / np.int32(max(positive + negative, 1))
                 key = fixed + (np.int64(np.int32(impurity * (1 << _IMPURITY_BITS))) << _IMPURITY_SHIFT)
-                key -= (total & -by_support) << LONGEST
+                key -= (positive + negative & -by_support) << LONGEST
                 best[i] = min(best[i], key if impurity <= limits[i] else 1 << 62)
 
         for bit in range(length):
