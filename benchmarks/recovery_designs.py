@@ -1,6 +1,7 @@
 """Simulated studies whose true pairs are known. Each design takes a random generator.
 
-The method's constants were set on `TUNING` with seeds below 1000. `HELD_OUT` had no part in that.
+The method's constants were set on `TUNING` and variants of it, with seeds below 1000.
+`HELD_OUT` had no part in that.
 """
 
 from dataclasses import dataclass
@@ -99,6 +100,12 @@ def gate(rng, noise):
     return Study(frame(v.T), flip(rng, (v[0] > 0) & (v[1] > 0.3), noise), "V1-V2")
 
 
+def weak_gates(rng):
+    x = normal(rng, 300, 20)
+    v = x.T > 0
+    return Study(frame(x), draw(rng, 2.0 * (v[0] & v[1]) + 2.0 * (v[2] & v[3]) - 1), "V1-V2 V3-V4")
+
+
 def uneven_noise(rng):
     v = normal(rng, 800, 10, 0.4).T
     noise = np.exp(0.6 * v[0] + 0.6 * v[4]) * (rng.lognormal(0, 0.8, 800) - np.exp(0.32))
@@ -132,6 +139,8 @@ TUNING = {
     "paper, 1,000 rows, 5%": partial(paper, n=1000, noise=0.05),
     "paper, 1,000 rows, 15%": partial(paper, n=1000, noise=0.15),
     "paper, 400 rows, 5%": partial(paper, n=400, noise=0.05),
+    "paper, 400 rows, 15%": partial(paper, n=400, noise=0.15),
+    "weak gates, 300 rows": weak_gates,
     "Friedman 1": friedman,
     "correlated": correlated,
     "logistic": logistic,

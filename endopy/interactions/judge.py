@@ -1,7 +1,7 @@
 """The evidence for each pair, against a model in which its two features add up."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from endopy.interactions.additive import firm_terms
 from endopy.interactions.fit import Fit, weigh_last
+from endopy.interactions.gates import gate_odds, likeliest
 from endopy.interactions.grid import Grid
 from endopy.interactions.prior import Prior
 from endopy.interactions.sample import CURVE, KNOWN, LEVEL, Atom, Term, members, pairs_of
@@ -47,15 +48,27 @@ def judge(grid: Grid, fit: Fit, last: Sweep) -> dict[Pair, Finding]:
     findings = {lead.pair: _rough(grid, lead) for lead in leads}
     close = [lead for lead in leads[:_RUNNERS_UP] if lead.evidence > -_SURE / 2 or len(fit.eta) < _MANY_ROWS]
     findings |= {lead.pair: _exact(grid, fit, lead) for lead in close}
+    if features := likeliest(grid, fit):
+        odds = gate_odds(grid, fit, features)
+        for (i, first), (j, second) in combinations(enumerate(features), 2):
+            if (first, second) in findings:
+                findings[first, second] = _with_gate(findings[first, second], odds[i, j])
     whole = Prior(grid, fit.terms)
     for pair in sorted(inside):
         null, prior = _without(grid, fit, pair)
         if found := _cross_examine(grid, fit, null, prior, whole, pair):
             findings[pair], rivals = _share(grid, null, prior, pair, found, inside)
+            if found.evidence < _SURE:
+                findings[pair] = _with_gate(findings[pair], gate_odds(grid, null, list(pair))[0, 1])
             for rival, finding in rivals.items():
                 if rival in findings and finding.evidence > findings[rival].evidence:
                     findings[rival] = finding
     return findings | _over_levels(grid, fit, whole, findings)
+
+
+def _with_gate(finding: Finding, odds: float) -> Finding:
+    """Add the odds of a gate, up to even. They rest on simplicity, so they rank a pair but cannot support it."""
+    return finding._replace(evidence=np.logaddexp(finding.evidence, -np.logaddexp(0, -odds)))
 
 
 def _over_levels(grid: Grid, fit: Fit, whole: Prior, findings: dict[Pair, Finding]) -> dict[Pair, Finding]:

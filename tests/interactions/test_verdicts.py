@@ -43,6 +43,14 @@ def test_an_effect_that_differs_between_two_sets_of_levels():
     assert not supported(X, X.b + noise)
 
 
+def test_a_weak_gate_outranks_effects_that_add_up():
+    rng, X = normal(15, 200)
+    X = (X > 0).astype(float)
+    frame = pairs(X, X.a * X.b + X.c + X.d + rng.standard_normal(200))
+    assert frame.x[0] + frame.y[0] == "ab"
+    assert frame.strength[0] > 3 * frame.strength[1]
+
+
 ADDITIVE = {
     "saturating": lambda rng, X: draw(rng, 3 * (X.a > 0) + 3 * (X.c > 0) + 2 * X.e - 5),
     "rare class": lambda rng, X: draw(rng, X.a + X.b - 4),
