@@ -27,7 +27,7 @@ from endopy.resampling import Runs, model2de_resampling
 from endopy.rules.literal import RuleSource
 from endopy.selection import stability_selection
 
-_RESAMPLING = {"times", "p", "partitions", "sample_weight", "groups", "seed", "alpha_error", "pi_thr"}
+_RESAMPLING = {"times", "p", "partitions", "sample_weight", "seed", "alpha_error", "pi_thr"}
 _SELECTION = {"alpha_error", "pi_thr", "aggregate_taxa", "taxa"}
 _R_OPTIONS = {
     **{name: name for name in ("discretize", "mode", "prune", "filter", "min_imp", "alpha_error", "pi_thr")},
