@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from threadpoolctl import ThreadpoolController
 
 from endopy.interactions.cells import tabulate, write_test
 from endopy.interactions.grid import Grid
@@ -19,6 +20,7 @@ FALSE_DISCOVERY_RATE = 0.1
 # Many sure pairs must not carry a doubtful one: each needs these odds, and p < 0.02, of its own.
 _LEAST_ODDS, _LEAST_CHI2 = 3.0, 5.4
 _CELLS = ("00", "01", "10", "11")
+_THREADS = ThreadpoolController()
 
 
 class Role(NamedTuple):
@@ -64,7 +66,10 @@ def find_interactions(
         total = len(held.columns) - len(used) + len(features)
         sample = Sample(features, target, classes, _subjects(groups, rows), total)
         if len(features) > 1 and unit > 0:
-            _fill(frame, branches, y, held, roles, _search(sample, held, roles), unit)
+            # The matrices are small: more threads would wait on each other, and change the last digits.
+            with _THREADS.limit(limits=1, user_api="blas"):
+                found = _search(sample, held, roles)
+            _fill(frame, branches, y, held, roles, found, unit)
     return frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
 
 

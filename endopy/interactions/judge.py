@@ -82,7 +82,7 @@ def _over_levels(grid: Grid, fit: Fit, whole: Prior, findings: dict[Pair, Findin
                 odds = np.log(prior.odds(np.array([pair]), None)[0] / 2) + split.allowance
                 trials.append((-round(odds + split.chi2 / 2, 6), pair, split, odds))
     for rough, pair, (levels, partner, _, _), odds in sorted(trials)[:_RUNNERS_UP]:
-        test = (grid.contexts(partner) or [None])[0]
+        test = next(iter(grid.contexts(partner)), None)
         if rough > 0 or pair in better or test is None:
             continue
         null = _null(fit, pair)

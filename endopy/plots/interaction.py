@@ -149,7 +149,7 @@ def _verdict(pair: pd.Series) -> str:
     )
     q = "q < 0.001" if pair["q_value"] < 0.001 else f"q = {pair['q_value']:.2g}"
     unit = " in log odds" if pair["scale"] == "log odds" else ""
-    headline = f"Supported ({q})" if pair["supported"] else "Not supported"
+    headline = f"Supported ({q})" if pair["supported"] else "Not supported, allowing for the search"
     return f"{headline}.\nAdjusted double difference{unit}: {effect} (95% CI {low} to {high})."
 
 
