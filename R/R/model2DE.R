@@ -91,8 +91,8 @@ preCluster <- function(model, model_type, data, target, times = 10, p = 0.5, sam
 #'
 #' Made for `clustermq::Q()`. It reads its other inputs from the worker's global variables: `data` and `exec`
 #' of [preCluster()], `target`, and, where they are set, `classPos`, `prune`, `maxDecay`, `typeDecay`,
-#' `filter`, `min_imp`, `in_parallel`, `n_cores` and `compat`. Without `compat`, the mode is the one that
-#' `exec` was prepared in.
+#' `filter`, `min_imp`, `in_parallel`, `n_cores` and `compat`. Without `compat` or `classPos`, they are those
+#' that `exec` was prepared with.
 #'
 #' @param partition The rows of one resample.
 #' @return A list of `pdecisions` (the number of rules after pruning), `rules`, `nodes_agg` and `edges_agg`.
@@ -110,7 +110,9 @@ model2DE_cluster <- function(partition) {
     stop("model2DE_cluster() needs these global variables: ", toString(absent), ". Give them to Q() in `export`.",
          call. = FALSE)
   }
-  compat <- c(global("compat"), attr(arguments$exec, "endopy")$compat, getOption("endopy.compat", FALSE))[[1]]
+  prepared <- attr(arguments$exec, "endopy")
+  if (is.null(arguments$classPos)) arguments$classPos <- prepared$classPos
+  compat <- c(global("compat"), prepared$compat, getOption("endopy.compat", FALSE))[[1]]
   threads <- count_threads(global("in_parallel"), global("n_cores"))
   python("model2de_cluster", c(arguments, list(partitions = list(partition), n_jobs = threads, compat = compat)))
 }
@@ -119,7 +121,6 @@ with_partitions <- function(name, arguments) {
   drawing <- c("times", "p", "sample_weight", "seed")
   partitions <- do.call(draw_partitions, arguments[c(drawing, "target", "classPos")])
   result <- python(name, c(arguments[setdiff(names(arguments), drawing)], list(partitions = partitions)))
-  data.table::setattr(result$exec, "endopy", list(compat = arguments$compat))
   c(list(partitions = partitions), result)
 }
 

@@ -16,6 +16,6 @@ A list of \code{pdecisions} (the number of rules after pruning), \code{rules}, \
 \description{
 Made for \code{clustermq::Q()}. It reads its other inputs from the worker's global variables: \code{data} and \code{exec}
 of \code{\link[=preCluster]{preCluster()}}, \code{target}, and, where they are set, \code{classPos}, \code{prune}, \code{maxDecay}, \code{typeDecay},
-\code{filter}, \code{min_imp}, \code{in_parallel}, \code{n_cores} and \code{compat}. Without \code{compat}, the mode is the one that
-\code{exec} was prepared in.
+\code{filter}, \code{min_imp}, \code{in_parallel}, \code{n_cores} and \code{compat}. Without \code{compat} or \code{classPos}, they are those
+that \code{exec} was prepared with.
 }

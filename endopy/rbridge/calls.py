@@ -206,8 +206,11 @@ for _name in (
 
 
 def _plan(runs: Runs) -> dict[str, Any]:
+    """The workers have no model to ask, so the mode and the class travel with the rules."""
     prepared = runs.prepared
-    return {"exec": rule_table(prepared, prepared.ruleset.rules), "data": dummy_data(prepared)}
+    about = {"compat": prepared.settings["compat"], "classPos": prepared.target.class_pos}
+    rules = with_attributes(rule_table(prepared, prepared.ruleset.rules), {"endopy": about})
+    return {"exec": rules, "data": dummy_data(prepared)}
 
 
 def _pieces(runs: Runs) -> list[Any]:

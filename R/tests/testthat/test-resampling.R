@@ -16,6 +16,15 @@ for (compat in c(FALSE, TRUE)) {
   })
 }
 
+test_that("workers take numeric labels for classes if the model does", {
+  labels <- as.numeric(iris$Species == "versicolor")
+  arguments <- list(fit_forest(y = factor(labels)), "rf", flowers, labels, times = 1, discretize = TRUE)
+  plan <- do.call(preCluster, arguments)
+  piece <- with_globals(list(data = plan$data, target = labels, exec = plan$exec), model2DE_cluster(plan$partitions[[1]]))
+  expect_message(whole <- do.call(model2DE_resampling, arguments), "Positive class: 1")
+  expect_equal(keyed(piece$rules, "err"), keyed(whole$resamp[[1]]$rules, "err"))
+})
+
 test_that("evaluateAlpha() counts the stable rules and their rows", {
   runs <- resample()
   alphas <- evaluateAlpha(runs, c(1, 20))
