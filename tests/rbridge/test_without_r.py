@@ -14,6 +14,7 @@ import endopy
 from endopy.cli import main
 from endopy.rbridge import compare, handover, session
 from endopy.rbridge.comparison import first_differing
+from endopy.rbridge.files import read_rows
 from endopy.rbridge.matching import Matcher
 from endopy.rbridge.serial import dumps, loads
 from endopy.rbridge.stages import Stage
@@ -153,3 +154,11 @@ def test_ties():
     assert selection_tie(swapped, [rules(a=best, b=best)], 1.5)
     assert not selection_tie(swapped, [rules(a=best, b=best)], 2)
     assert not selection_tie(swapped, [rules(a=best, b=[1, 0, 0.9, 1])], 1.5)
+
+
+def test_the_command_joins_the_sample_sheet_by_id(tmp_path):
+    (tmp_path / "table.csv").write_text("sample,a,b\nS1,1,2\nS2,3,4\nS3,5,7\n")
+    (tmp_path / "sheet.csv").write_text("sample,disease\nS3,yes\nS9,no\nS1,no\nS2,maybe\n")
+    data, y = read_rows(tmp_path / "table.csv", "disease", tmp_path / "sheet.csv")
+    assert data.columns.tolist() == ["a", "b"]
+    assert y.to_dict() == {"S1": "no", "S2": "maybe", "S3": "yes"}
