@@ -133,13 +133,15 @@ def _unpack_table(item: dict[str, Any]) -> Table:
     require(
         cells.dtype == float and cells.shape == (item["rows"], len(names)), "its table has the wrong shape"
     )
+    require(not (item["absent_is_missing"] and isinstance(cells, np.ndarray)), "its table is not sparse")
+    sentinel, span = item["sentinel"], item["sentinel_range"]
     return Table(
         names=names,
         cells=cells,
         levels={int(column): _labels(labels) for column, labels in item["levels"]},
         index=index and pd.Index(list(_labels(index["labels"]))).set_names(index["names"]),
-        sentinel=item["sentinel"],
-        sentinel_range=item["sentinel_range"] and tuple(item["sentinel_range"]),
+        sentinel=None if sentinel is None else float(sentinel),
+        sentinel_range=None if span is None else (float(span[0]), float(span[1])),
         absent_is_missing=bool(item["absent_is_missing"]),
         transform=_already_transformed if item["transformed"] else None,
         named=bool(item["named"]),

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from endopy import limits
-from endopy._jit import bare_kernel
+from endopy._jit import bare_kernel, inline
 from endopy.rules.bits import meet, new_bitsets
 from endopy.rules.chunks import Bitsets
 from endopy.rules.merge import distinct_tests, merge
 from endopy.rules.rows import Layout, RowIndex, index_rows
 from endopy.rules.ruleset import GT, IN, Rules, RuleSet, Tests, offsets_of, ranges
+
+_ROWS_A_CALL = 1 << 22
 
 
 def spread(ruleset: RuleSet, only_groups: bool = False) -> RuleSet:
@@ -40,23 +42,36 @@ def spread(ruleset: RuleSet, only_groups: bool = False) -> RuleSet:
     result = replace(ruleset, tests=tests)
     index = _everyone_passes(tests) if only_groups else index_rows(result)
     bitsets = Bitsets(index, Layout.plain(ruleset.table.n_rows))
-    parts, room = [], np.array([limits.RULES, limits.TESTS])
-    for start, stop in bitsets.chunks(laid_out):
-        part = laid_out.between(start, stop)
-        bits, local = bitsets.of(part)
-        lengths = np.where(combinations[start:stop] > 0, rules.lengths[start:stop], 0)
-        flags = closes[laid_out.offsets[start] : laid_out.offsets[stop]]
-        depth = lengths.max(initial=0) + 1
-        arguments = (bits, local, part.ids, part.offsets, flags, lengths, new_bitsets(depth, bits.shape[1]))
-        chosen, found = np.empty(depth, np.int64), np.zeros(part.size, np.int64)
-        _combine(*arguments, chosen, found, np.empty(0, np.int32), room)
-        if room.min() < 0:
-            raise _too_many()
-        ids = np.empty(found @ lengths, np.int32)
-        _combine(*arguments, chosen, np.zeros_like(found), ids, np.array([limits.RULES, limits.TESTS]))
-        n = part.n / np.maximum(combinations[start:stop], 1)
-        parts.append(Rules.of_lengths(ids, np.repeat(lengths, found), np.repeat(n, found)))
-    return replace(result, rules=merge(Rules.join(parts)))
+    lengths = np.where(combinations > 0, rules.lengths, 0)
+    ids, found = _all_combinations(bitsets, laid_out, closes, lengths, ruleset.table.n_rows)
+    n = rules.n / np.maximum(combinations, 1)
+    return replace(result, rules=merge(Rules.of_lengths(ids, np.repeat(lengths, found), np.repeat(n, found))))
+
+
+def _all_combinations(
+    bitsets: Bitsets, laid_out: Rules, closes: np.ndarray, lengths: np.ndarray, rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The tests of every combination, and how many each rule has. They are all counted before any is written."""
+    chunks = bitsets.chunks(laid_out, max(1, _ROWS_A_CALL // rows))
+    depth = lengths.max() + 1
+    work = (
+        new_bitsets(depth, bitsets.words),
+        np.zeros((depth, bitsets.words + 1), np.uint32),
+        np.empty(depth, np.int64),
+    )
+
+    def visit(out: np.ndarray) -> np.ndarray:
+        found, room = np.zeros(laid_out.size, np.int64), np.array([limits.RULES, limits.TESTS])
+        for start, stop in chunks:
+            part, own = laid_out.between(start, stop), slice(start, stop)
+            options = *bitsets.of(part), part.ids, part.offsets, closes[laid_out.offsets[start] :]
+            _combine(*options, lengths[own], *work, found[own], out[limits.TESTS - room[1] :], room)
+            if room.min() < 0:
+                raise _too_many()
+        return found
+
+    ids = np.empty(visit(np.empty(0, np.int32)) @ lengths, np.int32)
+    return ids, visit(ids)
 
 
 def _everyone_passes(tests: Tests) -> RowIndex:
@@ -92,6 +107,29 @@ def _options(ruleset: RuleSet, only_groups: bool) -> tuple[Tests, np.ndarray, np
     return distinct, options, offsets_of(np.bincount(owner, minlength=tests.size))
 
 
+@inline
+def _narrow(rows: np.ndarray, live: np.ndarray, depth: int, bits: np.ndarray, test: int) -> int:
+    """Take the rows at `depth` that pass `test` one level down. Returns 0 if there is none.
+
+    Once few are left, only the words that hold one are kept up. `live[depth]` lists them, and ends with their
+    number, which is 0 before that.
+    """
+    words, listed = rows.shape[1], 0
+    if live[depth, words]:
+        for i in range(live[depth, words]):
+            word = live[depth + 1, listed] = live[depth, i]
+            rows[depth + 1, word] = both = rows[depth, word] & bits[test, word]
+            listed += both != 0
+        live[depth + 1, words] = listed
+        return listed
+    count = meet(rows, depth, bits, test, 0, rows, depth + 1)[1]
+    for word in range(words if 0 < count < words // 8 else 0):
+        live[depth + 1, listed] = word
+        listed += rows[depth + 1, word] != 0
+    live[depth + 1, words] = listed
+    return count
+
+
 @bare_kernel
 def _combine(
     bits: np.ndarray,
@@ -101,6 +139,7 @@ def _combine(
     closes: np.ndarray,
     lengths: np.ndarray,
     rows: np.ndarray,
+    live: np.ndarray,
     chosen: np.ndarray,
     found: np.ndarray,
     out: np.ndarray,
@@ -116,7 +155,7 @@ def _combine(
         depth, option = 0 if lengths[rule] else -1, offsets[rule]
         while depth >= 0:
             chosen[depth] = option
-            if meet(rows, depth, bits, local[option], 0, rows, depth + 1)[1]:
+            if _narrow(rows, live, depth, bits, local[option]):
                 if depth + 1 < lengths[rule]:
                     while not closes[option]:
                         option += 1

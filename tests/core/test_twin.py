@@ -70,6 +70,15 @@ def test_stability_selection(regression, k):
     )
 
 
+def test_spreading_many_rows_over_many_levels():
+    X, y = table(0, 5000)
+    model = forest(X, y, trees=1, depth=12)
+    ours = endopy.model2de(model, "rf", X, y, discretize=True, k=4, prune=False, filter=False)
+    rules, columns = plain_rules(model, X, 4)
+    expected = {as_python(rule): n for rule, n in rules.items() if plain.passes(rule, columns).any()}
+    assert dict(zip(rules_of(ours), ours.rules["n"], strict=True)) == pytest.approx(expected)
+
+
 def long_rules(seed, length, regression, count, rows=600):
     """Rules of loose tests on many columns, each of which holds at least the row it was built around."""
     rng = np.random.default_rng(seed)
