@@ -16,10 +16,10 @@ from .plots.classes import plot_classes as plot_classes
 from .plots.features import plot_features as plot_features
 from .plots.network import plot_network as plot_network
 from .rbridge.compare import compare_with_r as compare_with_r
-from .resampling import Runs as Runs
 from .resampling import model2de_cluster as model2de_cluster
 from .resampling import model2de_resampling as model2de_resampling
 from .resampling import pre_cluster as pre_cluster
+from .runs import Runs as Runs
 from .selection import evaluate_alpha as evaluate_alpha
 from .selection import gather as gather
 from .selection import stability_selection as stability_selection

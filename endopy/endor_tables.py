@@ -10,11 +10,11 @@ from endopy.analysis import alone, renaming
 from endopy.compat import Choices
 from endopy.ensemble import DecisionEnsemble
 from endopy.prepare import Prepared
-from endopy.resampling import Runs
 from endopy.rules.notation import write_tests
 from endopy.rules.ruleset import Rules
 from endopy.rules.text import join_tests
 from endopy.rules.variables import variable_values
+from endopy.runs import Runs
 from endopy.steps.network import EdgeTerms, NodeTerms, edge_terms, node_terms
 from endopy.steps.sample import Sample
 from endopy.steps.score import Scored, ranking, score

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from endopy.resampling import Runs
+from endopy.runs import Runs
 
 
 def fingerprint(runs: Runs) -> dict[str, Any]:

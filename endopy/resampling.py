@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -13,63 +13,14 @@ from endopy.analysis import Outcome, analyse
 from endopy.compat import Choices, choices
 from endopy.options import checked, names_its_options
 from endopy.partitions import count_rows, draw_partitions
-from endopy.prepare import Inputs, Prepared, prepare, read_inputs
+from endopy.prepare import Inputs, prepare, read_inputs
 from endopy.rules.rows import RowIndex
 from endopy.rules.ruleset import Rules
+from endopy.runs import Runs, as_runs
 from endopy.steps.dummies import DummyVar
 from endopy.steps.measure import measure
 from endopy.steps.sample import Sample
 from endopy.workers import Progress, Workers
-
-
-@dataclass(eq=False, repr=False)
-class Runs:
-    """Prepared rules, their resamples, and the outcome of those that have run.
-
-    `model2de_resampling` gives it whole. `pre_cluster` gives it with nothing run, and `model2de_cluster` with
-    one resample. `stability_selection` and `evaluate_alpha` take one, or a list of pieces.
-
-    Attributes
-    ----------
-    settings : dict
-        The options that made it.
-    """
-
-    prepared: Prepared
-    settings: dict[str, Any]
-    copies: np.ndarray
-    outcomes: dict[int, Outcome | None] = field(default_factory=dict)
-
-    @property
-    def partitions(self) -> list[np.ndarray]:
-        """The row positions that each resample draws."""
-        return [np.repeat(np.arange(len(copies)), copies) for copies in self.copies]
-
-    @property
-    def resamples(self) -> pd.DataFrame:
-        """For each resample that has run: `one_class`, and its rules after pruning (`pdecisions`) and filtering."""
-        rows = [
-            (number, outcome is None, *((outcome.pruned, outcome.scored.rules.size) if outcome else (0, 0)))
-            for number, outcome in sorted(self.outcomes.items())
-        ]
-        return pd.DataFrame(rows, columns=["resample", "one_class", "pdecisions", "rules"])
-
-    def to_endor(self) -> dict[str, Any]:
-        """`data`, `exec` and `partitions` as endoR has them, and in `resamp` each resample's tables."""
-        from endopy.endor_tables import runs_tables
-
-        return runs_tables(self)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the runs, with their data, to a file that `endopy.load` reads."""
-        from endopy.io.saved import save
-
-        save(self, path)
-
-    def __repr__(self) -> str:
-        rules, rows = self.prepared.ruleset.rules.size, self.copies.shape[1]
-        done = f"{len(self.outcomes):,} of {len(self.copies):,} resamples done"
-        return f"Runs of {rules:,} rules on {rows:,} rows: {done}"
 
 
 @names_its_options
@@ -269,19 +220,6 @@ def model2de_cluster(
         )
     outcome = _run(replace(_Job.of(piece), workers=workers), plan.copies[numbers[0]])
     return replace(piece, outcomes=dict.fromkeys(numbers, outcome))
-
-
-def as_runs(runs: Any) -> Runs:
-    """`runs` itself, or what its file holds."""
-    if isinstance(runs, str | os.PathLike):
-        from endopy.io.saved import load
-
-        runs = load(runs)
-    if not isinstance(runs, Runs):
-        raise TypeError(
-            f"Expected what model2de_resampling, pre_cluster or model2de_cluster gives, not a {type(runs).__name__}."
-        )
-    return runs
 
 
 def _analysis(

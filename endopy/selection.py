@@ -12,10 +12,10 @@ from endopy.analysis import Outcome, build_network, check_taxa
 from endopy.ensemble import DecisionEnsemble, advice
 from endopy.fingerprint import differences, fingerprint
 from endopy.options import checked, names_its_options
-from endopy.resampling import Runs, as_runs
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.merge import find_rules, merge_with_places
 from endopy.rules.ruleset import Rules
+from endopy.runs import Runs, as_runs
 from endopy.steps.measure import measure_resamples
 from endopy.steps.network import Samples
 from endopy.steps.score import Scored, ranking

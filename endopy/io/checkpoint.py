@@ -8,7 +8,7 @@ from endopy.analysis import Outcome
 from endopy.fingerprint import differences, fingerprint
 from endopy.io.archive import read_archive, write_archive
 from endopy.io.saved import pack_outcome, unpack_outcome
-from endopy.resampling import Runs
+from endopy.runs import Runs
 
 
 class Checkpoint:

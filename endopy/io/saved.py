@@ -21,8 +21,8 @@ from endopy.io.saved_rules import (
     unpack_rules,
     vector,
 )
-from endopy.resampling import Runs
 from endopy.rules.ruleset import Rules
+from endopy.runs import Runs
 from endopy.steps.network import NodeTerms
 from endopy.steps.score import Scored
 

@@ -17,9 +17,9 @@ from endopy.rbridge.arguments import R_NAMES, python_arguments
 from endopy.rbridge.layout import in_r_types
 from endopy.rbridge.pooled import Pool
 from endopy.rbridge.serial import dumps, loads, named, with_attributes
-from endopy.resampling import Runs
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.rows import index_rows
+from endopy.runs import Runs
 from endopy.stepwise.levels import Splits
 from endopy.stepwise.reading import as_written
 

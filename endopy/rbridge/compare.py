@@ -23,8 +23,9 @@ from endopy.rbridge.matching import Matcher
 from endopy.rbridge.session import require_endor, run_endor
 from endopy.rbridge.stages import Stage
 from endopy.rbridge.ties import with_tied_cuts
-from endopy.resampling import Runs, model2de_resampling
+from endopy.resampling import model2de_resampling
 from endopy.rules.literal import RuleSource
+from endopy.runs import Runs
 from endopy.selection import stability_selection
 
 _RESAMPLING = {"times", "p", "partitions", "sample_weight", "seed", "alpha_error", "pi_thr"}

@@ -11,7 +11,7 @@ from endopy.ensemble import DecisionEnsemble
 from endopy.io.atomic import replacing
 from endopy.rbridge.serial import dumps, named
 from endopy.rbridge.session import push
-from endopy.resampling import Runs
+from endopy.runs import Runs
 
 
 def to_r(result: DecisionEnsemble | Runs) -> Any:
