@@ -24,13 +24,20 @@ _LINEAGE_COLUMNS = {"taxonomy", "taxon", "consensuslineage", "lineage"}
 # R's read.csv turns the separators in a column name into points.
 _SEPARATOR = re.compile(r"[;|]|(?<!\.)\.{1,3}(?=[dkpcofgst]__|D_\d+__|__)")
 _PREFIX = re.compile(r"(?:(sk|[dkpcofgst])|D_(\d{1,2}))__")
+_KINGDOMS = "Bacteria|Archaea|Eukaryota|Fungi|Viruses"
 _START = re.compile(
     r"(sk|[dkpcofgst]|D_\d)__.*(;|\||\.[pcofgst]__|\.D_\d__)|(sk|[dk]|D_0)__"
-    r"|(Root;\s*)?(Bacteria|Archaea|Eukaryota|Fungi|Viruses)(\(\d+\))?\s*[;|]"
+    rf"|(?i:(Root;\s*)?({_KINGDOMS})(\(\d+\))?\s*[;|])"
 )
+# A spreadsheet's UPPER, PROPER or Replace leaves prefixes in capitals, or with spaces for their underscores.
+_LETTER = r"sk|[dkpcofgst]|D[_ ]\d{1,2}"
+_RETYPED = re.compile(
+    rf"(?!(sk|[dkpcofgst]|D_\d)__)(?i:({_LETTER})(__|  )(({_KINGDOMS})$|.*[;|.]\s*({_LETTER})(__|  )))"
+)
+_RETYPED_PREFIX = re.compile(rf"(?i)(?<![^;|.])\s*({_LETTER})(__|  |\s*$)")
 _CONFIDENCE = re.compile(r"\(\d+(\.\d+)?\)$")
 _NO_NAME = re.compile(
-    r"_*|NA|None|Other|Ambiguous_taxa|(?i:incertae_sedis|(\w+_)?metagenome"
+    r"_*|NA|(?i:none|other|ambiguous_taxa|incertae_sedis|(\w+_)?metagenome"
     r"|(uncultured|unclassified|unidentified|unassigned|unknown)(_.*)?|.*_unclassified)"
 )
 
@@ -43,7 +50,7 @@ class Lineages(dict[str, str]):
 
 
 def is_lineage(text: str) -> bool:
-    return bool(_START.match(text))
+    return bool(_START.match(text) or _RETYPED.match(text))
 
 
 def mostly_lineages(cells: Iterable[object]) -> bool:
@@ -55,7 +62,9 @@ def split(text: str) -> Lineage:
     """The name at each rank as written, with "" at a rank that has none."""
     names: dict[int, str] = {}
     depth = -1
-    for part in _SEPARATOR.split(text.removeprefix("Root;").rstrip("; ")):
+    if _RETYPED.match(text):
+        text = _RETYPED_PREFIX.sub(_usual_prefix, text)
+    for part in _SEPARATOR.split(re.sub("(?i)^Root;", "", text).rstrip("; ")):
         part = _CONFIDENCE.sub("", part.strip())
         depth += 1
         if prefix := _PREFIX.match(part):
@@ -63,6 +72,11 @@ def split(text: str) -> Lineage:
             part = part[prefix.end() :]
         names[depth] = "_".join(part.split())
     return tuple(names.get(depth, "") for depth in range(min(max(names) + 1, len(RANKS))))
+
+
+def _usual_prefix(found: re.Match[str]) -> str:
+    letter = found[1]
+    return f"D_{letter[2:]}__" if letter[-1].isdigit() else f"{letter.lower()}__"
 
 
 def named(lineage: Lineage) -> Lineage:
