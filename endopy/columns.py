@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from numbers import Real
 
 import numpy as np
 
@@ -49,7 +50,8 @@ def label_codes(labels: Sequence[Hashable], known: Sequence[Hashable]) -> np.nda
     """The place of each label in `known`, or -1.
 
     A file may hold as text what the table holds as a number, so 4 finds "4" and True finds "TRUE".
-    Text is only ever equal to the same text: "01" does not find "1".
+    Text is only ever equal to the same text: "01" does not find "1". Any other label, such as an interval or a
+    date, finds its own text, which is how a saved result holds it.
     """
     place = {label: code for code, label in enumerate(known)}
     if any(label not in place for label in labels):
@@ -60,6 +62,8 @@ def label_codes(labels: Sequence[Hashable], known: Sequence[Hashable]) -> np.nda
         for label in labels:
             if isinstance(label, str) and label not in place:
                 place[label] = numbers.get(_number(label), -1)
+            elif label not in place and not isinstance(label, Real):
+                place[label] = place.get(str(label), -1)
     return np.array([place.get(label, -1) for label in labels], np.intp)
 
 

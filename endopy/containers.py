@@ -60,6 +60,9 @@ def align_columns(
     """
     source = _open(data)
     own = _names(source)
+    if own is None and names is not None and isinstance(source, pd.DataFrame):
+        numbers = tuple(map(str, source.columns))
+        own = numbers if set(names) <= set(numbers) else None
     if own is None or names is None:
         _check_width(source, n_features, "model" if names is None else "data")
         return _convert(source, own or names), np.arange(n_features)
@@ -103,7 +106,7 @@ def conform(data: Any, like: Table) -> Table:
         return like
     if like.transform is not None and not (isinstance(data, Table) and data.transform is not None):
         data = like.transform(data)
-    table, positions = align_columns(data, like.names if like.named else None, len(like.names))
+    table, positions = align_columns(data, _names_to_find(like, data), len(like.names))
     table = take_columns(table, positions)
     table = as_levels(as_numbers(table, set(table.levels) - set(like.levels)), list(like.levels))
     differing = {j: labels for j, labels in like.levels.items() if table.levels[j] != labels}
@@ -202,6 +205,15 @@ def _names(source: Any) -> tuple[str, ...] | None:
     names = tuple(map(str, columns.tolist()))
     refuse_duplicates(names)
     return names
+
+
+def _names_to_find(like: Table, data: Any) -> Sequence[str] | None:
+    """The names of `like`. If it came from a frame with numbered columns, those numbers, where `data` has them."""
+    if like.named:
+        return like.names
+    width = len(like.names)
+    numbered = like.index is not None and isinstance(data, pd.DataFrame) and set(data) == set(range(width))
+    return tuple(map(str, range(width))) if numbered else None
 
 
 def _check_width(source: Any, n_features: int, nameless: str) -> None:
