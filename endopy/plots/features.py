@@ -13,10 +13,10 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
-from endopy.options import names_its_options
+from endopy.options import check_range, names_its_options
 from endopy.plots import style
 from endopy.plots.levels import LevelMap, check_order
-from endopy.plots.sheet import Sheet, check_limit
+from endopy.plots.sheet import Sheet
 from endopy.plots.style import GRID, HIGH, INK, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE, plain, shorten
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def draw_features(
     max_features: int | None,
 ) -> tuple[Figure, list[Axes]]:
     """Draw two panels for each result, on shared rows and scales. Return the figure and the panels."""
-    check_limit("max_features", max_features)
+    check_range("max_features", max_features, 1, optional=True)
     order = check_order(levels_order)
     ranked = _ranked(results)
     if not ranked:

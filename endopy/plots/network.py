@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.typing import ColorType
 
-from endopy.options import names_its_options
+from endopy.options import check_range, names_its_options
 from endopy.plots import placement, style, subnet
 from endopy.plots.layouts import check_layout
-from endopy.plots.sheet import SMALLEST_ZOOM, Sheet, check_limit
+from endopy.plots.sheet import SMALLEST_ZOOM, Sheet
 from endopy.plots.style import HIGH, INK, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE
 from endopy.plots.subnet import Subnet
 
@@ -122,8 +122,8 @@ def _check_options(
     path_length: object, layout: object, text_size: object, seed: object, max_nodes: object, max_edges: object
 ) -> None:
     check_layout(layout)
-    check_limit("max_nodes", max_nodes, 2)
-    check_limit("max_edges", max_edges)
+    check_range("max_nodes", max_nodes, 2, optional=True)
+    check_range("max_edges", max_edges, 1, optional=True)
     if path_length is not None and not (isinstance(path_length, Real) and float(path_length) >= 1):
         raise ValueError(f"path_length must be 1 or more, or None for no limit; got {path_length!r}.")
     if not (isinstance(text_size, Real) and 1 <= float(text_size) <= 72):

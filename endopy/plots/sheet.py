@@ -3,8 +3,6 @@
 Planning in points is what keeps labels apart: their sizes are known before anything is drawn.
 """
 
-from numbers import Integral
-
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -38,14 +36,6 @@ SMALLEST_ZOOM = 0.62
 _CAPTIONS = 50.0
 
 Rect = tuple[float, float, float, float]
-
-
-def check_limit(name: str, value: object, least: int = 1) -> None:
-    """Refuse a limit that is neither None nor a whole number from `least` up."""
-    if value is not None and (
-        isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least
-    ):
-        raise ValueError(f"{name} must be a whole number of {least} or more, or None for all; got {value!r}.")
 
 
 def _in_points(space: Axes | Figure | SubFigure) -> np.ndarray:

@@ -8,7 +8,6 @@ import io
 import os
 from collections.abc import Sequence
 from importlib.resources import files
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +18,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from endopy.io.atomic import replacing
+from endopy.options import check_range
 from endopy.plots import style
 from endopy.plots.alpha import plot_alpha
 from endopy.plots.features import plot_features
@@ -128,8 +128,7 @@ def _check(
         style.check_table("alphas", alphas, ("alpha", "n_dec", "n_samp"), "evaluate_alpha")
     if validation is not None:
         style.check_table("validation", validation, _VALIDATION, "de.validate")
-    if not isinstance(min_group, Integral) or int(min_group) < 1:
-        raise ValueError(f"min_group must be a whole number of 1 or more; got {min_group!r}.")
+    check_range("min_group", min_group, 1)
 
 
 def _result(de: DecisionEnsemble, words: Wording, validation: pd.DataFrame | None) -> dict[str, Any]:

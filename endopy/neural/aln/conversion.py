@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from endopy.neural.aln.expression import Expression, leaves, merged, rebuilt
 from endopy.neural.aln.network import Layout, Network, Nodes, Pieces
 from endopy.neural.aln.proofs import Outline
+from endopy.options import check_range
 
 MAX_DEPTH = 30
 MAX_BLOCKS = 1 << 14
@@ -38,8 +38,7 @@ def convert(network: Network, depth: int, X: np.ndarray | None = None) -> Layout
     Any cuts give an exact result. They are made level by level, so the tree is balanced if it has to stop
     at `MAX_BLOCKS`.
     """
-    if not isinstance(depth, Integral) or not 1 <= depth <= MAX_DEPTH:
-        raise ValueError(f"The depth must be a whole number from 1 to {MAX_DEPTH}, not {depth!r}.")
+    check_range("depth", depth, 1, MAX_DEPTH)
     pieces, box = network.pieces, network.variables.box
     outline = Outline.of(merged(network.tree))
     root = outline.expression(outline.simplified(pieces, box[None])[0][0])

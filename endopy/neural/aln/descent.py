@@ -4,7 +4,7 @@ import copy
 import math
 import warnings
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from endopy.neural.aln import kernels
 from endopy.neural.aln.definition import Definition
 from endopy.neural.aln.network import Pieces, Variables, evaluated
 from endopy.neural.aln.regression import Limits, fit_piece
+from endopy.options import check_range
 
 LARGEST = 1e100
 _IDLE_CHECK = 10
@@ -29,9 +30,8 @@ class Controls:
     simplify: bool = False
 
     def __post_init__(self) -> None:
-        for name, count in (("max_epochs", self.max_epochs), ("n_init", self.n_init)):
-            if not isinstance(count, Integral) or count < 1:
-                raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}.")
+        check_range("max_epochs", self.max_epochs, 1)
+        check_range("n_init", self.n_init, 1)
         target, rate = self.target_rms, self.learning_rate
         if target is not None and not (isinstance(target, Real) and target >= 0):
             raise ValueError(f"The target RMS error must be a number of at least 0, not {target!r}.")

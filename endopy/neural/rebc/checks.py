@@ -1,7 +1,6 @@
 """Checks of settings, rows and labels, and warnings about a result that should not be trusted."""
 
 import warnings
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -12,39 +11,23 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from endopy.neural.rebc.report import Report
 from endopy.neural.rebc.weights import MAX_DIRECT_LIMIT
+from endopy.options import check_range
 from endopy.table import Table
 
-_RANGES = {
-    "n_hidden": (Integral, 1, np.inf),
-    "n_bins": (Integral, 2, np.inf),
-    "eps1": (Real, 0, np.inf),
-    "eps2": (Real, 0, np.inf),
-    "beta": (Real, 0, np.inf),
-    "eta2": (Real, 0, 0.5),
-    "min_accuracy": (Real, 0, 1),
-    "max_accuracy_loss": (Real, 0, 1),
-    "n_init": (Integral, 1, np.inf),
-    "direct_limit": (Integral, 0, MAX_DIRECT_LIMIT),
-    "cluster_tolerance": (Real, 0, 1),
-    "max_rules": (Integral, 1, np.inf),
-}
-_OPTIONAL = {"n_hidden", "min_accuracy"}
 _READABLE_LITERALS = 200
 _FAITHFUL = 0.9
 
 
 def check_settings(settings: dict[str, Any]) -> None:
-    for name, (kind, low, high) in _RANGES.items():
-        value = settings[name]
-        if value is None and name in _OPTIONAL:
-            continue
-        noun = "a whole number" if kind is Integral else "a number"
-        span = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
-        message = f"{name} must be {noun} {span}, not {value!r}."
-        if not isinstance(value, kind):
-            raise TypeError(message)
-        if not low <= float(value) <= high or value == np.inf:
-            raise ValueError(message)
+    for name, least in (("n_bins", 2), ("n_init", 1), ("max_rules", 1)):
+        check_range(name, settings[name], least)
+    for name in ("eps1", "eps2", "beta"):
+        check_range(name, settings[name], 0, whole=False)
+    for name, most in (("eta2", 0.5), ("max_accuracy_loss", 1), ("cluster_tolerance", 1)):
+        check_range(name, settings[name], 0, most, whole=False)
+    check_range("direct_limit", settings["direct_limit"], 0, MAX_DIRECT_LIMIT)
+    check_range("n_hidden", settings["n_hidden"], 1, optional=True)
+    check_range("min_accuracy", settings["min_accuracy"], 0, 1, whole=False, optional=True)
 
 
 def check_rows(X: Any, fitted: Any = None) -> Any:

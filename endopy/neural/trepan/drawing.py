@@ -1,7 +1,6 @@
 """A tree, and its fidelity against its size, in matplotlib."""
 
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from endopy.neural.mofn import literal_text
 from endopy.neural.trepan.text import edge_texts, is_binary, label_text
 from endopy.neural.trepan.tree import Node, Tree
+from endopy.options import check_range
 from endopy.plots import style
 
 # Lengths are in points.
@@ -78,8 +78,7 @@ def _canvas(ax: Axes | None, left: float, width: float, height: float) -> tuple[
 
 def plot_tree(tree: Tree, max_depth: int | None, ax: Axes | None) -> Axes:
     """Tests in white boxes. A leaf has its class's colour, that class's share, and its training rows."""
-    if max_depth is not None and (not isinstance(max_depth, Integral) or max_depth < 0):
-        raise ValueError(f"max_depth must be None or a whole number of 0 or more; got {max_depth!r}.")
+    check_range("max_depth", max_depth, 0, optional=True)
     columns = replace(tree.columns, names=tuple(style.shorten(tree.columns.names)))
     tree = Tree(tree.nodes, columns, style.shorten(map(label_text, tree.classes), 30))
     limit = len(tree.nodes) if max_depth is None else max_depth

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import fields, replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from endopy.neural.trepan.layout import Layout, dense, own_copy
 from endopy.neural.trepan.oracle import Oracle, imitate
 from endopy.neural.trepan.settings import Settings
 from endopy.neural.trepan.tree import Tree, winners
+from endopy.options import check_range
 from endopy.rules.literal import Literal
 from endopy.table import Table
 
@@ -176,8 +176,7 @@ class Trepan(ClassifierMixin, BaseEstimator):
             Held-out rows for `history_` and `validation_stop`.
         """
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        if not isinstance(self.max_rules, Integral) or self.max_rules < 1:
-            raise ValueError(f"max_rules must be a whole number of 1 or more; got {self.max_rules!r}.")
+        check_range("max_rules", self.max_rules, 1)
         if y_valid is not None and X_valid is None:
             raise ValueError("y_valid was given without X_valid.")
         oracle, layout = Oracle(self.oracle), Layout(X, self.discrete)

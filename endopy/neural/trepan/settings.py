@@ -1,12 +1,12 @@
 """The settings of an extraction, and the values that each may take."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
-from typing import Any
+from numbers import Integral
 
 import numpy as np
+
+from endopy.options import check_range
 
 VARIANTS = ("trepan", "disjunctive_trepan", "conjunctive_trepan", "lo_mofn")
 CHOICES = {
@@ -16,20 +16,13 @@ CHOICES = {
     "kernel_width": ("sqrt", "log"),
     "distribution_type": ("local", "global"),
 }
-_SHARE = "from 0 to 1", lambda value: 0 <= value <= 1
-_POSITIVE = "of 1 or more", lambda value: value >= 1
-_NOT_NEGATIVE = "of 0 or more", lambda value: 0 <= value < math.inf
-_RANGES: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "beam_width": _POSITIVE,
-    "patience_counter": _POSITIVE,
-    "mofn_level": _SHARE,
-    "anchor": _SHARE,
-    "distribution_alpha": _SHARE,
-    "min_estimation_fraction": _SHARE,
-    "patience_threshold": _SHARE,
-    "stop_z": ("from 0 to 100", lambda value: 0 <= value <= 100),
-    "stop_epsilon": ("above 0 and below 0.5", lambda value: 0 < value < 0.5),
-    "validation_stop": ("that is 0 or 1", lambda value: value in (0, 1)),
+_SHARES = ("mofn_level", "anchor", "distribution_alpha", "min_estimation_fraction", "patience_threshold")
+# The least and the most, where they are not 0 and no limit.
+_RANGES: dict[str, tuple[float, float]] = {
+    "beam_width": (1, math.inf),
+    "patience_counter": (1, math.inf),
+    "stop_z": (0, 100),
+    **dict.fromkeys(_SHARES, (0, 1)),
 }
 
 
@@ -63,11 +56,14 @@ class Settings:
             if name in CHOICES:
                 if not isinstance(value, str) or value not in CHOICES[name]:
                     raise ValueError(f"{name} must be one of {', '.join(CHOICES[name])}; got {value!r}.")
-                continue
-            kind, noun = (Integral, "whole number") if field.type is int else (Real, "number")
-            words, allowed = _RANGES.get(name, _NOT_NEGATIVE)
-            if not isinstance(value, kind | np.bool_) or not allowed(value):
-                raise ValueError(f"{name} must be a {noun} {words}; got {value!r}.")
+            elif name == "stop_epsilon":
+                if not (isinstance(value, float | np.floating) and 0 < value < 0.5):
+                    raise ValueError(f"{name} must be a number above 0 and below 0.5; got {value!r}.")
+            elif name == "validation_stop":
+                if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+                    raise ValueError(f"{name} must be 0 or 1; got {value!r}.")
+            else:
+                check_range(name, value, *_RANGES.get(name, (0, math.inf)), whole=field.type is int)
 
     @property
     def purity_rows(self) -> float:
