@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from endopy.compat import Choices, choices
-from endopy.containers import align_columns, as_table, take_columns
+from endopy.containers import align_columns, as_table
 from endopy.models import read_model
+from endopy.recode import take_columns
 from endopy.rules.literal import RuleSource
 from endopy.rules.merge import renumber, tidy
 from endopy.rules.notation import r_order, read_rules

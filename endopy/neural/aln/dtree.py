@@ -15,6 +15,7 @@ from endopy.neural.aln.dtr import dtr_text, parse_dtr
 from endopy.neural.aln.expression import leaves, spelled
 from endopy.neural.aln.network import Layout, evaluated
 from endopy.neural.aln.syntax import read_text, reading
+from endopy.neural.features import record_features
 from endopy.rules.literal import Literal
 from endopy.table import Table
 
@@ -41,9 +42,7 @@ class DTree:
         self._program = kernels.flattened(layout.blocks)
         self.input_names = layout.variables.input_names
         self.output_name = layout.variables.names[layout.variables.output]
-        self.n_features_in_ = len(self.input_names)
-        if layout.variables.named:
-            self.feature_names_in_ = np.array(self.input_names, object)
+        record_features(self, self.input_names, layout.variables.named)
         self.n_blocks, self.n_pieces = len(layout.blocks), len(layout.pieces.heights)
 
     def __repr__(self) -> str:

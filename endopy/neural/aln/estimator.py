@@ -19,6 +19,7 @@ from endopy.neural.aln.expression import merged, spelled
 from endopy.neural.aln.inputs import matched_rows, target_values, training_rows
 from endopy.neural.aln.network import Network, numbered_names, unused
 from endopy.neural.aln.training import Names, Trained, train
+from endopy.neural.features import record_features
 from endopy.rules.literal import Literal
 from endopy.table import Table
 
@@ -292,9 +293,5 @@ class ALN(RegressorMixin, BaseEstimator):
         self.rms_, self.n_iter_ = trained.rms, trained.epochs
         self.tree_, self.n_pieces_ = spelled(merged(network.tree)), len(trained.rows)
         self.monotonicity_ = pd.Series([network.monotonicity(j) for j in range(len(names))], list(names))
-        self.n_features_in_ = len(names)
-        if network.variables.named:
-            self.feature_names_in_ = np.array(names, object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        record_features(self, names, network.variables.named)
         return self

@@ -10,8 +10,9 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from endopy.columns import listed
-from endopy.containers import align_columns, as_table, take_columns
+from endopy.containers import align_columns, as_table
 from endopy.neural import mofn
+from endopy.neural.features import record_features
 from endopy.neural.rebc import text
 from endopy.neural.rebc.checks import check_labels, check_rows, check_settings, warn_if_poor
 from endopy.neural.rebc.coding import InputCode, refuse_gaps
@@ -21,6 +22,7 @@ from endopy.neural.rebc.pruning import Pruner, Step, required_accuracy
 from endopy.neural.rebc.report import Report
 from endopy.neural.rebc.rulelist import Assembler, Rule
 from endopy.neural.rebc.training import Penalty, thread_pools
+from endopy.recode import take_columns
 from endopy.table import Table
 
 if TYPE_CHECKING:
@@ -210,10 +212,8 @@ class Rebc(ClassifierMixin, BaseEstimator):
         network, names = path[-1].network, code.header.names
         stages = extract(network, coded, labels, required, self.direct_limit, self.cluster_tolerance)
         self.centres_, self.hidden_rules_, self.descriptions_, self._rule_list = stages
-        self.classes_, self.n_features_in_ = classes, len(names)
-        self.__dict__.pop("feature_names_in_", None)
-        if code.header.named:
-            self.feature_names_in_ = np.array(names, object)
+        self.classes_ = classes
+        record_features(self, names, code.header.named)
         self.code_, self.network_, self.required_accuracy_ = code, network, required
         self.pruning_path_ = pd.DataFrame(
             [(each.n_links, each.n_hidden, len(each.inputs), accuracy) for each, accuracy in path],

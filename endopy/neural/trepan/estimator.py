@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from endopy.containers import conform
+from endopy.neural.features import record_features
 from endopy.neural.mofn import MAX_RULES
 from endopy.neural.trepan import rules, text
 from endopy.neural.trepan.grow import check_size
@@ -188,10 +189,8 @@ class Trepan(ClassifierMixin, BaseEstimator):
         result = imitate(oracle, layout, given, settings, self.random_state)
         self.tree_, self.stop_reason_ = result.tree, result.reason
         self._columns = replace(table, cells=result.tree.columns.cells, index=None)
-        self.classes_, self.n_features_in_ = np.asarray(oracle.classes), len(table.names)
-        vars(self).pop("feature_names_in_", None)
-        if table.named:
-            self.feature_names_in_ = np.array(table.names, object)
+        self.classes_ = np.asarray(oracle.classes)
+        record_features(self, table.names, table.named)
         self.n_internal_nodes_, self.n_leaves_, self.n_literals_ = result.tree.size()
         self.history_ = pd.DataFrame(result.history, columns=[*result.history[0], "last gain", "changed"])
         predicted = self.classes_[winners(result.tree.proportions(table))]

@@ -13,9 +13,10 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.utils.validation import check_is_fitted
 
 from endopy.columns import label_codes, listed
-from endopy.containers import align_columns, take_columns
+from endopy.containers import align_columns
 from endopy.io.atomic import replacing
 from endopy.neural.trepan.layout import dense
+from endopy.recode import take_columns
 from endopy.table import Table
 from endopy.target import per_row
 

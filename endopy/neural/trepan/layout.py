@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from endopy.columns import listed
-from endopy.containers import as_levels, as_table, conform
+from endopy.containers import as_table, conform
+from endopy.recode import as_levels
 from endopy.table import Table
 
 MAX_SPARSE_CELLS = 100_000_000
