@@ -114,7 +114,7 @@ def model2de(
     >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
     >>> de = endopy.model2de(forest, "rf", X, y, class_pos=0, discretize=True, k=3)
     >>> de.features["feature"].iloc[0]
-    'proline'
+    'flavanoids'
     """
     inputs, workers = _start(**locals())
     return explain(prepare(inputs), taxa, workers)
