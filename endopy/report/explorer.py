@@ -10,10 +10,11 @@ import pandas as pd
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex
 
+from endopy.phrases import counted
 from endopy.plots import placement, subnet
 from endopy.plots.style import TEXT_SIZE, influence_scale, number
 from endopy.report.groups import Group, Groups
-from endopy.report.wording import Wording, count, interval, precise
+from endopy.report.wording import Wording, interval, precise
 
 if TYPE_CHECKING:
     from endopy.ensemble import DecisionEnsemble
@@ -157,7 +158,7 @@ class _Details:
             for rule in top.itertuples()
         ]
         first = f"The first {len(rows)} of " if len(rows) < len(places) else ""
-        return {"rules": {"heading": first + count(len(places), "rule"), "rows": rows}}
+        return {"rules": {"heading": first + counted(len(places), "rule"), "rows": rows}}
 
 
 def _measures(row: Any) -> str:

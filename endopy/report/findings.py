@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from endopy.phrases import counted, in_words
 from endopy.plots.subnet import supported
 from endopy.report.context import Score
 from endopy.report.groups import Groups
-from endopy.report.wording import Wording, count, listed
+from endopy.report.wording import Wording
 
 if TYPE_CHECKING:
     from endopy.ensemble import DecisionEnsemble
@@ -31,7 +32,7 @@ def describe_score(score: Score) -> str:
 def describe_data(de: DecisionEnsemble, words: Wording) -> str:
     """The size of the data, and its outcome."""
     n = len(de.y)
-    size = f"{count(n, 'sample')} and {count(len(de.table.names), 'feature')}."
+    size = f"{counted(n, 'sample')} and {counted(len(de.table.names), 'feature')}."
     if words.classes:
         return (
             f"{size} In {int(de.y.sum()):,} samples ({de.y.mean():.0%}), {de.target_name} is {de.class_pos}."
@@ -53,7 +54,7 @@ def leading_features(de: DecisionEnsemble, words: Wording, groups: Groups) -> li
 def _finding(de: DecisionEnsemble, node: Any, words: Wording, groups: Groups) -> tuple[str, str]:
     low, high, *_ = groups.of_node(node.var, parts=2)
     if not (words.shows(low.mean, low.n) and words.shows(high.mean, high.n)):
-        few = count(min(low.n, high.n), "sample")
+        few = counted(min(low.n, high.n), "sample")
         return f"{words.names[node.var]} takes part in the rules.", f"It sets apart only {few}."
 
     is_level = groups.is_level(node.var)
@@ -81,13 +82,13 @@ def describe_rules(de: DecisionEnsemble, words: Wording, covered: int | None) ->
     """How many rules there are, and how far they can be trusted."""
     if not words.stable:
         return (
-            f"One pass over the data gave {count(len(de.rules), 'rule')}. Without stability "
+            f"One pass over the data gave {counted(len(de.rules), 'rule')}. Without stability "
             "selection, expect many of the weaker ones to be noise."
         )
     times, share = de.settings["times"], de.settings["pi_thr"]
     return (
-        f"Stability selection kept {count(len(de.rules), 'rule')}, chosen in at least {share:.0%} of "
-        f"{count(times, 'resample')} and covering {covered:,} of the {len(de.y):,} samples."
+        f"Stability selection kept {counted(len(de.rules), 'rule')}, chosen in at least {share:.0%} of "
+        f"{counted(times, 'resample')} and covering {covered:,} of the {len(de.y):,} samples."
     )
 
 
@@ -102,9 +103,7 @@ def describe_interactions(de: DecisionEnsemble) -> str:
     leading = called.head(_LEADING_PAIRS)
     pairs = [f"{x} with {y}" for x, y in zip(leading["x"], leading["y"], strict=True)]
     lead_in = ", the strongest being " if len(called) > len(pairs) else ": "
-    text = (
-        f"The data supports {count(len(called), 'interaction')} between features{lead_in}{'; '.join(pairs)}."
-    )
+    text = f"The data supports {counted(len(called), 'interaction')} between features{lead_in}{'; '.join(pairs)}."
     if (marks := supported(de, de.edges)) is None:
         return text
     rest = "" if np.all(marks) else f" The others say {_ONLY}"
@@ -114,7 +113,7 @@ def describe_interactions(de: DecisionEnsemble) -> str:
 def describe_validation(validation: pd.DataFrame) -> str:
     """How the rules fare on new data."""
     failed = validation.loc[~validation["replicates"].astype(bool), "verdict"].value_counts()
-    others = listed([f"{n:,} {verdict}" for verdict, n in failed.items() if n])
+    others = in_words([f"{n:,} {verdict}" for verdict, n in failed.items() if n])
     replicated = len(validation) - failed.sum()
     return f"Rules that replicate on the second cohort: {replicated:,} of {len(validation):,}" + (
         f" (the others: {others})." if others else "."

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from endopy.report.wording import Wording, listed
+from endopy.phrases import in_words
+from endopy.report.wording import Wording
 
 if TYPE_CHECKING:
     from endopy.ensemble import DecisionEnsemble
@@ -49,7 +50,7 @@ class Groups:
             ]
             if len(members):
                 sentences.append(
-                    f"Its rules include those of {listed(list(members))}; the data shown is its own."
+                    f"Its rules include those of {in_words(list(members))}; the data shown is its own."
                 )
         return sentences
 

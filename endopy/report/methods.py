@@ -9,9 +9,10 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import endopy
+from endopy.phrases import counted
 from endopy.report.context import Choice, Score
 from endopy.report.findings import describe_score
-from endopy.report.wording import Wording, count
+from endopy.report.wording import Wording
 
 if TYPE_CHECKING:
     from endopy.ensemble import DecisionEnsemble
@@ -37,7 +38,7 @@ def paragraph(
     sentences.append(
         f"We used endopy {endopy.__version__}, an implementation of the endoR method (Ruaud et al., 2022), "
         f"to interpret {model} predicting {words.outcome} from "
-        f"{count(len(de.table.names), 'feature')} in {count(len(de.y), 'sample')}."
+        f"{counted(len(de.table.names), 'feature')} in {counted(len(de.y), 'sample')}."
     )
     if score:
         sentences.append(describe_score(score).replace(" is ", " was ", 1))
@@ -46,9 +47,9 @@ def paragraph(
     sentences += _rule_steps(settings)
     if words.stable:
         sentences.append(
-            f"Rules were scored on {count(settings['times'], 'resample')}"
+            f"Rules were scored on {counted(settings['times'], 'resample')}"
             f"{_resampling(de)}. Stability selection (alpha = {settings['alpha_error']:g}) kept the "
-            f"{count(len(de.rules), 'rule')} selected in at least {settings['pi_thr']:.0%} of the resamples."
+            f"{counted(len(de.rules), 'rule')} selected in at least {settings['pi_thr']:.0%} of the resamples."
         )
     if settings.get("aggregate_taxa"):
         sentences.append("Related taxa were aggregated across ranks.")

@@ -15,11 +15,6 @@ if TYPE_CHECKING:
 WITHHELD = "withheld"
 
 
-def count(n: int, noun: str) -> str:
-    """For example "1 rule" or "1,200 rules"."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 def precise(value: float, signed: bool = False) -> str:
     """`value` to three significant digits; empty if it is missing."""
     return "" if pd.isna(value) else number(value, signed, like=value / 10)
@@ -29,11 +24,6 @@ def interval(value: float, low: float, high: float) -> str:
     """An effect with its interval."""
     text = precise(value, True)
     return text if pd.isna(low) or pd.isna(high) else f"{text} ({precise(low)} to {precise(high)})"
-
-
-def listed(items: list[str], separator: str = ", ") -> str:
-    """For example "a, b and c"."""
-    return " and ".join([separator.join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)
 
 
 class Wording:

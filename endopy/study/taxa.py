@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from endopy.io.lineages import GENUS, LETTERS, RANKS, SPECIES, spell
+from endopy.phrases import in_words
 from endopy.report.context import Choice
 from endopy.study.ranks import ASV, Reads, Taxon, own_reads
 
@@ -230,8 +231,7 @@ def _describe(taxon: Taxon, names: Mapping[Taxon, str], twins: list[str]) -> lis
 def _summing_choices(reads: Reads, depths: list[int], n_taxa: int) -> list[Choice]:
     if depths == [ASV]:
         return [Choice(f"The table's {n_taxa:,} features were not summed by rank.", "--ranks")]
-    *others, last = (_RANK_NAMES[depth].replace("asv", "ASV") for depth in depths)
-    ranks = f"{', '.join(others)} and {last}" if others else last
+    ranks = in_words([_RANK_NAMES[depth].replace("asv", "ASV") for depth in depths])
     if reads.noise is None:
         how = "Each row of the table holds its own reads only, so a taxon is the sum of the rows under it."
     else:

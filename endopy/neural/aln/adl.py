@@ -15,7 +15,8 @@ from endopy.neural.aln.definition import (
     Use,
 )
 from endopy.neural.aln.expression import MAX, MIN
-from endopy.neural.aln.syntax import Builder, Fault, parse, quoted, real, whole
+from endopy.neural.aln.syntax import Builder, Fault, parse, real, whole
+from endopy.phrases import quoted
 
 
 def _branch(sign: int, items: list[Any]) -> Branch:

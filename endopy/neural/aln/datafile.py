@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from endopy.io.atomic import replacing
-from endopy.neural.aln.syntax import Fault, quoted, read_text, reading
+from endopy.neural.aln.syntax import Fault, read_text, reading
+from endopy.phrases import quoted
 
 _ROWS_AT_ONCE = 10_000
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from endopy.neural.aln.expression import MAX, Expression, Gate, compacted
 from endopy.neural.aln.network import Network
-from endopy.neural.aln.syntax import MAX_CELLS, MAX_NESTING, Fault, quoted
+from endopy.neural.aln.syntax import MAX_CELLS, MAX_NESTING, Fault
+from endopy.phrases import quoted
 
 MAX_PIECES = 4096
 MAX_VARIABLES = 100_000

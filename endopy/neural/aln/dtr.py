@@ -11,7 +11,8 @@ from lark import Token
 
 from endopy.neural.aln.expression import MAX, MIN, Expression, Gate, spelled
 from endopy.neural.aln.network import Layout, Nodes, Pieces, Variables, unused
-from endopy.neural.aln.syntax import MAX_CELLS, Builder, Fault, parse, quoted, real, whole
+from endopy.neural.aln.syntax import MAX_CELLS, Builder, Fault, parse, real, whole
+from endopy.phrases import quoted
 
 
 class _Section(NamedTuple):

@@ -20,8 +20,9 @@ from endopy.neural.aln.definition import Definition
 from endopy.neural.aln.descent import Controls
 from endopy.neural.aln.dtree import DTree
 from endopy.neural.aln.network import Network, Variables, numbered_names
-from endopy.neural.aln.syntax import Builder, Fault, parse, quoted, read_text, reading, real, whole
+from endopy.neural.aln.syntax import Builder, Fault, parse, read_text, reading, real, whole
 from endopy.neural.aln.training import Names, Trained, train
+from endopy.phrases import counted, quoted
 
 if TYPE_CHECKING:
     from endopy.neural.aln.estimator import ALN
@@ -168,9 +169,7 @@ class Session:
         trained, target = train(definition, names, X, y, controls, self._rng, previous)
         self._things[str(name)] = trained
         missed = f", above the target of {target:g}" * (trained.rms > target)
-        self._echo(
-            f"{name}: {trained.epochs} epoch{'s' * (trained.epochs > 1)}, RMS error {trained.rms:g}{missed}"
-        )
+        self._echo(f"{name}: {counted(trained.epochs, 'epoch')}, RMS error {trained.rms:g}{missed}")
 
     def write(self, name: Token, path: Path) -> None:
         thing = self._named(name)
@@ -208,7 +207,7 @@ class Session:
         rows = self._rows(source, size, size - 1)
         values = compute(rows[:, variables.inputs] if rows.shape[1] == size else rows)
         write_rows(self._writable(result), np.column_stack([rows, values]))
-        report = f"{name}: {len(rows)} row{'s' * (len(rows) > 1)} written to {result.name}"
+        report = f"{name}: {counted(len(rows), 'row')} written to {result.name}"
         if rows.shape[1] == size:
             report += f", RMS error {math.sqrt(np.mean((values - rows[:, variables.output]) ** 2)):g}"
         self._echo(report)

@@ -12,6 +12,8 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
+from endopy.phrases import quoted
+
 MAX_NESTING = 100
 MAX_CELLS = 10_000_000
 _TERMINALS = {
@@ -57,12 +59,6 @@ def read_text(path: Path) -> str:
 
 def line_at(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
-
-
-def quoted(text: object) -> str:
-    """A stretch of a user's file for a message, short and without control characters."""
-    text = str(text)
-    return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
 def real(token: Token) -> float:

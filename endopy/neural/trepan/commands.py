@@ -12,10 +12,11 @@ import numpy as np
 from endopy.io.atomic import replacing
 from endopy.neural.trepan import files, text
 from endopy.neural.trepan.grow import Examples, Problem, extract
-from endopy.neural.trepan.lines import Line, count, number, read_lines, shown
+from endopy.neural.trepan.lines import Line, count, number, read_lines
 from endopy.neural.trepan.network import ACTIVATIONS, CLASSIFICATIONS, Network, read_network
 from endopy.neural.trepan.settings import CHOICES, VARIANTS, Settings
 from endopy.neural.trepan.tree import Tree, winners
+from endopy.phrases import quoted
 from endopy.table import Table
 
 _TITLES = {"train": "Training", "valid": "Validation", "test": "Test"}
@@ -34,12 +35,12 @@ def _keyword(word: str, options: Collection[str], what: str) -> str:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise ValueError(f"{shown(word)} is ambiguous: it could be {' or '.join(matches)}.")
+        raise ValueError(f"{quoted(word)} is ambiguous: it could be {' or '.join(matches)}.")
     if "ontolog" in lower or any(name.startswith(lower) for name in _NOT_PORTED):
         raise ValueError(
-            f"{shown(word)} belongs to another TREPAN program and is not supported. Remove the line."
+            f"{quoted(word)} belongs to another TREPAN program and is not supported. Remove the line."
         )
-    raise ValueError(f"unknown {what} {shown(word)}. Choose from: {', '.join(options)}.")
+    raise ValueError(f"unknown {what} {quoted(word)}. Choose from: {', '.join(options)}.")
 
 
 def _call(name: str, command: _Command, arguments: Sequence[str]) -> None:
@@ -154,7 +155,7 @@ class Interpreter:
             for units in ("hidden", "output") if scope == "all" else (scope,):
                 setattr(self.network, units, function)
         elif scope is not None:
-            raise ValueError(f"{name} takes one value, but {shown(scope)} follows it.")
+            raise ValueError(f"{name} takes one value, but {quoted(scope)} follows it.")
         elif name == "classification_function":
             function = _keyword(value, CLASSIFICATIONS, name)
             if (function == "one_of_n") == (self.network.n_outputs == 1):
@@ -194,7 +195,7 @@ class Interpreter:
         real = [j for j in range(len(columns.names)) if j not in columns.levels]
         for _, examples in self._loaded():
             if len(missing := np.argwhere(np.isnan(examples.table.cells[:, real]))):
-                name = shown(columns.names[real[missing[0, 1]]])
+                name = quoted(columns.names[real[missing[0, 1]]])
                 raise examples.lines[missing[0, 0]].error(
                     f"{name} is real, and the network cannot take '?' for it."
                 )

@@ -13,6 +13,7 @@ from endopy.neural.mofn import literal_text
 from endopy.neural.trepan.text import edge_texts, is_binary, label_text
 from endopy.neural.trepan.tree import Node, Tree
 from endopy.options import check_range
+from endopy.phrases import counted
 from endopy.plots import style
 
 # Lengths are in points.
@@ -33,7 +34,7 @@ def _test_text(tree: Tree, node: Node) -> str:
 def _leaf_text(tree: Tree, node: Node) -> str:
     rows = round(node.examples.sum())
     more = "\nmore below" if node.children else ""
-    return f"{tree.classes[node.label]}\n{node.proportions.max():.0%}, {rows:,} row{'s' * (rows != 1)}{more}"
+    return f"{tree.classes[node.label]}\n{node.proportions.max():.0%}, {counted(rows, 'row')}{more}"
 
 
 def _centres(children: dict[Node, list[Node]], widths: dict[Node, float]) -> dict[Node, float]:

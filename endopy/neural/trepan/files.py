@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy.neural.trepan.lines import Line, count, number, read_lines, shown
+from endopy.neural.trepan.lines import Line, count, number, read_lines
 from endopy.neural.trepan.tree import is_boolean
+from endopy.phrases import quoted
 from endopy.table import Table
 
 _BOOLEANS = {"f": 0, "false": 0, "0": 0, "t": 1, "true": 1, "1": 1}
@@ -35,16 +36,16 @@ def _levels(fields: Sequence[str]) -> tuple[Hashable, ...]:
     if kind == "V":
         raise ValueError("vector-valued classes are not supported. Use a nominal class (N).")
     if kind not in ("B", "N", "R"):
-        got = f", not {shown(fields[1])}" if kind else ""
-        raise ValueError(f"the name {shown(fields[0])} must be followed by the type B, N or R{got}.")
+        got = f", not {quoted(fields[1])}" if kind else ""
+        raise ValueError(f"the name {quoted(fields[0])} must be followed by the type B, N or R{got}.")
     if kind != "N":
         if values:
-            raise ValueError(f"only a nominal attribute (N) lists values, but {shown(fields[0])} is {kind}.")
+            raise ValueError(f"only a nominal attribute (N) lists values, but {quoted(fields[0])} is {kind}.")
         return (False, True) if kind == "B" else ()
     if len(values) < 2:
-        raise ValueError(f"the nominal attribute {shown(fields[0])} needs two values or more.")
+        raise ValueError(f"the nominal attribute {quoted(fields[0])} needs two values or more.")
     if len({value.casefold() for value in values}) < len(values):
-        raise ValueError(f"{shown(fields[0])} lists a value twice (letter case does not count).")
+        raise ValueError(f"{quoted(fields[0])} lists a value twice (letter case does not count).")
     if "?" in values:
         raise ValueError("'?' marks a missing value and cannot be listed as a value.")
     return values
@@ -59,7 +60,7 @@ def read_attributes(path: Path) -> Attributes:
         with line.blamed():
             levels.append(_levels(line.fields))
             if (name := line.fields[0]).casefold() in names:
-                raise ValueError(f"the name {shown(name)} is used twice (letter case does not count).")
+                raise ValueError(f"the name {quoted(name)} is used twice (letter case does not count).")
             names[name.casefold()] = name
     *inputs, class_name = names.values()
     if not levels[-1]:
@@ -83,11 +84,11 @@ def _reader(name: str, levels: Sequence[Hashable], may_be_missing: bool = True) 
             raise ValueError("the class cannot be missing ('?').")
         if levels:
             allowed = " ".join(list(codes)[:12]) + " ..." * (len(codes) > 12)
-            raise ValueError(f"{shown(field)} is not a value of {shown(name)}, which takes: {allowed}")
+            raise ValueError(f"{quoted(field)} is not a value of {quoted(name)}, which takes: {allowed}")
         try:
             return number(field)
         except ValueError as error:
-            raise ValueError(f"{shown(name)} is real, but {error}") from error
+            raise ValueError(f"{quoted(name)} is real, but {error}") from error
 
     return read
 
@@ -122,13 +123,13 @@ def read_mappings(path: Path, columns: Table) -> dict[int, np.ndarray]:
             name, *fields = line.fields
             column = positions.get(name.casefold(), -1)
             if not (levels := columns.levels.get(column, ())) or is_boolean(levels):
-                raise ValueError(f"{shown(name)} is not a nominal attribute.")
+                raise ValueError(f"{quoted(name)} is not a nominal attribute.")
             if column in mappings:
-                raise ValueError(f"{shown(name)} is mapped twice.")
+                raise ValueError(f"{quoted(name)} is mapped twice.")
             width = count("".join(fields[:1]), "the width")
             if len(fields) - 1 != width * len(levels):
                 raise ValueError(
-                    f"{shown(name)} has {len(levels)} values, so a width of {width} needs "
+                    f"{quoted(name)} has {len(levels)} values, so a width of {width} needs "
                     f"{width * len(levels)} numbers, not {len(fields) - 1}."
                 )
             mappings[column] = np.array([number(field) for field in fields[1:]]).reshape(-1, width)

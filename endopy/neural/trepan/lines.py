@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from endopy.phrases import quoted
+
 
 class Line(NamedTuple):
     """A line that is not blank."""
@@ -47,11 +49,6 @@ def read_lines(path: Path) -> list[Line]:
     return lines
 
 
-def shown(field: str) -> str:
-    """A field of a file, quoted for a message."""
-    return repr(field if len(field) <= 60 else f"{field[:60]}...")
-
-
 def number(field: str) -> float:
     try:
         value = float(field)
@@ -59,11 +56,11 @@ def number(field: str) -> float:
         value = math.nan
     if not math.isfinite(value) or "_" in field:
         hint = " Use a decimal point, and only white space between fields." if "," in field else ""
-        raise ValueError(f"{shown(field)} is not a finite number.{hint}")
+        raise ValueError(f"{quoted(field)} is not a finite number.{hint}")
     return value
 
 
 def count(field: str, what: str, least: int = 1) -> int:
     if not (field.isdecimal() and len(field) < 19 and int(field) >= least):
-        raise ValueError(f"{what} must be a whole number of {least} or more, not {shown(field)}.")
+        raise ValueError(f"{what} must be a whole number of {least} or more, not {quoted(field)}.")
     return int(field)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy.neural.trepan.lines import Line, count, read_lines, shown
+from endopy.neural.trepan.lines import Line, count, read_lines
+from endopy.phrases import quoted
 
 MAX_PDP_UNITS = 10_000
 _DEFINITIONS = ("ninputs", "noutputs", "nhiddenlayers", "nunits")
@@ -62,11 +63,11 @@ class _Words:
 def _definitions(words: _Words) -> tuple[dict[str, int], list[int]]:
     """The numbers by name, and the widths of the hidden layers."""
     if (first := words.take("'definitions:'")) != "definitions:":
-        raise words.line.error(f"a network file starts with 'definitions:', not {shown(first)}.")
+        raise words.line.error(f"a network file starts with 'definitions:', not {quoted(first)}.")
     numbers, hidden = {}, []
     while (name := words.take("'end'")) != "end":
         if name not in _DEFINITIONS:
-            raise words.line.error(f"expected {', '.join(_DEFINITIONS)} or end, not {shown(name)}.")
+            raise words.line.error(f"expected {', '.join(_DEFINITIONS)} or end, not {quoted(name)}.")
         if name in numbers:
             raise words.line.error(f"{name} is defined twice.")
         numbers[name] = words.count(name, least=0 if name == "nhiddenlayers" else 1)
@@ -83,7 +84,7 @@ def _definitions(words: _Words) -> tuple[dict[str, int], list[int]]:
 def _block(words: _Words, mark: str, links: np.ndarray, n_inputs: int) -> None:
     """Enter one `%c r nr s ns` block in `links`."""
     if not mark.startswith("%") or len(mark) > 2:
-        raise words.line.error(f"expected a block such as '%r 2 2 0 2', or end, not {shown(mark)}.")
+        raise words.line.error(f"expected a block such as '%r 2 2 0 2', or end, not {quoted(mark)}.")
     receiver, n_receivers = words.count("the first receiver", 0), words.count("the number of receivers")
     sender, n_senders = words.count("the first sender", 0), words.count("the number of senders")
     if receiver < n_inputs or receiver + n_receivers > len(links):
@@ -107,7 +108,7 @@ def _pdp_links(words: _Words, n_units: int, n_inputs: int) -> np.ndarray:
     while words.left:
         section = words.take("a section")
         if section not in ("network:", "constraints:", "biases:"):
-            raise words.line.error(f"expected network:, constraints: or biases:, not {shown(section)}.")
+            raise words.line.error(f"expected network:, constraints: or biases:, not {quoted(section)}.")
         while (word := words.take("'end'")) != "end":
             if section == "network:":
                 _block(words, word, links, n_inputs)
@@ -135,7 +136,7 @@ def read_topology(path: Path) -> Topology:
             raise words.line.error(f"nunits is {numbers['nunits']}, but the layers hold {ends[-1]} units.")
         if words.left:
             extra = words.take("nothing")
-            raise words.line.error(f"a layered network file stops at 'end', but {shown(extra)} follows.")
+            raise words.line.error(f"a layered network file stops at 'end', but {quoted(extra)} follows.")
         stages = [(range(b, c), range(a, b)) for a, b, c in zip(ends, ends[1:], ends[2:], strict=False)]
         return Topology(n_inputs, n_outputs, stages)
     if not n_inputs + n_outputs <= numbers["nunits"] <= MAX_PDP_UNITS:
