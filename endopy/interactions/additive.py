@@ -1,12 +1,14 @@
 """The upkeep of a model: effects of single features, the place of cuts, and spare terms."""
 
+from itertools import combinations
+
 import numpy as np
 
 from endopy._jit import bare_kernel
 from endopy.interactions.fit import Fit, chunks, fit_terms, losses, ridge
 from endopy.interactions.sample import ABOVE, CURVE, KNOWN, LEVEL, LINE, MIN_CELL, Atom, Sample, Term, members
 
-_FEATURES_A_PASS = 20
+_FEATURES_A_PASS, _GATE_TESTS = 20, 10
 _LARGE = 2.5
 _FIRM, _FIRM_UNSOUGHT = 9.0, 3.5
 
@@ -29,11 +31,33 @@ def price(sample: Sample, term: Term) -> float:
 def add_effects(fit: Fit, passes: int = 8) -> Fit:
     """Add steps and curves of single features, for as long as they pay."""
     for _ in range(passes):
-        chosen = _select(fit, _candidates(fit))
+        chosen = _select(fit, _candidates(fit), room(fit))
         if not chosen:
             break
         fit = fit.plus(chosen)
     return fit
+
+
+def rebuild(fit: Fit) -> Fit:
+    """Start afresh from the gates of the model's tests, and keep that model if it is the simpler account.
+
+    Single effects enter first, so where one gate or another decides, they lead the search to crossed pairs.
+    """
+    tests = list(dict.fromkeys(atom.side(False) for term in fit.terms for atom in term if atom.is_test))
+    sides = sorted(test.side(flip) for test in tests[:_GATE_TESTS] for flip in (False, True))
+    gates = [(one, other) for one, other in combinations(sides, 2) if one.feature != other.feature]
+    pool = list(dict.fromkeys([*(term for term in fit.terms if 0 < len(term) <= 2), *gates]))
+    fresh = fit_terms(fit.sample, [()])
+    for _ in fit.terms:
+        if not (chosen := _select(fresh, [term for term in pool if term not in fresh.terms], 1)):
+            break
+        fresh = fresh.plus(chosen)
+    return min(fit, prune(move_cuts(fresh)), key=_length)
+
+
+def _length(fit: Fit) -> float:
+    """The deviance, and a charge for each term and each of its features."""
+    return round(fit.deviance / fit.dispersion + sum(2 + 7 * len(members(term)) for term in fit.terms), 6)
 
 
 def _candidates(fit: Fit) -> list[Term]:
@@ -66,7 +90,7 @@ def _candidates(fit: Fit) -> list[Term]:
     return [(atom,) for atom in atoms if (atom,) not in fit.terms]
 
 
-def _select(fit: Fit, pool: list[Term]) -> list[Term]:
+def _select(fit: Fit, pool: list[Term], most: int) -> list[Term]:
     """Forward selection under the fit's weights, by a Cholesky factor that grows."""
     if not pool:
         return []
@@ -84,7 +108,7 @@ def _select(fit: Fit, pool: list[Term]) -> list[Term]:
     entry = max(0.0, 2 * np.log(sample.n_features) - 3)
     chosen: list[Term] = []
     factor, first = np.empty((0, len(pool))), 0.0
-    while len(chosen) < room(fit):
+    while len(chosen) < most:
         gains = np.where(left > 1e-4 * whole, scores**2 / (np.abs(left) + 1e-12), 0) / fit.dispersion
         net = (gains - prices - entry * new).round(6)
         best = int(net.argmax())

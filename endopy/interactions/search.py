@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from endopy.interactions.additive import add_effects, move_cuts, prune, room, sharpen
+from endopy.interactions.additive import add_effects, move_cuts, prune, rebuild, room, sharpen
 from endopy.interactions.fit import Fit, find_floors, fit_terms, weigh_last
 from endopy.interactions.grid import Grid
 from endopy.interactions.noise import tame
@@ -18,6 +18,8 @@ _ENTRY_ODDS, _ENTRY_CHI2 = 0.3, 6.0
 # With more rows than this, the grid is fine enough to tell a step from a line.
 _COARSE_ROWS = 5000
 _CORRELATED = 0.25
+# With more rows than this, the first terms to enter are seldom the wrong ones.
+_SMALL_STUDY = 600
 
 
 def grow(grid: Grid, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
@@ -38,6 +40,8 @@ def _rounds(grid: Grid, sample: Sample, pairs: np.ndarray, order: list[int]) -> 
     fit, tried = tame(fit_terms(sample, [()]), sample), set[Term]()
     for left in reversed(range(_ROUNDS)):
         fit = tame(prune(move_cuts(add_effects(move_cuts(fit)))), sample)
+        if sample.classes and len(fit.eta) <= _SMALL_STUDY and len(pairs_of(fit.terms)) > 1:
+            fit = rebuild(fit)
         prior = Prior(grid, fit.terms)
         grid.follow(prior.atoms)
         found = sweep(grid, fit, prior, pairs, _contexts(grid, prior, order))

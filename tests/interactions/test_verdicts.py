@@ -51,6 +51,13 @@ def test_a_weak_gate_outranks_effects_that_add_up():
     assert frame.strength[0] > 3 * frame.strength[1]
 
 
+def test_one_gate_or_another():
+    for seed in range(5):
+        rng, X = normal(seed, 300)
+        frame = pairs(X, flip(rng, (X.a > 0) & (X.b > 0) | (X.c > 0) & (X.d < 0), 0.05))
+        assert set(frame.x[:2] + frame.y[:2]) == {"ab", "cd"}
+
+
 ADDITIVE = {
     "saturating": lambda rng, X: draw(rng, 3 * (X.a > 0) + 3 * (X.c > 0) + 2 * X.e - 5),
     "rare class": lambda rng, X: draw(rng, X.a + X.b - 4),
