@@ -4,7 +4,7 @@ The keys written here are the saved format. Whatever a kernel uses as an index i
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from endopy.io.saved_rules import (
     unpack_rules,
     vector,
 )
+from endopy.prepare import Prepared
 from endopy.rules.ruleset import Rules
 from endopy.runs import Runs
 from endopy.steps.network import NodeTerms
@@ -33,8 +34,16 @@ def save(result: DecisionEnsemble | Runs, path: str | os.PathLike[str]) -> None:
     write_archive(path, {"prepared": pack_prepared(result.prepared), "settings": result.settings, **own})
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str], *, transform: Callable[[Any], Any] | None = None) -> Any:
     """Read what `DecisionEnsemble.save` or `Runs.save` wrote. No code is run from the file.
+
+    Parameters
+    ----------
+    path
+        The saved file.
+    transform
+        Makes the model's columns from new rows, such as `pipeline[:-1].transform`. It is used only where the
+        rules are in a pipeline's transformed columns, as after `PCA`.
 
     Returns
     -------
@@ -46,7 +55,8 @@ def load(path: str | os.PathLike[str]) -> Any:
             content["kind"] in ("runs", "ensemble"),
             "it is part of a checkpoint; pass its folder as checkpoint=",
         )
-        return _unpack_runs(content) if content["kind"] == "runs" else _unpack_ensemble(content)
+        unpack = _unpack_runs if content["kind"] == "runs" else _unpack_ensemble
+        return unpack(content, unpack_prepared(content["prepared"], transform))
 
     return read_archive(path, build)
 
@@ -77,8 +87,8 @@ def _pack_runs(runs: Runs) -> dict[str, Any]:
     return {"kind": "runs", "copies": runs.copies, "outcomes": outcomes}
 
 
-def _unpack_runs(content: dict[str, Any]) -> Runs:
-    prepared, copies = unpack_prepared(content["prepared"]), content["copies"]
+def _unpack_runs(content: dict[str, Any], prepared: Prepared) -> Runs:
+    copies = content["copies"]
     outcomes = {
         int(number): unpack_outcome(item, prepared.ruleset.tests.size) for number, item in content["outcomes"]
     }
@@ -108,8 +118,7 @@ def _pack_ensemble(de: DecisionEnsemble) -> dict[str, Any]:
     }
 
 
-def _unpack_ensemble(content: dict[str, Any]) -> DecisionEnsemble:
-    prepared = unpack_prepared(content["prepared"])
+def _unpack_ensemble(content: dict[str, Any], prepared: Prepared) -> DecisionEnsemble:
     tests = prepared.ruleset.tests.size
 
     def measured(item: Any, columns: Mapping[str, np.ndarray]) -> tuple[Rules, dict[str, np.ndarray]]:

@@ -1,5 +1,6 @@
 """The saved form of what results and runs share: the table, the target and the prepared rules."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -59,8 +60,8 @@ def pack_prepared(prepared: Prepared) -> dict[str, Any]:
     }
 
 
-def unpack_prepared(item: dict[str, Any]) -> Prepared:
-    table, own = _unpack_table(item["table"]), item["target"]
+def unpack_prepared(item: dict[str, Any], transform: Callable[[Any], Any] | None) -> Prepared:
+    table, own = _unpack_table(item["table"], transform or _absent_steps), item["target"]
     branches = _unpack_ruleset(item["branches"], table)
     values = vector(own["values"], np.int64 if own["classes"] else float, table.n_rows)
     target = Target(str(own["name"]), values, _labels(own["classes"]), _labels([own["class_pos"]])[0])
@@ -121,7 +122,7 @@ def _pack_table(table: Table) -> dict[str, Any]:
     }
 
 
-def _unpack_table(item: dict[str, Any]) -> Table:
+def _unpack_table(item: dict[str, Any], transform: Callable[[Any], Any]) -> Table:
     names, cells, index = tuple(map(str, item["names"])), item["cells"], item["index"]
     if isinstance(cells, np.ndarray):
         cells = cells.T
@@ -143,7 +144,7 @@ def _unpack_table(item: dict[str, Any]) -> Table:
         sentinel=None if sentinel is None else float(sentinel),
         sentinel_range=None if span is None else (float(span[0]), float(span[1])),
         absent_is_missing=bool(item["absent_is_missing"]),
-        transform=_already_transformed if item["transformed"] else None,
+        transform=transform if item["transformed"] else None,
         named=bool(item["named"]),
         text_columns=frozenset(item["text_columns"]),
     )
@@ -153,11 +154,9 @@ def _labels(labels: list[Any]) -> tuple[Any, ...]:
     return tuple(_labels(label) if isinstance(label, list) else label for label in labels)
 
 
-def _already_transformed(data: Any) -> Any:
-    """Stands in for the steps of a pipeline, which a saved file does not hold."""
-    if not hasattr(data, "columns"):
-        raise ValueError(
-            "These rules are on the columns that a pipeline makes, and a saved result does not hold the pipeline. "
-            "Pass a frame of the transformed columns: pipeline[:-1].set_output(transform='pandas').transform(X)."
-        )
-    return data
+def _absent_steps(data: Any) -> Any:
+    """Stands in for a pipeline's steps. It takes no rows, as raw columns may bear the names of transformed ones."""
+    raise ValueError(
+        "These rules are on the columns that a pipeline makes, and a saved result does not hold the pipeline. "
+        "For new rows, load it with endopy.load(path, transform=pipeline[:-1].transform)."
+    )
