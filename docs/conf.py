@@ -16,5 +16,7 @@ nb_execution_timeout = 300
 nb_output_stderr = "remove"
 
 autodoc_default_options = {"members": True, "member-order": "bysource"}
+# scikit-learn adds these methods, whose text refers to its own manual.
+autodoc_default_options["exclude-members"] = "set_fit_request, set_predict_request, set_score_request"
 autodoc_typehints = "none"
 napoleon_use_ivar = True
