@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.analysis import alone, renaming
+from endopy.analysis import alone
 from endopy.compat import Choices
 from endopy.ensemble import DecisionEnsemble
 from endopy.prepare import Prepared
@@ -18,8 +18,9 @@ from endopy.runs import Runs
 from endopy.steps.network import EdgeTerms, NodeTerms, edge_terms, node_terms
 from endopy.steps.sample import Sample
 from endopy.steps.score import Scored, ranking, score
-from endopy.steps.sums import renamed
 
+NODE_COLUMNS = ["var", "importance", "influence"]
+EDGE_COLUMNS = ["x", "y", "importance", "influence", "association_sign"]
 _MEASURED = ["condition", "len", "support", "err", "pred", "n"]
 _OF_TERMS = [
     "var",
@@ -56,8 +57,8 @@ def endor_tables(de: DecisionEnsemble) -> dict[str, pd.DataFrame]:
         if de.pruned is not None:
             tables |= _stages(prepared, de.pruned)
         tables["rules_filtered" if settings["filter"] else "rules_imp"] = final
-    tables["nodes"] = de.nodes[["var", "importance", "influence"]].copy()
-    edges = de.edges[["x", "y", "importance", "influence", "association_sign"]]
+    tables["nodes"] = de.nodes[NODE_COLUMNS].copy()
+    edges = de.edges[EDGE_COLUMNS]
     tables["edges"] = edges.assign(d_assoc=np.sign(edges["association_sign"]).astype(int))
     if de.network.terms is not None:
         tables |= _terms(de, de.network.terms, final)
@@ -103,6 +104,12 @@ def rule_table(
     return pd.DataFrame({"condition": condition, **(columns or {"n": rules.n})})
 
 
+def stable_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The rows of a selection's `rules_summary` that enough resamples selected."""
+    summary = tables["rules_summary"]
+    return summary[summary["inN"] >= tables["parameters"]["pi_thr"][0] - 1e-9]
+
+
 def dummy_data(prepared: Prepared) -> pd.DataFrame:
     """The columns that `X[,j]` counts. A cell that the model sees as missing is NaN."""
     ruleset = prepared.ruleset
@@ -131,12 +138,10 @@ def _stages(prepared: Prepared, pruned: Rules) -> dict[str, pd.DataFrame]:
 
 
 def _terms(de: DecisionEnsemble, terms: NodeTerms, rules: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    new = renaming(de.new_features)
-    names = np.array([renamed(variable, new).name for variable in de.prepared.variables.all], object)
     if de.selected is None:
-        return _term_tables(terms, rules, names, de.prepared.choices)
+        return _term_tables(terms, rules, de.node_names, de.prepared.choices)
     # A rule's own measures are means over resamples here, so the columns that follow from them are left out.
-    tables = _term_tables(terms, rules, names, de.prepared.choices, resample=True)
+    tables = _term_tables(terms, rules, de.node_names, de.prepared.choices, resample=True)
     return {name: table.loc[:, table.columns.isin(_OF_TERMS)] for name, table in tables.items()}
 
 

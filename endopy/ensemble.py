@@ -157,7 +157,7 @@ class DecisionEnsemble:
     @cached_property
     def rule_variables(self) -> list[list[str]]:
         """For each row of `rules`, its nodes."""
-        names = self._node_names[self.prepared.variables.of_test[self.kept.ids]].tolist()
+        names = self.node_names[self.prepared.variables.of_test[self.kept.ids]].tolist()
         return [
             list(dict.fromkeys(names[start:stop])) for start, stop in pairwise(self.kept.offsets.tolist())
         ]
@@ -165,7 +165,7 @@ class DecisionEnsemble:
     def variable_values(self, var: str) -> np.ndarray:
         """A node's values on the rows of the data: 0 or 1 for a level."""
         variables = self.prepared.variables
-        found = [*np.flatnonzero(variables.names == var), *np.flatnonzero(self._node_names == var)]
+        found = [*np.flatnonzero(variables.names == var), *np.flatnonzero(self.node_names == var)]
         if not found:
             raise ValueError(
                 f"{var!r} is no variable of this result. Take one from the column `var` of `nodes`."
@@ -270,7 +270,7 @@ class DecisionEnsemble:
         return pd.DataFrame({"condition": pd.Series(text, dtype=object), **numbers})
 
     @cached_property
-    def _node_names(self) -> np.ndarray:
+    def node_names(self) -> np.ndarray:
         new = renaming(self.new_features)
         return np.array([renamed(variable, new).name for variable in self.prepared.variables.all], object)
 

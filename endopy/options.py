@@ -52,17 +52,16 @@ _RULES: dict[str, _Rule] = {
     **dict.fromkeys(["discretize", "prune", "filter", "light", "compat"], _SWITCH),
 }
 _WHOLE = {"ntree", "maxdepth", "k", "type_decay", "n_jobs", "times", "seed"}
-_R_NAMES = {
+R_NAMES = {
     "classPos": "class_pos",
     "K": "k",
-    "Kmax": "k",
+    "Kmax": "kmax",
     "maxDecay": "max_decay",
     "typeDecay": "type_decay",
+    "splitV": "split_v",
     "exec": "rules",
-    "in_parallel": "n_jobs",
-    "n_cores": "n_jobs",
-    "cluster": "n_jobs",
 }
+_HINTS = R_NAMES | {"Kmax": "k"} | dict.fromkeys(["in_parallel", "n_cores", "cluster"], "n_jobs")
 
 
 def checked(**options: Any) -> dict[str, Any]:
@@ -108,7 +107,7 @@ def arguments_of(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> 
     signature = inspect.signature(function)
     known = list(signature.parameters)
     for name in sorted(kwargs.keys() - known):
-        near = [_R_NAMES[name]] if _R_NAMES.get(name) in known else difflib.get_close_matches(name, known, 1)
+        near = [_HINTS[name]] if _HINTS.get(name) in known else difflib.get_close_matches(name, known, 1)
         advice = f" Use {near[0]}." if near else ""
         if name in ("aggregate_taxa", "taxa", "alpha_error", "pi_thr"):
             advice = " Give it to stability_selection."

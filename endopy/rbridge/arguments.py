@@ -9,16 +9,8 @@ import pandas as pd
 from endopy.models import Forest
 from endopy.models.r import from_value, syntactic_name
 from endopy.models.rvalue import RValue
+from endopy.options import R_NAMES
 
-R_NAMES = {
-    "classPos": "class_pos",
-    "K": "k",
-    "Kmax": "kmax",
-    "maxDecay": "max_decay",
-    "typeDecay": "type_decay",
-    "splitV": "split_v",
-    "exec": "rules",
-}
 # R has no scalars. These stay vectors when they hold one value.
 _VECTORS = {"target", "alphas", "features", "knames", "conditions", "dummy_var", "x"}
 

@@ -10,10 +10,11 @@ import pandas as pd
 
 import endopy
 from endopy.compat import choices
-from endopy.endor_tables import dummy_data, resample_tables, rule_table
+from endopy.endor_tables import dummy_data, resample_tables, rule_table, stable_rules
 from endopy.ensemble import DecisionEnsemble
+from endopy.options import R_NAMES
 from endopy.prepare import Prepared
-from endopy.rbridge.arguments import R_NAMES, python_arguments
+from endopy.rbridge.arguments import python_arguments
 from endopy.rbridge.layout import in_r_types
 from endopy.rbridge.pooled import Pool
 from endopy.rbridge.serial import dumps, loads, named, with_attributes
@@ -55,7 +56,7 @@ def model2de(light: bool, **options: Any) -> Any:
     de = endopy.model2de(**options)
     if light:
         assert de.pruned is not None
-        tables = replace(de, pruned=None, settings=de.settings | {"light": True}).to_endor()
+        tables = _last_tables(de)
         tables |= {
             "n_decisions": de.pruned.size,
             "rules": tables.pop("rules_filtered" if de.settings["filter"] else "rules_imp"),
@@ -89,12 +90,7 @@ def stability_selection(pool: dict[str, Any], alphas: np.ndarray, data: Any = No
     selections = [resamples.select(alpha, **options) for alpha in alphas.tolist()]
     counts = []
     for alpha, tables in zip(alphas.tolist(), selections, strict=True) if data is not None else ():
-        summary = tables["rules_summary"]
-        stable = as_written(
-            summary[summary["inN"] >= tables["parameters"]["pi_thr"][0] - 1e-9],
-            data,
-            choices(options["compat"]),
-        )
+        stable = as_written(stable_rules(tables), data, choices(options["compat"]))
         bits = rule_bitsets(index_rows(stable), stable.rules, stable.table.n_rows)
         counts.append((alpha, stable.rules.size, np.bitwise_count(np.bitwise_or.reduce(bits, axis=0)).sum()))
     summary = pd.DataFrame(counts, columns=["alpha", "n_dec", "n_samp"], dtype=float)
@@ -104,7 +100,7 @@ def stability_selection(pool: dict[str, Any], alphas: np.ndarray, data: Any = No
 @_called
 def get_network(**options: Any) -> Any:
     de = endopy.get_network(**options)
-    tables = replace(de, pruned=None, settings=de.settings | {"light": True}).to_endor()
+    tables = _last_tables(de)
     names = pd.DataFrame(
         {"varN": tables["data"].columns, "var": (np.arange(tables["data"].shape[1]) + 1).astype(str)}
     )
@@ -203,6 +199,11 @@ for _name in (
     "prune_decisions",
 ):
     _CALLS[_name] = getattr(endopy, _name)
+
+
+def _last_tables(de: DecisionEnsemble) -> dict[str, Any]:
+    """`de.to_endor()` without the tables of the steps on the way."""
+    return replace(de, pruned=None, settings=de.settings | {"light": True}).to_endor()
 
 
 def _plan(runs: Runs) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from endopy.containers import as_table
 from endopy.endor_tables import dummy_data, rule_table
 from endopy.ensemble import DecisionEnsemble
 from endopy.models import Forest, read_model
-from endopy.options import arguments_of
+from endopy.options import R_NAMES, arguments_of
 from endopy.pipeline import model2de
 from endopy.prepare import read_inputs
 from endopy.rbridge import handover
@@ -30,10 +30,11 @@ from endopy.selection import stability_selection
 
 _RESAMPLING = {"times", "p", "partitions", "sample_weight", "seed", "alpha_error", "pi_thr"}
 _SELECTION = {"alpha_error", "pi_thr", "aggregate_taxa", "taxa"}
-_R_OPTIONS = {
-    **{name: name for name in ("discretize", "mode", "prune", "filter", "min_imp", "alpha_error", "pi_thr")},
-    **{"k": "K", "max_decay": "maxDecay", "type_decay": "typeDecay", "maxdepth": "maxdepth"},
-}
+_HANDED_OVER = (
+    *("maxdepth", "discretize", "mode", "k", "prune", "max_decay", "type_decay", "filter", "min_imp"),
+    *("alpha_error", "pi_thr"),
+)
+_IN_R = {ours: theirs for theirs, ours in R_NAMES.items()}
 
 
 def compare_with_r(
@@ -182,7 +183,7 @@ def _job(
     """All that R gets, and the names that it gets it under."""
     settings, prepared = de.settings, de.prepared
     options = {
-        r_name: settings[name] for name, r_name in _R_OPTIONS.items() if settings.get(name) is not None
+        _IN_R.get(name, name): settings[name] for name in _HANDED_OVER if settings.get(name) is not None
     }
     job: dict[str, Any] = {"options": options, "target": de.y}
     if not de.target.regression:

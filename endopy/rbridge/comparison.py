@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from endopy.ensemble import DecisionEnsemble
-from endopy.rbridge.stages import Stage, keyed
+from endopy.rbridge.stages import AGREEING, Stage, keyed
 from endopy.rules.notation import write_tests
 from endopy.rules.text import join_tests
 from endopy.steps.extract import fifteen_digits
@@ -54,7 +54,7 @@ class Comparison:
     @property
     def first_difference(self) -> str | None:
         """The first stage that is neither equal nor a tie."""
-        return next(iter(self.stages["stage"][~self.stages["verdict"].isin(["equal", "tie"])]), None)
+        return next(iter(self.stages["stage"][~self.stages["verdict"].isin(AGREEING)]), None)
 
     def __repr__(self) -> str:
         verdict = "matches" if self.ok else f"first differs at the stage {self.first_difference} from"
@@ -77,7 +77,7 @@ class Comparison:
 
 
 def first_differing(stages: list[Stage]) -> Stage | None:
-    return next((stage for stage in stages if stage.verdict not in ("equal", "tie")), None)
+    return next((stage for stage in stages if stage.verdict not in AGREEING), None)
 
 
 def changes_between(compat: DecisionEnsemble, default: DecisionEnsemble | None) -> pd.DataFrame:

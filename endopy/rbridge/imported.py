@@ -13,6 +13,7 @@ import pandas as pd
 from endopy.analysis import Network
 from endopy.compat import choices
 from endopy.containers import as_table
+from endopy.endor_tables import EDGE_COLUMNS, NODE_COLUMNS, stable_rules
 from endopy.ensemble import DecisionEnsemble
 from endopy.models.rds import read_rds
 from endopy.prepare import Prepared
@@ -161,8 +162,7 @@ def _tables(value: Any) -> dict[str, pd.DataFrame]:
 
 def _final_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     if "rules_summary" in tables:
-        rules = tables["rules_summary"]
-        rules = rules[rules["inN"] >= tables["parameters"]["pi_thr"][0] - 1e-9]
+        rules = stable_rules(tables)
     elif found := [name for name in ("rules", "rules_filtered", "rules_imp") if name in tables]:
         rules = tables[found[0]]
     else:
@@ -209,10 +209,8 @@ def _unknown_target(rules: pd.DataFrame, class_pos: Hashable | None) -> Target:
 
 
 def _network(tables: Mapping[str, pd.DataFrame], ruleset: RuleSet | None) -> Network:
-    nodes = tables.get("nodes", pd.DataFrame()).reindex(columns=["var", "importance", "influence"])
-    edges = tables.get("edges", pd.DataFrame()).reindex(
-        columns=["x", "y", "importance", "influence", "association_sign"]
-    )
+    nodes = tables.get("nodes", pd.DataFrame()).reindex(columns=NODE_COLUMNS)
+    edges = tables.get("edges", pd.DataFrame()).reindex(columns=EDGE_COLUMNS)
     plain: set[str] = set()
     if ruleset is not None:
         levels = {level.column for group in ruleset.groups.values() for level in group.levels}

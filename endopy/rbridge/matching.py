@@ -9,7 +9,7 @@ import pandas as pd
 
 from endopy.pipeline import model2de
 from endopy.rbridge.pooled import Pool, stacked
-from endopy.rbridge.stages import Stage, column_checksums, keyed
+from endopy.rbridge.stages import AGREEING, Stage, column_checksums, keyed
 from endopy.rbridge.ties import filter_tie, pruning_tie, selection_tie
 from endopy.stepwise.scoring import get_decisions_metrics
 
@@ -76,7 +76,7 @@ class Matcher:
                     stage, ours = stage.as_tie(), self._rerun(theirs[name], rows, prune=False)
                 elif name == "rules_filtered" and filter_tie(stage, self.settings["min_imp"]):
                     stage, ours = stage.as_tie(), self._rerun(theirs[name], rows, prune=False, filter=False)
-            comparable &= stage.verdict in ("equal", "tie")
+            comparable &= stage.verdict in AGREEING
             yield stage
 
     def _resampled(self, comparable: bool) -> Iterator[Stage]:
@@ -113,7 +113,7 @@ class Matcher:
         verdicts = {
             stage.verdict for stage in self._one_run({**theirs, last: theirs["rules"]}, wanted, rows, True)
         }
-        return "tie" in verdicts and verdicts <= {"tie", "equal"}
+        return "tie" in verdicts and verdicts.issubset(AGREEING)
 
     def _selected_from(self, resamp: list[Tables]) -> Tables:
         """endopy's selection from R's resamples. Where R made no terms, endopy's empty tables stand in."""

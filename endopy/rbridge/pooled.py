@@ -8,6 +8,7 @@ import pandas as pd
 
 from endopy.analysis import Outcome, sum_network
 from endopy.compat import Choices, choices
+from endopy.endor_tables import EDGE_COLUMNS, NODE_COLUMNS
 from endopy.options import checked
 from endopy.rounding import significant
 from endopy.rules.ruleset import Rules
@@ -96,8 +97,8 @@ class Pool:
                 {"condition": object}
             ),
             "rules_summary": summary,
-            "nodes": network.nodes[["var", "importance", "influence"]],
-            "edges": network.edges[["x", "y", "importance", "influence", "association_sign"]],
+            "nodes": network.nodes[NODE_COLUMNS],
+            "edges": network.edges[EDGE_COLUMNS],
         }
         return tables if network.new_features is None else tables | {"newFeatures": network.new_features}
 

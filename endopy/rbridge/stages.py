@@ -11,6 +11,9 @@ import pandas as pd
 TOLERANCE = 1e-6
 """Of a number's size, or of `_SMALLEST` if that is more."""
 
+AGREEING = ("equal", "tie")
+"""The verdicts that count as agreement."""
+
 _SMALLEST = 1e-3
 _COLUMN = re.compile(r"X\[,([0-9]+)\]")
 _NUMBERS = [
