@@ -1,14 +1,15 @@
 """Error, size and speed of adaptive logic networks. Run: python benchmarks/aln.py [accuracy|speed|memory]"""
 
-import sys
-import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from parts import run_parts
 from sklearn.ensemble import HistGradientBoostingRegressor
+from timing import cpu_seconds
 
 from endopy.neural import ALN
 
@@ -38,16 +39,6 @@ TRUTHS: dict[str, tuple[Callable[..., np.ndarray], list[int], bool]] = {
 }
 
 
-def timed(call: Callable[..., Any], *arguments: Any, repeats: int = 1) -> float:
-    """The least CPU time of some calls."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        call(*arguments)
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def contest(name: str, n: int, seed: int) -> dict[str, Any]:
     truth, directions, concave = TRUTHS[name]
     rng = np.random.default_rng(seed)
@@ -59,7 +50,7 @@ def contest(name: str, n: int, seed: int) -> dict[str, Any]:
     if concave:
         aln.set_params(tree="AND(16)", simplify=True)
     boosting = HistGradientBoostingRegressor(monotonic_cst=directions, random_state=seed)
-    seconds = [timed(model.fit, X, y) for model in (aln, boosting)]
+    seconds = [cpu_seconds(partial(model.fit, X, y), repeats=1) for model in (aln, boosting)]
     errors = [np.sqrt(np.mean((model.predict(fresh) - wanted) ** 2)) for model in (aln, boosting)]
     return {
         "truth": name,
@@ -91,17 +82,19 @@ def speed() -> None:
     """Row updates of a whole `fit`, and prediction by a DTREE against its ALN."""
     model = ALN(target_rms=0, n_init=1, simplify=False, random_state=0).fit(*wavy(100, 5))
     for n in (1000, 10_000, 100_000):
-        rate = n * model.max_epochs / timed(model.fit, *wavy(n, 5), repeats=max(2, 10_000 // n))
+        rate = (
+            n * model.max_epochs / cpu_seconds(partial(model.fit, *wavy(n, 5)), repeats=max(2, 10_000 // n))
+        )
         print(f"training, 16 pieces, 5 inputs, {n} rows: {rate / 1e6:.1f} million row updates a second")
     X = wavy(500_000, 2)[0]
     for tree in ("OR(64)", f"OR({', '.join(['AND(8)'] * 8)})"):
         model = ALN(tree, target_rms=0, n_init=1, random_state=0).fit(*wavy(5000, 2))
-        whole = timed(model.predict, X, repeats=3)
+        whole = cpu_seconds(partial(model.predict, X))
         for depth in (8, 10):
-            dtree = model.to_dtree(depth)
+            dtree, converting = model.to_dtree(depth), cpu_seconds(partial(model.to_dtree, depth), repeats=1)
             print(
-                f"{tree[:18]}, depth {depth}: {dtree.n_blocks} blocks in {timed(model.to_dtree, depth):.2f} s,",
-                f"{whole / timed(dtree.predict, X, repeats=3):.1f} times as fast as the ALN",
+                f"{tree[:18]}, depth {depth}: {dtree.n_blocks} blocks in {converting:.2f} s,",
+                f"{whole / cpu_seconds(partial(dtree.predict, X)):.1f} times as fast as the ALN",
                 f"({whole / len(X) * 1e9:.0f} ns a row)",
             )
 
@@ -118,6 +111,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    for part in (accuracy, speed, memory):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+    run_parts({"accuracy": accuracy, "speed": speed, "memory": memory})

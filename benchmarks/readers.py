@@ -6,7 +6,6 @@ Times are CPU seconds on one thread, the best of three. "bind" lays the trees ov
 """
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,21 +19,13 @@ import xgboost
 from sklearn import ensemble
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from timing import cpu_seconds
 
 from endopy.models import read_model
 
 TREES, DEPTH = 1000, 8
 # A name, the model or its file, its table, and a peer to time it against.
 Case = tuple[str, Any, Any, tuple[str, Callable[[], Any]] | None]
-
-
-def seconds(work: Callable[[], Any], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def table(rows: int, columns: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -76,12 +67,12 @@ def booster_cases(X: pd.DataFrame, y: np.ndarray, folder: Path) -> Iterator[Case
 
 
 def report(name: str, model: Any, X: Any, peer: tuple[str, Callable[[], Any]] | None) -> None:
-    forest, read = read_model(model), seconds(lambda: read_model(model))
+    forest, read = read_model(model), cpu_seconds(lambda: read_model(model))
     line = f"{name:26} {forest.n_trees:5} trees  read {read:6.3f} s"
     if X is not None:
-        line += f"  bind {seconds(lambda: forest.bind(X)):6.3f} s  {len(forest.bind(X).left):9,} nodes"
+        line += f"  bind {cpu_seconds(lambda: forest.bind(X)):6.3f} s  {len(forest.bind(X).left):9,} nodes"
     if peer is not None:
-        line += f"  {read / seconds(peer[1], 1):5.2f} x {peer[0]}"
+        line += f"  {read / cpu_seconds(peer[1], 1):5.2f} x {peer[0]}"
     print(line, flush=True)
 
 

@@ -6,11 +6,11 @@ The Wisconsin and splice data are read from the folder `neural` of ENDOPY_DATA.
 Times are CPU seconds.
 """
 
-import sys
 import warnings
 
 import numpy as np
 import pandas as pd
+from parts import run_parts
 from sklearn import datasets
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neural_network import MLPClassifier
@@ -110,6 +110,4 @@ def speed():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {"targets": targets, "peers": peers, "speed": speed}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    run_parts({"targets": targets, "peers": peers, "speed": speed})

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
+from parts import run_parts
 
 import endopy
 from endopy.study import Study, analyse
@@ -99,6 +100,4 @@ def shuffled_labels(whole: int = 5, scored: int = 100) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"time": time_the_command, "seeds": five_seeds, "shuffled": shuffled_labels}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    run_parts({"time": time_the_command, "seeds": five_seeds, "shuffled": shuffled_labels})

@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from parts import run_parts
 from sklearn import datasets
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
@@ -164,8 +165,4 @@ def scaling():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
-    parts = {"original": original, "held-out": held_out, "speed": speed, "scaling": scaling}
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"Unknown part {unknown.pop()!r}. Choose from: {', '.join(parts)}.")
-    missed = [parts[name]() for name in sys.argv[1:] or parts]
-    sys.exit(int(any(missed)))
+    run_parts({"original": original, "held-out": held_out, "speed": speed, "scaling": scaling})
