@@ -23,6 +23,7 @@ class Choices:
     absolute_tolerances: bool  # C13: in regression, the error floor and rounding are in the target's units
     thresholds_per_dummy: bool  # C14: `mode="model"` counts thresholds after dummy groups are spread
     twin_terms_averaged: bool  # C15: selection averages, and does not add, a rule's terms on one node or edge
+    cut_at_maximum: bool  # C16: a column whose every quantile is its maximum has one level
     unlimited_search: bool  # pruning has no work budget
 
 

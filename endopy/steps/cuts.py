@@ -38,6 +38,8 @@ def cut_columns(ruleset: RuleSet, k: int, mode: str, choices: Choices) -> dict[i
         present = (~np.isnan(values)).sum(axis=1)
         if mode == "data":
             edges = _quantiles(values, present, k)
+            if not choices.cut_at_maximum:
+                edges = _below_maximum(edges, values, present)
         else:
             edges = np.full((len(block), k - 1), np.inf)
             for i, column in enumerate(block):
@@ -63,6 +65,13 @@ def _quantiles(values: np.ndarray, present: np.ndarray, k: int) -> np.ndarray:
     """The nearest order statistics, and the even one at a tie: type 3 in R."""
     ranks = np.rint(present[:, None] * (np.arange(1, k) * (1 / k))).astype(int)
     return np.take_along_axis(values, np.maximum(ranks - 1, 0), axis=1)
+
+
+def _below_maximum(edges: np.ndarray, values: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Where even the first cut is the maximum, cut just below it, or the column would have one level."""
+    highest = np.take_along_axis(values, present[:, None] - 1, axis=1)
+    below = np.take_along_axis(values, (values < highest).sum(axis=1, keepdims=True) - 1, axis=1)
+    return np.where(edges[:, :1] == highest, below, edges)
 
 
 def _medians(values: np.ndarray, stops: np.ndarray, without_minimum: bool) -> np.ndarray:

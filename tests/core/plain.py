@@ -47,6 +47,8 @@ def discretize(rules, X, k):
     for name, x in X.items():
         if len(set(x[~np.isnan(x)])) > 2:
             cuts = [-np.inf, *np.nanquantile(x, np.arange(1, k) / k, method="closest_observation"), np.inf]
+            if cuts[1] == np.nanmax(x):
+                cuts[1:-1] = [x[x < cuts[1]].max()] * (k - 1)
             rows = {label: (x > cuts[i]) & (x <= cuts[i + 1]) for i, label in enumerate(NAMES[k])}
             levels[name] = {
                 label: own for label, own in (rows | {"Missing": np.isnan(x)}).items() if own.any()
