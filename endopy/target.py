@@ -74,6 +74,10 @@ def read_target(
         y = _numbers(values)
         if y.min() == y.max():
             raise ValueError(f"target has the single value {y[0]:g}, so there is nothing to explain.")
+        if not 1e-140 < y.max() / 2 - y.min() / 2 < 1e140:
+            raise ValueError(
+                f"target runs from {y.min():g} to {y.max():g}, too extreme to square. Rescale it."
+            )
         return Target(name, y)
 
     codes, labels = pd.factorize(values, sort=True)
@@ -130,6 +134,8 @@ def per_row(values: Any, table: Table, argument: str) -> pd.Series:
 def _series(values: Any, argument: str) -> pd.Series:
     if isinstance(values, pd.Categorical):
         return pd.Series(values)
+    if np.ma.is_masked(values):
+        values = np.where(values.mask, None, values.data)
     array = np.array(values, object) if isinstance(values, list | tuple) else np.asarray(values)
     if array.ndim == 0 or array.size != len(array):
         raise ValueError(
