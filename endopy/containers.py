@@ -106,7 +106,7 @@ def conform(data: Any, like: Table) -> Table:
         return like
     if like.transform is not None and not (isinstance(data, Table) and data.transform is not None):
         data = like.transform(data)
-    table, positions = align_columns(data, _names_to_find(like, data), len(like.names))
+    table, positions = align_columns(data, names_to_find(like, data), len(like.names))
     table = take_columns(table, positions)
     table = as_levels(as_numbers(table, set(table.levels) - set(like.levels)), list(like.levels))
     differing = {j: labels for j, labels in like.levels.items() if table.levels[j] != labels}
@@ -207,7 +207,7 @@ def _names(source: Any) -> tuple[str, ...] | None:
     return names
 
 
-def _names_to_find(like: Table, data: Any) -> Sequence[str] | None:
+def names_to_find(like: Table, data: Any) -> Sequence[str] | None:
     """The names of `like`. If it came from a frame with numbered columns, those numbers, where `data` has them."""
     if like.named:
         return like.names

@@ -1,7 +1,7 @@
 """The user's data in the one form that the rest of endopy reads."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,6 +59,11 @@ class Table:
     def stand_in(self) -> float | None:
         """The value shown for cells that are routed as missing without being NaN."""
         return 0.0 if self.absent_is_missing else self.sentinel
+
+    def header(self) -> "Table":
+        """The columns without any row."""
+        index = None if self.index is None else self.index.take([])
+        return replace(self, cells=np.empty((0, len(self.names)), order="F"), index=index)
 
     def values(self, columns: Sequence[int] | np.ndarray) -> np.ndarray:
         """A fresh array of columns by rows."""

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from endopy.columns import listed
 from endopy.neural.aln import options, saved
 from endopy.neural.aln.conversion import convert
 from endopy.neural.aln.definition import Definition, unbounded
@@ -149,6 +150,8 @@ class ALN(RegressorMixin, BaseEstimator):
         )
         self._adopt(trained)
         self.converged_ = trained.rms <= target
+        if not previous:
+            self._labels = X.columns if isinstance(X, pd.DataFrame) and columns is None else None
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -242,6 +245,15 @@ class ALN(RegressorMixin, BaseEstimator):
         return self._trained.network
 
     def _rows(self, X: Any) -> np.ndarray:
+        # scikit-learn checks the order of columns only if their labels are text.
+        labels = getattr(self, "_labels", None)
+        if (
+            labels is not None
+            and isinstance(X, pd.DataFrame)
+            and not X.columns.equals(labels)
+            and set(X.columns) == set(labels)
+        ):
+            raise ValueError(f"The columns must be in the same order as in fit: {listed(labels.tolist())}.")
         return validate_data(self, X, reset=False, dtype=np.float64, order="C")
 
     def _variable(self, column: Hashable) -> int:

@@ -10,6 +10,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from endopy.neural.aln.network import Variables
+from endopy.neural.features import refuse_other_index
 
 
 def training_rows(X: Any) -> tuple[np.ndarray, list[str] | None]:
@@ -35,12 +36,7 @@ def target_values(y: Any, X: Any) -> np.ndarray:
         raise ValueError("ALN requires y to be passed, but the target y is None.")
     values = column_or_1d(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True)
     check_consistent_length(X, values)
-    if (
-        isinstance(X, pd.DataFrame)
-        and isinstance(y, pd.Series | pd.DataFrame)
-        and not X.index.equals(y.index)
-    ):
-        raise ValueError("The index of y differs from that of X. Pass y.loc[X.index], or y.to_numpy().")
+    refuse_other_index(X, y)
     return values
 
 

@@ -44,12 +44,12 @@ class InputCode:
                 ]
             else:
                 literals += [Literal(column, ">", cut) for cut in cuts(cells, n_bins)]
-        return cls(literals, _header(table))
+        return cls(literals, table.header())
 
     @classmethod
     def identity(cls, table: Table) -> "InputCode":
         """One input a column, for a table that holds only 0 and 1."""
-        return cls([Literal(column, ">", 0.5) for column in range(len(table.names))], _header(table))
+        return cls([Literal(column, ">", 0.5) for column in range(len(table.names))], table.header())
 
     @property
     def names(self) -> list[str]:
@@ -130,7 +130,3 @@ def _labels(table: Table, column: int, codes: np.ndarray) -> list[Hashable]:
             f"Drop it if it identifies rows, or group its labels into at most {MAX_CATEGORIES:,}."
         )
     return seen if len(seen) > 1 else []
-
-
-def _header(table: Table) -> Table:
-    return replace(table, cells=np.empty((0, len(table.names)), order="F"), index=None)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from endopy.columns import listed
 from endopy.containers import align_columns, as_table
 from endopy.neural import mofn
-from endopy.neural.features import record_features
+from endopy.neural.features import record_features, refuse_other_index
 from endopy.neural.rebc import text
 from endopy.neural.rebc.checks import check_labels, check_rows, check_settings, warn_if_poor
 from endopy.neural.rebc.coding import InputCode, refuse_gaps
@@ -142,6 +142,7 @@ class Rebc(ClassifierMixin, BaseEstimator):
         """
         check_settings(self.get_params())
         rng = check_random_state(self.random_state)
+        refuse_other_index(X, y)
         table = as_table(check_rows(X))
         classes, labels = np.unique(check_labels(y, table.n_rows), return_inverse=True)
         refuse_gaps(table)
@@ -176,6 +177,7 @@ class Rebc(ClassifierMixin, BaseEstimator):
 
         self = cls(**settings)
         check_settings(self.get_params())
+        refuse_other_index(X, y)
         network = read_mlp(mlp)
         table = take_columns(*align_columns(X, getattr(mlp, "feature_names_in_", None), mlp.n_features_in_))
         refuse_gaps(table)
@@ -257,6 +259,7 @@ class Rebc(ClassifierMixin, BaseEstimator):
             return self._training_report
         if X is None or y is None:
             raise ValueError("Give both X and y to measure new rows, or neither for the training rows.")
+        refuse_other_index(X, y)
         coded = self._coded(X)
         return self._measure(coded, _class_numbers(y, self.classes_, len(coded)))
 

@@ -188,7 +188,7 @@ class Trepan(ClassifierMixin, BaseEstimator):
             given["valid"] = oracle.label(X_valid, dense(conform(X_valid, table)), y_valid, "validation rows")
         result = imitate(oracle, layout, given, settings, self.random_state)
         self.tree_, self.stop_reason_ = result.tree, result.reason
-        self._columns = replace(table, cells=result.tree.columns.cells, index=None)
+        self._columns = replace(table.header(), cells=result.tree.columns.cells)
         self.classes_ = np.asarray(oracle.classes)
         record_features(self, table.names, table.named)
         self.n_internal_nodes_, self.n_leaves_, self.n_literals_ = result.tree.size()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from endopy.columns import listed
-from endopy.containers import as_table, conform
+from endopy.containers import as_table, conform, names_to_find
 from endopy.recode import as_levels
 from endopy.table import Table
 
@@ -150,8 +150,8 @@ def _positions(discrete: Iterable[Hashable] | None, table: Table) -> list[int]:
 def own_copy(data: Any, like: Table) -> Any:
     """`data` for an oracle, which may change it. A pandas frame has its columns as `like` does."""
     data = _native(data)
-    if isinstance(data, pd.DataFrame) and like.named:
+    if isinstance(data, pd.DataFrame) and (names := names_to_find(like, data)):
         own = {str(name): name for name in data.columns}
-        if own.keys() >= set(like.names):
-            data = data[[own[name] for name in like.names]]
+        if own.keys() >= set(names):
+            data = data[[own[name] for name in names]]
     return data.copy() if hasattr(data, "copy") else data

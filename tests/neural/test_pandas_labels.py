@@ -1,0 +1,32 @@
+"""Row labels and numbered columns of pandas inputs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from endopy.neural import ALN, Rebc, Trepan
+
+X = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (60, 3)))
+Y = X[0] > 0
+
+
+def test_rebc_refuses_a_target_in_another_order():
+    with pytest.raises(ValueError, match="index of y differs"):
+        Rebc().fit(X, Y[::-1])
+    with pytest.raises(ValueError, match="index of y differs"):
+        Rebc(random_state=0).fit(X, Y).report(X, Y[::-1])
+
+
+def test_classifiers_realign_numbered_columns():
+    trepan = Trepan(DecisionTreeClassifier().fit(X, Y)).fit(X)
+    for model in (Rebc(random_state=0).fit(X, Y), trepan):
+        assert (model.predict(X[[2, 1, 0]]) == Y).all()
+    assert trepan.fidelity(X[[2, 1, 0]]) == 1
+
+
+def test_an_aln_refuses_numbered_columns_in_another_order():
+    model = ALN(random_state=0).fit(X, X[0])
+    assert model.predict(X) == pytest.approx(X[0].to_numpy(), abs=0.05)
+    with pytest.raises(ValueError, match="same order as in fit: 0, 1, 2"):
+        model.predict(X[[2, 1, 0]])
