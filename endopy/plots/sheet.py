@@ -23,6 +23,7 @@ from endopy.plots.style import (
     NOTE_SIZE,
     TITLE_SIZE,
     advise,
+    in_points,
     new_figure,
     number,
     plain,
@@ -36,10 +37,6 @@ SMALLEST_ZOOM = 0.62
 _CAPTIONS = 50.0
 
 Rect = tuple[float, float, float, float]
-
-
-def _in_points(space: Axes | Figure | SubFigure) -> np.ndarray:
-    return np.array(space.bbox.size) * 72 / space.figure.dpi
 
 
 class Sheet:
@@ -64,9 +61,9 @@ class Sheet:
         self._given_ax, self._given_fig = ax, fig
         self._points: np.ndarray | None = None
         if ax is not None:
-            self._points = _in_points(ax.figure) * ax.get_position(original=True).size
+            self._points = in_points(ax.figure) * ax.get_position(original=True).size
         elif fig is not None and not fit:
-            self._points = _in_points(fig)
+            self._points = in_points(fig)
         self._panels: list[Axes] = []
 
     @property
@@ -174,7 +171,7 @@ class _Scaler(Artist):
         self.set_in_layout(False)
 
     def rescale(self) -> None:
-        zoom = min(1.0, *(_in_points(self._panels[0]) / self._planned))
+        zoom = min(1.0, *(in_points(self._panels[0]) / self._planned))
         change = zoom / self._zoom
         if abs(change - 1) < 0.005:
             return

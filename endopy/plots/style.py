@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize, is_color_like, to_rgba
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.typing import ColorType
 
@@ -145,6 +145,11 @@ def new_figure(width: float, height: float, layout: str = "constrained") -> Figu
     return plt.figure(figsize=(width, height), layout=layout, facecolor="white")
 
 
+def in_points(space: Axes | Figure | SubFigure) -> np.ndarray:
+    """The width and height of `space`."""
+    return np.array(space.bbox.size) * 72 / space.figure.dpi
+
+
 def tidy(ax: Axes) -> None:
     """Give `ax` the shared look: two thin spines and small tick labels."""
     ax.spines[["top", "right"]].set_visible(False)
@@ -155,7 +160,7 @@ def tidy(ax: Axes) -> None:
 
 def advise(ax: Axes, headline: str, notes: Sequence[str], points: float | None = None) -> None:
     """Fill `ax`, which has nothing to show, with the reason and the advice, at most `points` wide."""
-    points = points or 0.9 * ax.bbox.width * 72 / ax.figure.dpi
+    points = points or 0.9 * in_points(ax)[0]
     text = plain(wrap("\n\n".join([headline, *notes]), points))
     ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", size=TEXT_SIZE, color=INK)
     ax.set_axis_off()

@@ -35,7 +35,7 @@ def plot_fit(
         )
     _draw_pieces(ax, network, _along(point, position, np.linspace(low, high, _POINTS)), position)
 
-    width, height = (0.9 * side * 72 / ax.figure.dpi for side in ax.bbox.size)
+    width, height = 0.9 * style.in_points(ax)
     name, output = variables.input_names[position], variables.names[variables.output]
     ax.set_xlabel(style.plain(style.clip(name, width)), size=style.TEXT_SIZE, color=style.INK)
     ax.set_ylabel(style.plain(style.clip(output, height)), size=style.TEXT_SIZE, color=style.INK)

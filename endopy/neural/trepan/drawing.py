@@ -69,7 +69,7 @@ def _canvas(ax: Axes | None, left: float, width: float, height: float) -> tuple[
         inches = np.array([width, height]) / 72
         inches *= min(1, _MAX_INCHES / inches.max())
         ax = style.new_figure(inches[0], inches[1], "none").add_axes((0, 0, 1, 1))
-    room = np.array(ax.bbox.size) * 72 / ax.figure.dpi
+    room = style.in_points(ax)
     scale = min(1.5, room[0] / width, room[1] / height)
     spare = (room[0] / scale - width) / 2
     ax.set(xlim=(left - spare, left + width + spare), ylim=(room[1] / scale - _GAP, -_GAP))
