@@ -1,6 +1,5 @@
 """The sample sheet, and matching its IDs to a table's."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
@@ -9,6 +8,7 @@ import pandas as pd
 from endopy.columns import listed
 from endopy.io.sheet import Sheet, read_sheet
 from endopy.io.sources import Dialect, PathLike
+from endopy.r_names import syntactic_name
 
 
 def read_samples(path: PathLike, dialect: Dialect, id_column: str | None = None) -> Sheet:
@@ -51,5 +51,4 @@ def match_ids(labels: Iterable[str], ids: Collection[str]) -> dict[str, str]:
 
 
 def _respellings(name: str) -> set[str]:
-    in_r = re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")
-    return {in_r, f"{name}_profile"}
+    return {syntactic_name(name), f"{name}_profile"}

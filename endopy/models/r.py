@@ -1,6 +1,5 @@
 """Models that R saved with `saveRDS`."""
 
-import re
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +8,7 @@ from endopy.models.nodes import ModelError
 from endopy.models.plain import PlainForest
 from endopy.models.rds import read_rds
 from endopy.models.rvalue import RValue
+from endopy.r_names import syntactic_name
 
 _READERS = {
     "train": "caret",
@@ -35,8 +35,3 @@ def from_value(model: RValue) -> PlainForest:
         f"The R object is a {'/'.join(classes) or model.kind}, not a model of randomForest, RRF, ranger, "
         "gbm, xgboost or caret. Save the fitted model itself with saveRDS."
     )
-
-
-def syntactic_name(name: str) -> str:
-    """What R's `make.names`, and so `read.csv` and `data.frame`, make of a column name."""
-    return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")

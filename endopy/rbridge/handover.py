@@ -15,6 +15,7 @@ from endopy.models import Forest, Trees
 from endopy.models.plain import PlainForest
 from endopy.models.rds import read_rds
 from endopy.models.rvalue import RValue
+from endopy.r_names import alphabetical
 from endopy.rbridge.serial import with_attributes
 from endopy.rules.ruleset import Factor
 from endopy.steps.extract import categorical_factors, fifteen_digits
@@ -43,7 +44,7 @@ class SafeNames:
         columns = [f"{start.get(j, '')}v{j + 1:07d}" for j in range(len(table.names))]
         levels = {}
         for column, own in labels.items():
-            order = sorted(own, key=lambda label: (label.lower(), label.swapcase()))
+            order = sorted(own, key=alphabetical)
             levels[column] = {label: f"l{order.index(label) + 1:02d}" for label in own}
         return cls(table, columns, levels)
 

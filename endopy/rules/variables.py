@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy.r_names import alphabetical
 from endopy.rules.ruleset import IN, RuleSet
 
 
@@ -68,11 +69,11 @@ def _list_variables(ruleset: RuleSet, own_features: bool) -> list[Variable]:
     for column, name in enumerate(ruleset.table.names):
         if column in ruleset.factors:
             labels = [
-                (level.label.lower(), level.label.swapcase(), level.label, i)
+                (alphabetical(level.label), level.label, i)
                 for i, level in enumerate(ruleset.factors[column].levels)
             ]
             variables += [
-                Variable(f"{name}__{label}", name, label, column, i) for *_, label, i in sorted(labels)
+                Variable(f"{name}__{label}", name, label, column, i) for _, label, i in sorted(labels)
             ]
         else:
             feature, label = dummies.get(column, (name, None))
