@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from endopy.distinct import distinct_rows
 from endopy.models.nodes import Nodes
 from endopy.models.trees import Trees
 from endopy.table import Table
@@ -30,9 +31,9 @@ def lay_over(nodes: Nodes, table: Table, source: np.ndarray, seen: Mapping[int, 
         goes_left[:, blank] = (nodes.missing[at] == nodes.left[at])[:, None]
         if not blank[-1]:
             missing[at] = np.where(goes_left[:, -1], nodes.left[at], nodes.right[at])
-        distinct, which = _distinct_rows(goes_left[:, :-1])
+        first, which = distinct_rows(goes_left[:, :-1])
         level_set[at] = len(level_sets) + which
-        level_sets.extend(distinct)
+        level_sets.extend(np.ascontiguousarray(goes_left[first, :-1]))
         third = at[(nodes.missing[at] != nodes.left[at]) & (nodes.missing[at] != nodes.right[at])]
         if len(third) and blank[:-1].any():
             detours.append((third, len(level_sets)))
@@ -70,13 +71,6 @@ def sides(nodes: Nodes, at: np.ndarray, values: np.ndarray) -> np.ndarray:
         codes = np.clip(np.nan_to_num(values, nan=-1), -1, 2**31 - 1).astype(np.int64)
         goes_left[sets >= 0] = nodes.goes_left(sets[sets >= 0, None].astype(np.int64), codes[None, :])
     return goes_left
-
-
-def _distinct_rows(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    packed = np.packbits(np.pad(flags, ((0, 0), (0, 1))), axis=1)
-    keys = np.ascontiguousarray(packed).view(f"S{packed.shape[1]}")[:, 0]
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    return np.ascontiguousarray(flags[first]), which
 
 
 def _divert(trees: Trees, at: np.ndarray, blank_levels: int) -> Trees:

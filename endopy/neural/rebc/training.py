@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 from threadpoolctl import ThreadpoolController
 
+from endopy.distinct import distinct_rows
 from endopy.neural.rebc.network import Network
 
 if TYPE_CHECKING:
@@ -27,13 +28,6 @@ class Penalty(NamedTuple):
     eps1: float
     eps2: float
     beta: float
-
-
-def distinct_rows(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first position of each distinct row of a Boolean matrix, and which of them each row equals."""
-    packed = np.ascontiguousarray(np.packbits(bits, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
 class _Dense:
