@@ -7,6 +7,7 @@ import json
 import os
 import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,10 +41,8 @@ def write_archive(path: str | os.PathLike[str], content: Any) -> None:
         def encode(value: Any) -> Any:
             if not isinstance(value, np.ndarray):
                 return value.item() if isinstance(value, np.number | np.bool_) else str(value)
-            name, array = (
-                f"arrays/{len(archive.filelist)}",
-                value.astype(value.dtype.newbyteorder("<"), order="C", copy=False),
-            )
+            name = f"arrays/{len(archive.filelist)}"
+            array = value.astype(value.dtype.newbyteorder("<"), order="C", copy=False)
             archive.writestr(zipfile.ZipInfo(name), array.ravel().view(np.uint8).data)
             return {"$array": name, "dtype": array.dtype.str, "shape": array.shape}
 
@@ -56,25 +55,22 @@ def read_archive(path: str | os.PathLike[str], build: Callable[[Any], T]) -> T:
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                entries = archive.infolist()
-                if (
-                    any(entry.compress_type for entry in entries)
-                    or sum(entry.file_size for entry in entries) > os.fstat(file.fileno()).st_size
-                ):
-                    raise ValueError("it is compressed")
+                _refuse_compressed(archive, os.fstat(file.fileno()).st_size)
                 manifest = archive.read(_MANIFEST)
                 header = json.loads(manifest)
                 if header["format"] == FORMAT:
-                    unread = set(archive.namelist())
-                    return build(
-                        json.loads(manifest, object_hook=lambda item: _decode(item, archive, unread))[
-                            "content"
-                        ]
-                    )
+                    decode = partial(_decode, archive=archive, unread=set(archive.namelist()))
+                    return build(json.loads(manifest, object_hook=decode)["content"])
                 newer = f"{path} has format {header['format']}, from endopy {header.get('endopy')}"
         except _DAMAGE as error:
             raise ValueError(f"{path} is damaged, or was not saved by endopy: {error}") from error
     raise ValueError(f"{newer}. This version reads format {FORMAT}, so upgrade to a newer endopy.")
+
+
+def _refuse_compressed(archive: zipfile.ZipFile, size: int) -> None:
+    entries = archive.infolist()
+    if any(entry.compress_type for entry in entries) or sum(entry.file_size for entry in entries) > size:
+        raise ValueError("it is compressed")
 
 
 def _decode(item: dict[str, Any], archive: zipfile.ZipFile, unread: set[str]) -> Any:

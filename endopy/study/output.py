@@ -60,9 +60,9 @@ def run(
     Findings
     """
     folder = Folder(Path(out).expanduser(), FILES, overwrite)
-    inputs = (study.table, study.metadata, study.taxonomy, study.model)
-    inputs += (study.validate, study.validate_metadata, study.validate_taxonomy)  # type: ignore[assignment]
-    folder.check(Path(path) for path in inputs if path is not None)
+    first = (study.table, study.metadata, study.taxonomy, study.model)
+    second = (study.validate, study.validate_metadata, study.validate_taxonomy)
+    folder.check(Path(path) for path in (*first, *second) if path is not None)
     findings = analyse(study, progress)
     if progress:
         progress("Testing pairs of features, and writing the results")
