@@ -1,11 +1,16 @@
-"""Writing a file so that it is either whole or as it was before."""
+"""Writing a file without loss: whole or as it was before, and never over an input."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
+
+
+def is_among(path: Path, others: Iterable[Path]) -> bool:
+    """Whether `path` is one of these files, under any name: a link, or another letter case where that is free."""
+    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
 
 
 @contextmanager

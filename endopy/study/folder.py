@@ -11,7 +11,7 @@ from uuid import uuid4
 from filelock import FileLock
 
 from endopy.columns import listed
-from endopy.io.atomic import replacing
+from endopy.io.atomic import is_among, replacing
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Folder:
             with self._lock():
                 self._recover()
         for source in inputs:
-            if source.exists() and any(path.exists() and source.samefile(path) for path in self._present()):
+            if is_among(source, self._present()):
                 raise FileExistsError(f"The results would replace the input {source}. Choose another --out.")
         self._refuse_to_replace()
 

@@ -137,6 +137,11 @@ def test_a_bad_command_names_its_line(commands, message):
     assert printed.startswith("Error: a.cmd, line 5: ") and message in printed
 
 
+def test_an_input_is_known_under_another_name():
+    Path("other").hardlink_to("a.wgt")
+    assert "would be overwritten" in run(f"{LOAD}trepan other\n", status=1)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "line", "message"),
     [

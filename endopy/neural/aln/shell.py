@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from lark import Token
 
+from endopy.io.atomic import is_among
 from endopy.neural.aln import saved
 from endopy.neural.aln.adl import parse_adl
 from endopy.neural.aln.conversion import MAX_DEPTH, convert
@@ -219,7 +220,7 @@ class Session:
         return rows
 
     def _writable(self, path: Path) -> Path:
-        if path.exists() and any(source.exists() and path.samefile(source) for source in self._sources):
+        if is_among(path, self._sources):
             raise ValueError(f"{path} is an input of this run and would be lost. Write to another file.")
         self._written.add(path.resolve())
         return path

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from endopy.io.atomic import replacing
+from endopy.io.atomic import is_among, replacing
 from endopy.neural.trepan import files, text
 from endopy.neural.trepan.grow import Examples, Problem, extract
 from endopy.neural.trepan.lines import Line, count, number, read_lines
@@ -125,7 +125,7 @@ class Interpreter:
         return Path(name)
 
     def _target(self, name: str) -> AbstractContextManager[BinaryIO]:
-        if Path(name).resolve() in self._sources:
+        if is_among(Path(name), self._sources):
             raise ValueError(f"{name} is an input of this run and would be overwritten. Choose another name.")
         return replacing(name)
 
