@@ -1,6 +1,7 @@
 """What makes two sets of resamples parts of one analysis."""
 
 import hashlib
+import json
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,13 @@ def fingerprint(runs: Runs) -> dict[str, Any]:
         if isinstance(table.cells, np.ndarray)
         else [table.cells.data, table.cells.indices, table.cells.indptr]
     )
+    # As in a saved file, so that a piece is the same before and after loading.
+    labels = json.dumps([table.names, sorted(table.levels.items())], default=str)
     settings = {name: value for name, value in runs.settings.items() if name not in ("model", "light")}
     return settings | {
         "class_pos": str(target.class_pos),
         "dummy_var": [factor.name for factor in prepared.ruleset.groups.values()],
-        "data": _digest(
-            *cells, np.frombuffer(ascii([table.names, sorted(table.levels.items())]).encode(), np.uint8)
-        ),
+        "data": _digest(*cells, np.frombuffer(labels.encode(), np.uint8)),
         "target": _digest(target.values),
         "model": _digest(*prepared.branches.tests, *prepared.branches.rules),
         "rules": _digest(*prepared.ruleset.tests, *prepared.ruleset.rules),

@@ -20,6 +20,8 @@ class Checkpoint:
             runs.prepared.ruleset.tests.size,
             fingerprint(runs),
         )
+        if self.folder.is_file():
+            raise ValueError(f"checkpoint must be a folder, but {self.folder} is a file. Give another path.")
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def finished(self) -> dict[int, Outcome | None]:

@@ -114,6 +114,12 @@ def test_a_checkpoint_of_something_else_is_refused(change, named, tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_checkpoint_that_is_a_file_is_refused(tmp_path):
+    (tmp_path / "taken").touch()
+    with pytest.raises(ValueError, match="must be a folder"):
+        resample(checkpoint=tmp_path / "taken")
+
+
 def test_draws():
     first, other = resample(), resample(seed=1)
     assert {len(rows) for rows in first.partitions} == {150}

@@ -52,3 +52,13 @@ def test_numbered_columns_are_matched_to_a_model_that_knows_the_numbers():
     de = endopy.model2de(model, data=X, target=y)
     assert de.features["feature"].tolist() == ["0"]
     assert (de.predict(X) == model.predict(X[[2, 1, 0]])).all()
+
+
+def test_loaded_and_fresh_pieces_are_of_one_analysis(tmp_path):
+    X = pd.DataFrame({"visit": pd.Categorical.from_codes(CODES, LABELS["intervals"])})
+    model = HistGradientBoostingClassifier(max_iter=2, categorical_features="from_dtype").fit(X, CODES == 1)
+    plan = endopy.pre_cluster(model, data=X, target=CODES == 1, partitions=[np.arange(60)] * 2)
+    plan.save(tmp_path / "plan")
+    pieces = [endopy.model2de_cluster(plan, 0), endopy.model2de_cluster(tmp_path / "plan", 1)]
+    de = endopy.stability_selection(pieces, alpha_error=10)
+    assert de.rules.loc[0, ["condition", "inN"]].tolist() == ["visit = (1.0, 2.0]", 2]
