@@ -94,8 +94,8 @@ def read_inputs(
     if rules is not None:
         source = _given_rules(rules, data, chosen)
         settings = {**settings, "discretize": False}
-    elif isinstance(model, RuleSource):
-        source = _own_rules(model, model_type, data, chosen)
+    elif isinstance(best := getattr(model, "best_estimator_", model), RuleSource):
+        source = _own_rules(best, model_type, data, chosen)
     else:
         source = tree_rules(model, model_type, data, settings, chosen)
     table = source.table

@@ -36,6 +36,11 @@ def from_estimator(model: Any) -> PlainForest:
     """Read a tree, a forest, or bagging or boosting of trees."""
     name = type(model).__name__
     types = next((types for kinds, types in _TYPES if isinstance(model, kinds)), None)
+    if hasattr(model, "conjunctions"):
+        raise NoTreesError(
+            f"{name} makes rules, not trees, and cannot be read inside a pipeline or another wrapper. "
+            "Pass it to model2de alone, with the table that it was fitted on."
+        )
     if types is None:
         raise NoTreesError(
             f"{name} has no trees that can be read. Pass a decision tree, a random forest, or bagging or "
