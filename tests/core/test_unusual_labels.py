@@ -21,8 +21,8 @@ LABELS = {
 def test_a_loaded_result_finds_its_labels(tmp_path, kind):
     X = pd.DataFrame({"visit": pd.Categorical.from_codes(CODES, LABELS[kind])})
     y = CODES == 1
-    model = HistGradientBoostingClassifier(max_iter=2, categorical_features="from_dtype").fit(X, y)
-    endopy.model2de(model, data=X, target=y).save(tmp_path / "result")
+    rules = {"condition": [f"X[,1] %in% c('{label}')" for label in LABELS[kind]]}
+    endopy.model2de(data=X, target=y, rules=rules).save(tmp_path / "result")
     assert (endopy.load(tmp_path / "result").predict(X) == y).all()
 
 

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -204,7 +205,8 @@ def qza(folder, counts):
 
 LAYOUTS = [
     *(classifier, metaphlan4, metaphlan3, metaphlan2, metaphlan_gtdb, biom_text, qiime2, qiime2_transposed),
-    *(old_silva, bar_plot, dada2, phyloseq, excel, parquet, decimal_commas, biom, qza),
+    *(old_silva, bar_plot, dada2, phyloseq, excel, parquet, decimal_commas),
+    *((biom, qza) if find_spec("biom") else ()),
 ]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from xgboost import XGBRegressor
+from xgboost import DMatrix, XGBRegressor
 
 import endopy
 from endopy.cli import main
@@ -35,7 +35,9 @@ def test_the_handed_over_trees_route_rows_as_the_model_does(study):
     forest = loads(dumps(handover.as_random_forest(trees, labels))).to_python()["forest"]
     data = handover.SafeNames.of(trees.table, (), labels).data()
     assert (forest["bestvar"] == len(X.columns)).any()
-    for tree, leaves in enumerate(model.apply(X).T):
+    for tree, leaves in enumerate(
+        model.get_booster().predict(DMatrix(X, enable_categorical=True), pred_leaf=True).T
+    ):
         own, ends = {name: cells[..., tree] for name, cells in forest.items()}, []
         for row in range(len(X)):
             node = 0
