@@ -12,13 +12,14 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from parts import run_parts
 from threadpoolctl import threadpool_limits
 from timing import cost, cpu_seconds
 from workloads import cirrhosis_folder, cirrhosis_inputs, explain, simulate, stabilise, warm_up
@@ -163,12 +164,19 @@ def start() -> Rows:
             yield {"work": name, "s": cpu_seconds(call, 1 if "demo" in name else 3, time.perf_counter)}
 
 
+def show(part: Callable[[], Rows]) -> None:
+    table = pd.DataFrame(part()).to_string(
+        index=False, float_format=lambda x: f"{x:,.0f}" if x >= 100 else f"{x:.3g}"
+    )
+    print(part.__doc__, table, sep="\n", end="\n\n", flush=True)
+
+
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     threadpool_limits(1)
-    for part in recorded, cirrhosis, boosting, forest, threads, start:
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            table = pd.DataFrame(part()).to_string(
-                index=False, float_format=lambda x: f"{x:,.0f}" if x >= 100 else f"{x:.3g}"
-            )
-            print(part.__doc__, table, sep="\n", end="\n\n", flush=True)
+    run_parts(
+        {
+            part.__name__: partial(show, part)
+            for part in (recorded, cirrhosis, boosting, forest, threads, start)
+        }
+    )

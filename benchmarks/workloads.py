@@ -53,7 +53,7 @@ def explain(*inputs: Any, interactions: bool = False, **options: Any) -> dict[st
     assert np.isfinite(de.rules["imp"]).all() and np.isfinite(de.edges["importance"]).all()
     pairs = len(de.interactions) if interactions else None
     return {
-        "rules": de.prepared.ruleset.rules.size,
+        "rules": len(de.rules),
         "over budget": de.settings["over_budget"],
         "pairs": pairs,
     }

@@ -58,14 +58,15 @@ class DecisionEnsemble:
     selected: tuple[Rules, Mapping[str, np.ndarray]] | None = None
     alphas: pd.DataFrame | None = None
 
-    @cached_property
+    @property
     def rules(self) -> pd.DataFrame:
         """`condition`, `len`, `support`, `err`, `pred`, `gain`, `imp` and `n`, by falling `imp * n`.
 
         After stability selection the numbers are means over the `inN` resamples that selected the rule, and
         the columns that end in `_sd` give their spread.
         """
-        return self._rule_table(self.kept.size)
+        # A copy, since other tables follow the order of these rows, and users sort in place.
+        return self._rules.copy()
 
     @property
     def nodes(self) -> pd.DataFrame:
@@ -263,6 +264,10 @@ class DecisionEnsemble:
         stable = f" stable in {self.settings['times']} resamples" if "times" in self.settings else ""
         sizes = f"{self.kept.size:,} rules{stable}, {len(self.nodes):,} nodes, {len(self.edges):,} edges"
         return f"DecisionEnsemble for {what}, on {self.table.n_rows:,} rows: {sizes}"
+
+    @cached_property
+    def _rules(self) -> pd.DataFrame:
+        return self._rule_table(self.kept.size)
 
     def _rule_table(self, most: int) -> pd.DataFrame:
         text = conditions(self.prepared.holding(self.kept.between(0, most)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from endopy.prepare import Inputs
+from endopy.inputs import Inputs
 from endopy.rounding import TIE
 from endopy.target import per_row
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from endopy.analysis import alone, analyse, build_network, check_taxa
 from endopy.ensemble import ClassEnsembles, DecisionEnsemble, advice
+from endopy.inputs import Inputs, read_inputs
 from endopy.options import arguments_of, checked, names_its_options
-from endopy.prepare import Inputs, Prepared, prepare, read_inputs
+from endopy.prepare import Prepared, prepare
 from endopy.steps.dummies import DummyVar
 from endopy.steps.sample import Sample
 from endopy.workers import Progress, Workers

@@ -11,9 +11,10 @@ import pandas as pd
 
 from endopy.analysis import Outcome, analyse
 from endopy.compat import Choices, choices
+from endopy.inputs import Inputs, read_inputs
 from endopy.options import checked, names_its_options
 from endopy.partitions import count_rows, draw_partitions
-from endopy.prepare import Inputs, prepare, read_inputs
+from endopy.prepare import prepare
 from endopy.rules.rows import RowIndex
 from endopy.rules.ruleset import Rules
 from endopy.runs import Runs, as_runs

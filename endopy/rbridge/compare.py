@@ -11,10 +11,10 @@ import pandas as pd
 from endopy.containers import as_table
 from endopy.endor_tables import dummy_data, rule_table
 from endopy.ensemble import DecisionEnsemble
+from endopy.inputs import read_inputs
 from endopy.models import Forest, read_model
 from endopy.options import R_NAMES, arguments_of
 from endopy.pipeline import model2de
-from endopy.prepare import read_inputs
 from endopy.rbridge import handover
 from endopy.rbridge.comparison import Comparison, changes_between, first_differing
 from endopy.rbridge.faults import findings, join_pairs

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from endopy.prepare import Inputs, Prepared, prepare
+from endopy.inputs import Inputs
+from endopy.prepare import Prepared, prepare
 from endopy.rbridge.stages import Stage
 from endopy.rules.ruleset import Factor, Level
 from endopy.steps.cuts import Cut, cut_columns, density

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy._jit import bare_kernel
+from endopy.arrays import offsets_of, ranges
 from endopy.rules.bits import new_bitsets, toggle, words_for
-from endopy.rules.ruleset import IN, LE, RuleSet, offsets_of, ranges
+from endopy.rules.ruleset import IN, LE, RuleSet
 from endopy.table import Table
 
 # Sorts a sparse table's absent entries next to its stored zeros, yet apart from them.

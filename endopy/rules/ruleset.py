@@ -1,11 +1,12 @@
 """Rules as flat arrays of test numbers. Text is made only when a user asks for a table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from endopy.arrays import offsets_of, ranges
 from endopy.table import Table
 
 LE, GT, IN = 0, 1, 2
@@ -158,23 +159,3 @@ class RuleSet:
     def groups(self) -> dict[int, Factor]:
         """The factors that are dummy groups."""
         return {column: factor for column, factor in self.factors.items() if column >= len(self.table.names)}
-
-
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    """Where each of consecutive runs starts, and where the last one ends."""
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`arange(start, start + length)` for each pair, end to end."""
-    offsets = offsets_of(lengths)
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
-
-
-def positions_by_value(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Each distinct integer of `values`, with the positions where it stands."""
-    order = np.argsort(values, kind="stable")
-    distinct, starts = np.unique(values[order], return_index=True)
-    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)

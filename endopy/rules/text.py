@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from endopy.rules.ruleset import IN, LE, Rules, RuleSet, positions_by_value
+from endopy.arrays import positions_by_value
+from endopy.rules.ruleset import IN, LE, Rules, RuleSet
 from endopy.table import Table
 
 # Most libraries compare in float32, so a threshold's digits past this precision say nothing.

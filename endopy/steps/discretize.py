@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from endopy.arrays import positions_by_value
 from endopy.compat import Choices
 from endopy.rules.merge import tidy
-from endopy.rules.ruleset import GT, LE, RuleSet, Tests, positions_by_value
+from endopy.rules.ruleset import GT, LE, RuleSet, Tests
 from endopy.steps.cuts import Cut
 from endopy.table import Table
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from endopy import limits
 from endopy._jit import bare_kernel
+from endopy.arrays import offsets_of
 from endopy.compat import Choices
 from endopy.models.trees import Trees
 from endopy.rules.literal import Literal
 from endopy.rules.merge import tidy
-from endopy.rules.ruleset import GT, IN, LE, Factor, Level, Rules, RuleSet, Tests, offsets_of
+from endopy.rules.ruleset import GT, IN, LE, Factor, Level, Rules, RuleSet, Tests
 from endopy.table import Table
 
 

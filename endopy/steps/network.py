@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy.arrays import offsets_of, positions_by_value, ranges
 from endopy.compat import Choices
 from endopy.rounding import TIE
-from endopy.rules.ruleset import LE, Rules, RuleSet, offsets_of, positions_by_value, ranges
+from endopy.rules.ruleset import LE, Rules, RuleSet
 from endopy.steps.measure import Measures
 
 _TERMS_AT_ONCE = 1 << 20

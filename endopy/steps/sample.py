@@ -5,9 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from endopy.arrays import offsets_of
 from endopy.rules.chunks import Bitsets
 from endopy.rules.rows import Layout, RowIndex
-from endopy.rules.ruleset import Rules, offsets_of
+from endopy.rules.ruleset import Rules
 from endopy.workers import Workers
 
 T = TypeVar("T")

@@ -6,11 +6,12 @@ import numpy as np
 
 from endopy import limits
 from endopy._jit import bare_kernel, inline
+from endopy.arrays import offsets_of, ranges
 from endopy.rules.bits import meet, new_bitsets
 from endopy.rules.chunks import Bitsets
 from endopy.rules.merge import distinct_tests, merge
 from endopy.rules.rows import Layout, RowIndex, index_rows
-from endopy.rules.ruleset import GT, IN, Rules, RuleSet, Tests, offsets_of, ranges
+from endopy.rules.ruleset import GT, IN, Rules, RuleSet, Tests
 
 _ROWS_A_CALL = 1 << 22
 

@@ -11,8 +11,9 @@ import pandas as pd
 from endopy.compat import choices
 from endopy.containers import as_table
 from endopy.endor_tables import dummy_data, rule_table
+from endopy.inputs import Inputs, tree_rules
 from endopy.options import checked, names_its_options
-from endopy.prepare import Inputs, prepare, tree_rules
+from endopy.prepare import prepare
 from endopy.rules.ruleset import RuleSet
 from endopy.steps.discretize import discretize
 from endopy.steps.dummies import DummyVar, find_groups, group_dummies, with_groups
