@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from joblib import Parallel, delayed
 from parts import run_parts
 from threadpoolctl import threadpool_limits
 from timing import cost, cpu_seconds
@@ -74,7 +75,9 @@ def cirrhosis() -> Rows:
     yield row("one run", partial(explain, *inputs, discretize=True, k=3), peer, preparing + resample, 5)
     yield row("100 resamples", partial(stabilise, *inputs), peer, whole, 5)
     yield row("100 resamples, compat", partial(stabilise, *inputs, compat=True), peer, whole, 5)
-    yield row("1,000 resamples", partial(stabilise, *inputs, times=1000), peer, preparing + 1000 * resample)
+    yield row(
+        "1,000 resamples", partial(stabilise, *inputs, times=1000), peer, preparing + 1000 * resample, 3
+    )
 
 
 def boosting() -> Rows:
@@ -121,7 +124,7 @@ def forest() -> Rows:
 
 
 def threads() -> Rows:
-    """Wall time on one thread and on two."""
+    """Wall time on one thread and on two. Two separate processes show the most that the machine gives."""
     from sklearn.ensemble import RandomForestClassifier
 
     warm_up()
@@ -136,7 +139,14 @@ def threads() -> Rows:
         }
     for name, call in calls.items():
         one, two = (cpu_seconds(partial(call, n_jobs=jobs), 3, time.perf_counter) for jobs in (1, 2))
-        yield {"work": name, "one thread s": one, "two threads s": two, "ratio": one / two}
+        both = cpu_seconds(partial(Parallel(2), [delayed(call)()] * 2), 3, time.perf_counter)
+        yield {
+            "work": name,
+            "one thread s": one,
+            "two threads s": two,
+            "ratio": one / two,
+            "processes": 2 * one / both,
+        }
 
 
 def start() -> Rows:
