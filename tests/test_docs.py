@@ -4,7 +4,6 @@ import doctest
 import re
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
 import endopy
@@ -23,7 +22,6 @@ def test_page(page, tmp_path, monkeypatch):
     names = {"__name__": "example"}
     for block in EXAMPLES[page]:
         exec(compile(block, page, "exec"), names)
-    plt.close("all")
 
 
 def test_docstrings():

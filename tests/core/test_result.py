@@ -126,11 +126,12 @@ def test_the_endor_tables_can_be_fed_back(options):
     assert_same(again.features, de.features)
 
 
-def test_sorting_the_rules_in_place_mislabels_nothing():
+def test_editing_the_rules_in_place_mislabels_nothing():
     X, y = table(0)
     de = endopy.model2de(forest(X, y), "rf", X, y)
     before = de.matches()
-    de.rules.sort_values("condition", inplace=True)
+    rules = de.rules
+    rules["condition"] = sorted(rules["condition"])
     pd.testing.assert_frame_equal(de.matches(), before)
 
 

@@ -15,8 +15,15 @@ _LABELS = """document.getElementById("graph")._cyreg.cy.nodes().map(
 
 
 def click(page, name):
+    # Cytoscape learns where it lies a few frames after a resize or a scroll.
+    graph = page.locator("#graph")
     page.evaluate(_SETTLED)
-    page.locator("#graph").click(position=page.evaluate(_PLACE, name))
+    graph.evaluate("graph => graph.scrollIntoView({block: 'center', behavior: 'instant'})")
+    page.evaluate(_SETTLED)
+    graph.hover(position=page.evaluate(_PLACE, name))
+    page.wait_for_timeout(200)
+    page.evaluate(_SETTLED)
+    graph.click(position=page.evaluate(_PLACE, name))
     return page.locator("#details")
 
 
