@@ -1,6 +1,5 @@
 """Predictions, validation and the plot of a pair."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,7 +126,6 @@ def test_the_plot_shows_the_cells(classes):
     )
     assert (ax.get_xlabel(), "Supported" in ax.get_title("left")) == ("b", True)
     assert de.plot_interaction("b", r"$\a$", ax=ax) is ax
-    plt.close("all")
 
 
 def test_the_plot_explains_what_it_cannot_draw():
@@ -141,4 +139,3 @@ def test_the_plot_explains_what_it_cannot_draw():
         with pytest.raises(ValueError, match=message):
             de.plot_interaction(x, other)
     assert "could not be tested" in de.plot_interaction("a", "b").texts[0].get_text()
-    plt.close("all")

@@ -299,4 +299,3 @@ def test_the_drawing_shows_every_link_and_name():
     assert "x2 > 0.5" in [text.get_text() for text in ax.texts]
     given = plt.figure().add_subplot()
     assert model.plot_network(given) is given
-    plt.close("all")

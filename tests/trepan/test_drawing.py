@@ -1,16 +1,9 @@
 from itertools import combinations
 
-import matplotlib.pyplot as plt
 import pytest
 
 from endopy.neural import Trepan
 from tests.trepan.cases import BITS, diagnose, patients
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.mark.parametrize("variant", ["trepan", "lo_mofn"])
