@@ -103,7 +103,7 @@ def evaluate_alpha(
 ) -> pd.DataFrame:
     """Count the stable rules, and the rows that they cover, for several values of `alpha_error`.
 
-    A good value is the lowest at which nearly all rows are covered. `plot_alpha` draws the table.
+    A good value is the lowest past which few more rows are covered. `plot_alpha` draws the table.
 
     Parameters
     ----------

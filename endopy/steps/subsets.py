@@ -20,6 +20,7 @@ ALWAYS_EXACT = 12
 """Rules of up to this many tests are searched to the end."""
 
 _WORTH_ORDERING = 8
+_REMEMBERED = 1 << 15
 
 # The rows of the integer workspace. ORDER holds the rule's entries in search order and BITS their bitsets.
 # PATH holds the positions chosen so far, with the rows of each class left at each depth.
@@ -38,7 +39,13 @@ def search_subsets(
     """In `kept`, a copy of `rules.ids`, write -1 over what the rules `which` lose. Returns how many met the budget."""
     depth = int(rules.lengths[which].max()) + 1
     rows, cores = new_bitsets(depth, bits.shape[1]), new_bitsets(depth, bits.shape[1])
-    work = rows, cores, np.zeros((7, depth), np.int64), np.zeros((2, depth)), np.full(len(bits), -1.0)
+    work = (
+        rows,
+        cores,
+        np.zeros((7, depth), np.int64),
+        np.zeros((2, depth)),
+        np.zeros((_REMEMBERED if sample.regression else 0, 2)),
+    )
     return _search_subsets(
         bits, local, rules.ids, rules.offsets, which, sample.values, sample.bins, search, *work, kept
     )
@@ -123,6 +130,28 @@ def _out_of_reach(
 
 
 @inline
+def _variance(
+    rows: np.ndarray,
+    depth: int,
+    bits: np.ndarray,
+    bitset: int,
+    work: np.ndarray,
+    values: np.ndarray,
+    known: np.ndarray,
+) -> float:
+    """The variance under the tests chosen so far and one more. Rules share subsets, so it is often known."""
+    key = bitset + 1.0
+    for i in range(depth):
+        key = key * len(bits) + work[BITS, work[PATH, i]] + 1
+    if key >= 2.0**53:
+        return moments(rows, depth, bits, bitset, values)[2]
+    slot = int(key) * 0x2545F4914F6CDD1D >> 40 & _REMEMBERED - 1
+    if known[slot, 0] != key:
+        known[slot, 0], known[slot, 1] = key, moments(rows, depth, bits, bitset, values)[2]
+    return known[slot, 1]
+
+
+@inline
 def _best_of_size(
     size: int,
     length: int,
@@ -132,7 +161,7 @@ def _best_of_size(
     rows: np.ndarray,
     cores: np.ndarray,
     work: np.ndarray,
-    alone: np.ndarray,
+    known: np.ndarray,
     values: np.ndarray,
     bins: np.ndarray,
     search: Search,
@@ -155,11 +184,7 @@ def _best_of_size(
                     weight, least, _ = _variance_range(rows, depth, bits, bitset, bins)
                     if least > limit:
                         continue
-                    count, impurity = int(weight), alone[bitset] if size == 1 else -1.0
-                    if impurity < 0:
-                        impurity = moments(rows, depth, bits, bitset, values)[2]
-                    if size == 1:
-                        alone[bitset] = impurity
+                    count, impurity = int(weight), _variance(rows, depth, bits, bitset, work, values, known)
                     if impurity > limit:
                         continue
                 tied = impurity >= lowest * (1 - TIE)
@@ -239,12 +264,12 @@ def _search_subsets(
     cores: np.ndarray,
     work: np.ndarray,
     need: np.ndarray,
-    alone: np.ndarray,
+    known: np.ndarray,
     kept: np.ndarray,
 ) -> int:
     """A rule that uses up the budget loses its spare tests, and the search goes on among those that stay.
 
-    `alone` remembers the variance under single tests.
+    `known` remembers variances.
     """
     split, everyone, over = search.split, len(bits) - 1, 0
     work[POSITIVE, 0], work[NEGATIVE, 0] = meet(bits, everyone, bits, everyone, split, rows, 0)
@@ -266,7 +291,7 @@ def _search_subsets(
                 _fill_cores(bits, cores, work, length)
                 ordered = True
             found, budget = _best_of_size(
-                size, length, limit, budget, bits, rows, cores, work, alone, values, bins, search
+                size, length, limit, budget, bits, rows, cores, work, known, values, bins, search
             )
             cut_short |= budget < 0
             if found:
