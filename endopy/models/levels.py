@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from endopy.arrays import positions_by_value
 from endopy.distinct import distinct_rows
 from endopy.models.nodes import Nodes
 from endopy.models.trees import Trees
@@ -58,9 +59,7 @@ def lay_over(nodes: Nodes, table: Table, source: np.ndarray, seen: Mapping[int, 
 def splits_by_column(column: np.ndarray, wanted: list[int]) -> Iterator[tuple[int, np.ndarray]]:
     """Each of the `wanted` columns that is split on, with its nodes."""
     at = np.flatnonzero(np.isin(column, wanted))
-    at = at[np.argsort(column[at], kind="stable")]
-    found, starts = np.unique(column[at], return_index=True)
-    return zip(found.tolist(), np.split(at, starts)[1:], strict=True)
+    return ((found, at[which]) for found, which in positions_by_value(column[at]))
 
 
 def sides(nodes: Nodes, at: np.ndarray, values: np.ndarray) -> np.ndarray:
