@@ -86,7 +86,6 @@ def model2de_resampling(
     Runs
     """
     workers = Workers(**checked(n_jobs=n_jobs, progress=progress))
-    settings = checked(ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode, compat=compat)
     analysis = _analysis(
         prune,
         max_decay,
@@ -95,18 +94,27 @@ def model2de_resampling(
         light,
         choices(compat).resampling_min_imp if min_imp is None else min_imp,
     )
-    inputs = read_inputs(
+    runs = pre_cluster(
         model,
         model_type,
         data,
         target,
-        settings,
+        times=times,
+        p=p,
+        sample_weight=sample_weight,
+        groups=groups,
+        seed=seed,
+        partitions=partitions,
+        ntree=ntree,
+        maxdepth=maxdepth,
         class_pos=class_pos,
         dummy_var=dummy_var,
+        discretize=discretize,
+        k=k,
+        mode=mode,
         rules=rules,
-        groups=groups,
+        compat=compat,
     )
-    runs = _plan(inputs, times, p, sample_weight, seed, partitions)
     runs.settings |= analysis
     keep = None
     if checkpoint is not None:
