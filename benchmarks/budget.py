@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from workloads import simulate
 
 import endopy
-from endopy.steps import prune
+from endopy.method.steps import prune
 
 
 def compare(model: object, X: pd.DataFrame, y: object) -> dict[str, float]:

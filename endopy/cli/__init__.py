@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from endopy import __version__
+from endopy._utils.errors import EndopyError
 from endopy.cli.aln import aln
 from endopy.cli.compare import compare
 from endopy.cli.demo import demo
@@ -13,12 +14,12 @@ from endopy.cli.trepan import trepan
 
 
 class _Commands(click.Group):
-    """Reports a user's mistake as one line and a non-zero status."""
+    """Reports a user's mistake as one line and a non-zero status. A bug keeps its traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (ValueError, TypeError, OSError, ImportError) as error:
+        except (EndopyError, OSError) as error:
             raise click.ClickException(str(error)) from error
 
 

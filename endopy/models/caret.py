@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from endopy.columns import listed
+from endopy._utils.phrases import listed
 from endopy.models.coding import Coding
 from endopy.models.contrasts import contrast_columns
 from endopy.models.levels import splits_by_column
 from endopy.models.nodes import ModelError, Nodes, in_table, largest_passing, padded
 from endopy.models.plain import PlainForest
 from endopy.models.r import from_value
-from endopy.models.rvalue import RValue
+from endopy.rformat.value import RValue
 
 _ROUNDING = 1e-12
 

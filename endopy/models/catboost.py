@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from endopy._optional import require
+from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.optional import require
+from endopy.data.recode import as_levels
+from endopy.data.table import Table
 from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, Nodes, fold32, joined, link
 from endopy.models.plain import PlainForest
 from endopy.models.trees import Trees
-from endopy.recode import as_levels
-from endopy.table import Table
 
 _CLASSIFIERS = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "Focal")
 _UNSIGNED = 0xFFFFFFFF
@@ -82,7 +83,7 @@ def from_object(model: Any) -> PlainForest:
     """Read a `CatBoost`, `CatBoostClassifier` or `CatBoostRegressor`."""
     name = type(model).__name__
     if not hasattr(model, "is_fitted"):
-        raise TypeError(f"A CatBoost {name} is not a model. Pass the fitted model.")
+        raise InputTypeError(f"A CatBoost {name} is not a model. Pass the fitted model.")
     if not model.is_fitted():
         raise ModelError(f"This {name} is not fitted. Call fit first.")
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
@@ -102,7 +103,7 @@ def from_cbm(path: Path) -> PlainForest:
         model = catboost.CatBoost().load_model(blob=path.read_bytes())
         return from_object(model)
     except catboost.CatBoostError as error:
-        raise ValueError(str(error)) from error
+        raise InputError(str(error)) from error
 
 
 def from_document(document: dict[str, Any]) -> PlainForest:
@@ -111,7 +112,7 @@ def from_document(document: dict[str, Any]) -> PlainForest:
     numeric, categorical = info.get("float_features", []), info.get("categorical_features", [])
     features = sorted([*numeric, *categorical], key=lambda feature: feature["flat_feature_index"])
     if [feature["flat_feature_index"] for feature in features] != list(range(len(features))):
-        raise ValueError("it does not list all its columns")
+        raise InputError("it does not list all its columns")
     names = tuple(feature.get("feature_id", "") for feature in features)
     splits: list[dict[str, Any]] = []
     symmetric = "oblivious_trees" in document
@@ -176,7 +177,7 @@ def _symmetric(trees: list[dict[str, Any]], splits: list[dict[str, Any]]) -> _Sh
     for tree in trees:
         depth = len(tree["splits"] or ())
         if len(tree["leaf_values"]) < 2**depth:
-            raise ValueError("a tree lacks leaves")
+            raise InputError("a tree lacks leaves")
         if depth not in patterns:
             level = np.repeat(np.arange(depth + 1), 2 ** np.arange(depth + 1))
             node = np.arange(len(level))

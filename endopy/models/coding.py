@@ -6,9 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from endopy.columns import label_codes, listed
-from endopy.recode import held_levels, label_numbers
-from endopy.table import Table
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.data.columns import label_codes
+from endopy.data.recode import held_levels, label_numbers
+from endopy.data.table import Table
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Coding:
                 return numbers
         unseen = (codes < 0) & held_levels(table, column)
         if unseen.any() and (self.unseen == "refuse" or (unseen.sum() > 1 and (codes < 0).all())):
-            raise ValueError(
+            raise InputError(
                 f"Column {name!r} has levels that the model never met: "
                 f"{listed(labels[k] for k in np.flatnonzero(unseen))}. It knows {listed(self.labels)}. "
                 "Use the labels of fitting, or drop these rows."
@@ -76,7 +78,7 @@ class Coding:
         else:
             ordered = column not in table.text_columns or (self.sorts_text and agreed)
         if not ordered:
-            raise ValueError(
+            raise InputError(
                 f"The model stores codes but no labels for column {table.names[column]!r}, and plain values "
                 "do not say which label had which code. Pass it as pandas.Categorical(values, "
                 "categories=[...]), with the levels in the order they had in fitting."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from endopy.models.nodes import ModelError
-from endopy.models.rvalue import RValue
+from endopy.rformat.value import RValue
 
 _MOST_POLYNOMIALS = 95
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from endopy._utils.errors import InputError, InputTypeError
 from endopy.models.trees import Trees
 
 _TYPES = {
@@ -79,7 +80,7 @@ class Forest(ABC):
         if model_type is None:
             return
         if not isinstance(model_type, str):
-            raise TypeError(
+            raise InputTypeError(
                 f"model_type must be a name such as 'rf' or 'auto', not a {type(model_type).__name__}. "
                 "To leave it out, pass data= and target= by name."
             )
@@ -88,9 +89,9 @@ class Forest(ABC):
             return
         meant = next((name for name, spellings in _TYPES.items() if spelled in spellings), None)
         if meant is None:
-            raise ValueError(f"Unknown model_type {model_type!r}. Use 'auto' or one of: {', '.join(_TYPES)}.")
+            raise InputError(f"Unknown model_type {model_type!r}. Use 'auto' or one of: {', '.join(_TYPES)}.")
         if meant not in self.types:
-            raise ValueError(
+            raise InputError(
                 f"model_type={model_type!r} contradicts the model, which is {self.name}. "
                 f"Use {self.types[0]!r} or 'auto'."
             )

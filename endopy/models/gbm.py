@@ -4,10 +4,11 @@ from functools import partial
 
 import numpy as np
 
+from endopy._utils.errors import InputError
 from endopy.models.coding import Coding
 from endopy.models.nodes import in_table, joined, link, padded
 from endopy.models.plain import PlainForest
-from endopy.models.rvalue import RValue
+from endopy.rformat.value import RValue
 
 _TASKS = dict.fromkeys(("bernoulli", "adaboost", "huberized", "multinomial"), "classification")
 _TASKS |= dict.fromkeys(("gaussian", "laplace", "tdist", "poisson", "quantile"), "regression")
@@ -25,7 +26,7 @@ def from_r(model: RValue) -> PlainForest:
     sides = [levels.value == -1 for levels in model["c.splits"].value] if by_level.any() else []
     code_set = np.where(by_level, split, -1).astype(np.int32)
     if code_set.max(initial=-1) >= len(sides):
-        raise ValueError("a split names a set of levels that is not there")
+        raise InputError("a split names a set of levels that is not there")
     classes = model.get("classes")
     return PlainForest(
         name="gbm",

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from endopy.data.table import Table
 from endopy.models.forest import Forest
 from endopy.models.nodes import ModelError
 from endopy.models.trees import Trees
-from endopy.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

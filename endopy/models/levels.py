@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from endopy.arrays import positions_by_value
-from endopy.distinct import distinct_rows
+from endopy._utils.arrays import distinct_rows, positions_by_value
+from endopy.data.table import Table
 from endopy.models.nodes import Nodes
 from endopy.models.trees import Trees
-from endopy.table import Table
 
 
 def lay_over(nodes: Nodes, table: Table, source: np.ndarray, seen: Mapping[int, np.ndarray]) -> Trees:

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from endopy.columns import listed
+from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.phrases import listed
+from endopy.data.table import Table
 from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, Nodes, bit_is_set, fold32, link
 from endopy.models.plain import PlainForest
 from endopy.models.trees import Trees
-from endopy.table import Table
 
 _ZERO = float(np.float32(1e-35))  # LightGBM reads anything this near to 0 as 0.
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
@@ -42,7 +43,7 @@ class LightGBMForest(PlainForest):
             if len(self.codings) == len(self.label_lists):
                 owners = sorted(self.codings)
             elif owners and self.label_lists:
-                raise ValueError(
+                raise InputError(
                     f"The model was fitted on {len(self.label_lists)} columns of dtype category, but the "
                     f"data has {len(owners)}: {listed(table.names[source[j]] for j in owners)}. "
                     "Use the dtypes of fitting."
@@ -65,7 +66,7 @@ def from_object(model: Any) -> PlainForest:
         task = "classification" if classes else "regression"
         return replace(from_object(model.booster_), name=type(model).__name__, task=task, classes=classes)
     if not hasattr(model, "num_trees") or hasattr(model, "boosters"):
-        raise TypeError(f"A LightGBM {type(model).__name__} is not one model. Pass a fitted Booster.")
+        raise InputTypeError(f"A LightGBM {type(model).__name__} is not one model. Pass a fitted Booster.")
     with TemporaryDirectory() as folder:  # model_to_string writes a large model twice, to learn its size.
         model.save_model(path := Path(folder, "model.txt"))
         return from_text(path.read_bytes().decode())
@@ -77,7 +78,7 @@ def from_text(text: str) -> PlainForest:
     if "\nend of parameters" not in tail and (
         "\nparameters:" in tail or "\nfeature_importances:" not in tail
     ):
-        raise ValueError("it ends early")
+        raise InputError("it ends early")
     header, *trees = (
         dict(line.rstrip(" ").partition("=")[::2] for line in block.split("\n"))
         for block in body.split("\nTree=")
@@ -131,7 +132,7 @@ def _nodes(trees: list[dict[str, str]]) -> tuple[Nodes, bool]:
     splits = _field(trees, "num_leaves", np.int64) - 1
     kind, threshold = _field(trees, "decision_type", np.int32), _field(trees, "threshold", np.float64)
     if splits.sum() != len(kind):
-        raise ValueError("the arrays of its trees differ in length")
+        raise InputError("the arrays of its trees differ in length")
     by_level, missing_type = kind & _CATEGORICAL > 0, kind >> 2 & 3
     if {_ZERO_MISSING, _NAN_MISSING} <= set(np.unique(missing_type[~by_level]).tolist()):
         raise ModelError(
@@ -145,7 +146,7 @@ def _nodes(trees: list[dict[str, str]]) -> tuple[Nodes, bool]:
     steps = np.diff(_field(trees, "cat_boundaries", np.int64))  # Each tree counts from 0 again.
     bounds, words = np.append(0, np.cumsum(steps[steps > 0])), _field(trees, "cat_threshold", np.uint32)
     if code_set.max(initial=-1) >= len(bounds) - 1 or bounds[-1] != len(words):
-        raise ValueError("a split names a set of levels that is not there")
+        raise InputError("a split names a set of levels that is not there")
     near_zero = np.where(threshold < 0, np.nextafter(-_ZERO, -np.inf), _ZERO)
     threshold = np.where(abs(threshold) <= _ZERO, near_zero, threshold)
     sizes = 2 * splits + 1

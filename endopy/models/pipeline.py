@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.columns import find_columns
-from endopy.containers import align_columns, column_names, native_copy
+from endopy.data.columns import find_columns
+from endopy.data.containers import align_columns, column_names, native_copy
+from endopy.data.table import Table
 from endopy.models.forest import Forest
 from endopy.models.lineage import NotUndoneError, Strand, trace
 from endopy.models.pullback import pull_back
 from endopy.models.trees import Trees
-from endopy.table import Table
 
 
 @dataclass(frozen=True, eq=False)

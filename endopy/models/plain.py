@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from endopy.columns import listed, refuse_duplicates
-from endopy.containers import align_columns
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.data.columns import refuse_duplicates
+from endopy.data.containers import align_columns
+from endopy.data.recode import as_levels, as_numbers, snap_to_sentinel
+from endopy.data.table import Table
 from endopy.models.coding import Coding
 from endopy.models.forest import Forest
 from endopy.models.levels import lay_over
 from endopy.models.nodes import Nodes, fold32
 from endopy.models.trees import Trees
-from endopy.recode import as_levels, as_numbers, snap_to_sentinel
-from endopy.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -52,12 +54,12 @@ class PlainForest(Forest):
     def __post_init__(self) -> None:
         if self.columns is not None:
             if len(self.columns) != self.n_columns or not all(isinstance(n, str) for n in self.columns):
-                raise ValueError("its column names do not fit its columns")
+                raise InputError("its column names do not fit its columns")
             refuse_duplicates(self.columns, "model")
         if max([self.nodes.column.max(), *self.codings]) >= self.n_columns:
-            raise ValueError("a split names a column that the model does not have")
+            raise InputError("a split names a column that the model does not have")
         if not np.isin(self.nodes.column[self.nodes.code_set >= 0], list(self.codings)).all():
-            raise ValueError("a categorical split names a numeric column")
+            raise InputError("a categorical split names a numeric column")
 
     @property
     def n_trees(self) -> int:
@@ -108,14 +110,14 @@ class PlainForest(Forest):
 
     def _check_values(self, table: Table, source: np.ndarray) -> None:
         if self.finite and len(infinite := _columns_where(np.isinf, table)):
-            raise ValueError(
+            raise InputError(
                 f"{self.name} takes no infinite values, but the data has some in "
                 f"{listed(table.names[j] for j in infinite)}. Replace them as in fitting."
             )
         if self.needs_values and len(gaps := _columns_where(np.isnan, table)):
             gaps = np.intersect1d(gaps, source[np.intersect1d(self.needs_values, self.nodes.column)])
             if len(gaps):
-                raise ValueError(
+                raise InputError(
                     f"{self.name} has no route for the missing values in "
                     f"{listed(table.names[j] for j in gaps)}. Impute them as in fitting, or drop those rows."
                 )

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from endopy.data.recode import as_levels, snap_to_sentinel, without_empty_levels
+from endopy.data.table import Table
 from endopy.models.levels import lay_over, splits_by_column
 from endopy.models.lineage import NotUndoneError, Strand, undo
 from endopy.models.nodes import Nodes, in_table, padded
 from endopy.models.trees import Trees
-from endopy.recode import as_levels, snap_to_sentinel, without_empty_levels
-from endopy.table import Table
 
 
 def pull_back(trees: Trees, strands: list[Strand], raw: Table) -> Trees:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from endopy.models.nodes import ModelError
 from endopy.models.plain import PlainForest
-from endopy.models.rds import read_rds
-from endopy.models.rvalue import RValue
-from endopy.r_names import syntactic_name
+from endopy.rformat.names import syntactic_name
+from endopy.rformat.read import read_rds
+from endopy.rformat.value import RValue
 
 _READERS = {
     "train": "caret",

@@ -7,7 +7,7 @@ import numpy as np
 from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, link, numbered
 from endopy.models.plain import PlainForest
-from endopy.models.rvalue import RValue
+from endopy.rformat.value import RValue
 
 
 def from_r(model: RValue) -> PlainForest:

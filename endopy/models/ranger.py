@@ -8,7 +8,7 @@ from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, joined, link, numbered
 from endopy.models.plain import PlainForest
 from endopy.models.randomforest import in_mask
-from endopy.models.rvalue import RValue
+from endopy.rformat.value import RValue
 
 _TASKS = {
     "Classification": "classification",

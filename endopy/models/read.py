@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from endopy._utils.errors import InputError, InputTypeError
 from endopy.models.forest import Forest
 from endopy.models.nodes import ModelError
 
@@ -20,7 +21,7 @@ _RDS_STARTS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"X\n", b"
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
-class NoModelFileError(FileNotFoundError, ValueError):
+class NoModelFileError(FileNotFoundError, InputError):
     """The path of a model names no file."""
 
 
@@ -50,7 +51,7 @@ def read_model(model: Any) -> Forest:
     for library, reader in _OBJECT_READERS.items():
         if library in libraries:
             return _reader(reader).from_object(model)
-    raise TypeError(
+    raise InputTypeError(
         f"Cannot read trees from a {type(model).__name__}. Pass a fitted tree model of scikit-learn, "
         "XGBoost, LightGBM or CatBoost, or the path of a .json, .ubj, .txt, .cbm or .rds file."
     )

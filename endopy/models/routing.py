@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from endopy._jit import bare_kernel
+from endopy._utils.jit import bare_kernel
+from endopy.data.recode import take_columns
 from endopy.models.trees import Trees
-from endopy.recode import take_columns
 
 _BLOCK_CELLS = 1 << 21
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from endopy.models.nodes import ModelError
 from endopy.models.plain import PlainForest
-from endopy.models.rvalue import RValue
 from endopy.models.xgboost import from_bytes
+from endopy.rformat.value import RValue
 
 
 def from_r(model: RValue) -> PlainForest:

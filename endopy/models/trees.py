@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from endopy.table import Table
+from endopy.data.table import Table
 
 
 @dataclass(frozen=True, eq=False)

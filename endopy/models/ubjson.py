@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from endopy._utils.errors import InputError
 from endopy.models.nodes import ModelError
 
 MAX_VALUES = 4_000_000  # A typed array counts as one value, and a tree as about 20.
@@ -21,7 +22,7 @@ def loads(data: bytes) -> Any:
     try:
         return _Decoder(data).value(0)[0]
     except (struct.error, IndexError) as error:
-        raise ValueError("it ends early") from error
+        raise InputError("it ends early") from error
 
 
 class _Decoder:
@@ -34,7 +35,7 @@ class _Decoder:
         number = _NUMBERS[self.data[at]]
         (length,) = number.unpack_from(self.data, at + 1)
         if not 0 <= length <= len(self.data) - at:
-            raise ValueError("it ends early")
+            raise InputError("it ends early")
         return length, at + 1 + number.size
 
     def text(self, at: int) -> tuple[str, int]:

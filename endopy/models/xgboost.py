@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from endopy._utils.errors import InputError, InputTypeError
 from endopy.models import ubjson
 from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, Nodes, fold32, joined, link
@@ -23,7 +24,9 @@ def from_object(model: Any) -> PlainForest:
     """Read a `Booster`, or a scikit-learn wrapper round one."""
     if not hasattr(model, "get_booster"):
         if not hasattr(model, "save_raw"):
-            raise TypeError(f"An XGBoost {type(model).__name__} is not a model. Pass the fitted Booster.")
+            raise InputTypeError(
+                f"An XGBoost {type(model).__name__} is not a model. Pass the fitted Booster."
+            )
         return from_document(_saved(model), stop_early=False)
     if not model.__sklearn_is_fitted__():
         raise ModelError(f"This {type(model).__name__} is not fitted. Call fit first.")
@@ -137,7 +140,7 @@ def _nodes(trees: list[dict[str, Any]]) -> Nodes:
         code_set[at] = np.arange(len(at))
         codes, lengths = field("categories", np.int64), field("categories_sizes", np.int64)
         if lengths.sum() != len(codes):
-            raise ValueError("its category lists differ in length")
+            raise InputError("its category lists differ in length")
         members = np.repeat(np.arange(len(at)) << _CODE_BITS, lengths) + codes
     with np.errstate(over="ignore"):
         threshold = fold32(field("split_conditions", np.float32), strict=True)

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from endopy._utils.errors import InputError
+from endopy.data.table import Table
 from endopy.rules.literal import Literal
-from endopy.table import Table
 
 MAX_RULES = 10_000
 
@@ -27,7 +28,7 @@ class Term(NamedTuple):
     negated: bool = False
 
 
-class TooManyRulesError(ValueError):
+class TooManyRulesError(InputError):
     """An expansion would give more conjunctions than its limit."""
 
 

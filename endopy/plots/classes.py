@@ -9,13 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.typing import ColorType
 
-from endopy.options import names_its_options
+from endopy._utils.errors import InputError, InputTypeError
+from endopy.method.options import names_its_options
 from endopy.plots.features import draw_features
 from endopy.plots.sheet import Sheet
 from endopy.plots.style import HIGH, LOW, MID, check_result, shorten
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 
 @names_its_options
@@ -44,9 +45,9 @@ def plot_classes(
         As in `plot_features`.
     """
     if not isinstance(results, Mapping):
-        raise TypeError(f"results must map each class to its result; got {type(results).__name__}.")
+        raise InputTypeError(f"results must map each class to its result; got {type(results).__name__}.")
     if not results:
-        raise ValueError("results holds no class. Give each class's result by its label.")
+        raise InputError("results holds no class. Give each class's result by its label.")
     ensembles = list(results.values())
     for de in ensembles:
         check_result(de)

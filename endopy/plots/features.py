@@ -13,14 +13,15 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
-from endopy.options import check_range, names_its_options
+from endopy._utils.checks import check_range
+from endopy.method.options import names_its_options
 from endopy.plots import style
 from endopy.plots.levels import LevelMap, check_order
 from endopy.plots.sheet import Sheet
 from endopy.plots.style import GRID, HIGH, INK, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE, plain, shorten
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 _ROW, _GAP, _KEY, _HEADING = 15.0, 12.0, 84.0, 16.0
 _SIDE_BY_SIDE = 3

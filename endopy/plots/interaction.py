@@ -8,10 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
-from endopy.interactions.cells import MISSING, PASSES, opposite, outcomes
-from endopy.interactions.source import feature_columns
+from endopy._utils.errors import InputError
+from endopy.evidence.cells import MISSING, PASSES, opposite, outcomes
+from endopy.evidence.source import feature_columns
 from endopy.plots import style
-from endopy.validation import wilson
+from endopy.result.validation import wilson
 
 _MOST_POINTS = 400
 # The share at each end of a cell that is not drawn, lest a few wild values flatten the lines.
@@ -79,16 +80,16 @@ def _feature(columns: dict[str, int], name: object) -> str:
     if feature not in columns:
         close = get_close_matches(text, columns, 1)
         hint = f"Did you mean {close[0]!r}?" if close else "Take x and y from a row of de.interactions."
-        raise ValueError(f"{name!r} is no feature of this result. {hint}")
+        raise InputError(f"{name!r} is no feature of this result. {hint}")
     return feature
 
 
 def _pair(pairs: pd.DataFrame, x: str, y: str) -> pd.Series:
     if x == y:
-        raise ValueError(f"x and y are both {x!r}. Give two different features.")
+        raise InputError(f"x and y are both {x!r}. Give two different features.")
     found = pairs[pairs["x"].isin([x, y]) & pairs["y"].isin([x, y])]
     if found.empty:
-        raise ValueError(f"No branch of the model holds both {x!r} and {y!r}. Take a row of de.interactions.")
+        raise InputError(f"No branch of the model holds both {x!r} and {y!r}. Take a row of de.interactions.")
     return found.iloc[0]
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import igraph
 import numpy as np
 
+from endopy._utils.errors import InputError
+
 # ggraph's names, and igraph's methods. These lay out each connected part alone.
 _BY_PART = {
     "stress": "kamada_kawai",
@@ -38,7 +40,7 @@ Part = tuple[list[int], np.ndarray]
 def check_layout(layout: object) -> None:
     """Refuse an unknown layout."""
     if not isinstance(layout, str) or layout not in LAYOUTS:
-        raise ValueError(f"layout must be one of {', '.join(LAYOUTS)}; got {layout!r}.")
+        raise InputError(f"layout must be one of {', '.join(LAYOUTS)}; got {layout!r}.")
 
 
 def lay_out(layout: str, count: int, ends: np.ndarray, seed: int) -> list[Part]:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 
+from endopy._utils.errors import InputTypeError
 from endopy.plots.style import INK, NOTE_SIZE, number, plain, shorten, text_size
 
 _SCALE = ("veryLow", "Very_Low", "Low", "Medium", "High", "veryHigh", "Very_High")
@@ -42,7 +43,7 @@ def check_order(levels_order: Iterable[object] | None) -> list[str]:
     if levels_order is None:
         return []
     if isinstance(levels_order, str) or not isinstance(levels_order, Iterable):
-        raise TypeError(f"levels_order must be a list, such as ['Low', 'High']; got {levels_order!r}.")
+        raise InputTypeError(f"levels_order must be a list, such as ['Low', 'High']; got {levels_order!r}.")
     return list(map(str, levels_order))
 
 

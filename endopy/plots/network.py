@@ -13,7 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.typing import ColorType
 
-from endopy.options import check_range, names_its_options
+from endopy._utils.checks import check_range
+from endopy._utils.errors import InputError, InputTypeError
+from endopy.method.options import names_its_options
 from endopy.plots import placement, style, subnet
 from endopy.plots.layouts import check_layout
 from endopy.plots.sheet import SMALLEST_ZOOM, Sheet
@@ -21,7 +23,7 @@ from endopy.plots.style import HIGH, INK, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE
 from endopy.plots.subnet import Subnet
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 _KEY_WIDTH, _KEY_ROW, _BAR = 134.0, 18.0, 116.0
 # A crowded drawing is better than a partial one, down to this share of the area it should have.
@@ -125,11 +127,11 @@ def _check_options(
     check_range("max_nodes", max_nodes, 2, optional=True)
     check_range("max_edges", max_edges, 1, optional=True)
     if path_length is not None and not (isinstance(path_length, Real) and float(path_length) >= 1):
-        raise ValueError(f"path_length must be 1 or more, or None for no limit; got {path_length!r}.")
+        raise InputError(f"path_length must be 1 or more, or None for no limit; got {path_length!r}.")
     if not (isinstance(text_size, Real) and 1 <= float(text_size) <= 72):
-        raise ValueError(f"text_size must be from 1 to 72 points; got {text_size!r}.")
+        raise InputError(f"text_size must be from 1 to 72 points; got {text_size!r}.")
     if not isinstance(seed, Integral):
-        raise TypeError(f"seed must be a whole number; got {seed!r}.")
+        raise InputTypeError(f"seed must be a whole number; got {seed!r}.")
 
 
 def _choose(

@@ -17,6 +17,7 @@ from matplotlib.text import Text
 from mpl_toolkits.axes_grid1.axes_divider import AxesDivider
 from mpl_toolkits.axes_grid1.axes_size import Scaled
 
+from endopy._utils.errors import InputError, InputTypeError
 from endopy.plots.style import (
     INK,
     MUTED,
@@ -47,17 +48,17 @@ class Sheet:
 
     def __init__(self, ax: Axes | None, fig: Figure | SubFigure | None, fit: bool) -> None:
         if ax is not None and not isinstance(ax, Axes):
-            raise TypeError(
+            raise InputTypeError(
                 f"ax must be one matplotlib Axes, which is split as needed; got {type(ax).__name__}."
             )
         if fig is not None and not isinstance(fig, Figure | SubFigure):
-            raise TypeError(f"fig must be a matplotlib Figure or SubFigure; got {type(fig).__name__}.")
+            raise InputTypeError(f"fig must be a matplotlib Figure or SubFigure; got {type(fig).__name__}.")
         if ax is not None and fig is not None and fig not in (ax.figure, ax.figure.figure):
-            raise ValueError("ax is not in fig. Give only one of them.")
+            raise InputError("ax is not in fig. Give only one of them.")
         if fit and (ax is not None or isinstance(fig, SubFigure)):
-            raise ValueError("fit=True resizes a whole figure. Give a Figure as fig, or leave fit out.")
+            raise InputError("fit=True resizes a whole figure. Give a Figure as fig, or leave fit out.")
         if ax is None and fig is not None and any(used.has_data() for used in fig.axes):
-            raise ValueError("fig already holds a plot. Give an empty figure, or one of its axes as ax.")
+            raise InputError("fig already holds a plot. Give an empty figure, or one of its axes as ax.")
         self._given_ax, self._given_fig = ax, fig
         self._points: np.ndarray | None = None
         if ax is not None:

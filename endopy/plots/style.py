@@ -17,6 +17,8 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.typing import ColorType
 
+from endopy._utils.errors import InputError, InputTypeError
+
 # Okabe and Ito's palette, which readers with the common kinds of colour blindness can tell apart.
 LOW, MID, HIGH = "#E69F00", "#DEDEDE", "#0072B2"
 CATEGORIES = (HIGH, LOW, "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
@@ -92,15 +94,19 @@ def clip(text: str, points: float, size: float = TEXT_SIZE) -> str:
 def check_result(de: object) -> None:
     """Refuse what is not a result."""
     if not hasattr(de, "nodes"):
-        raise TypeError(f"Expected the result of model2de or stability_selection; got {type(de).__name__}.")
+        raise InputTypeError(
+            f"Expected the result of model2de or stability_selection; got {type(de).__name__}."
+        )
 
 
 def check_table(name: str, table: object, columns: Sequence[str], source: str) -> None:
     """Refuse a `table` that lacks one of the `columns` which `source` gives."""
     if not isinstance(table, pd.DataFrame):
-        raise TypeError(f"{name} must be the DataFrame that {source} returns; got {type(table).__name__}.")
+        raise InputTypeError(
+            f"{name} must be the DataFrame that {source} returns; got {type(table).__name__}."
+        )
     if missing := [column for column in columns if column not in table]:
-        raise ValueError(f"{name} lacks the columns {', '.join(missing)}. Give what {source} returns.")
+        raise InputError(f"{name} lacks the columns {', '.join(missing)}. Give what {source} returns.")
 
 
 def outcome(de: Any) -> str:
@@ -124,7 +130,7 @@ def _rgba(colour: ColorType) -> tuple[float, float, float, float]:
     if isinstance(colour, str) and (grey := re.fullmatch(r"gr[ae]y(\d\d?|100)", colour)):
         colour = str(int(grey[1]) / 100)
     if not is_color_like(colour):
-        raise ValueError(f"{colour!r} is not a colour. Use a matplotlib name or a code like '#0072B2'.")
+        raise InputError(f"{colour!r} is not a colour. Use a matplotlib name or a code like '#0072B2'.")
     return to_rgba(colour)
 
 

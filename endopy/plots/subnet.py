@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from endopy.analysis import renaming
+from endopy.method.analysis import renaming
 from endopy.plots.style import shorten
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 
 @dataclass(frozen=True)

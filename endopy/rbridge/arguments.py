@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from endopy.method.options import R_NAMES
 from endopy.models import Forest
 from endopy.models.r import from_value
-from endopy.models.rvalue import RValue
-from endopy.options import R_NAMES
-from endopy.r_names import syntactic_name
+from endopy.rformat.names import syntactic_name
+from endopy.rformat.value import RValue
 
 # R has no scalars. These stay vectors when they hold one value.
 _VECTORS = {"target", "alphas", "features", "knames", "conditions", "dummy_var", "x"}

@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 
 import endopy
-from endopy.compat import choices
-from endopy.endor_tables import dummy_data, resample_tables, rule_table, stable_rules
-from endopy.ensemble import DecisionEnsemble
-from endopy.options import R_NAMES
-from endopy.prepare import Prepared
+from endopy.api.stepwise.levels import Splits
+from endopy.api.stepwise.reading import as_written
+from endopy.method.compat import choices
+from endopy.method.options import R_NAMES
+from endopy.method.prepare import Prepared
 from endopy.rbridge.arguments import python_arguments
 from endopy.rbridge.layout import in_r_types
 from endopy.rbridge.pooled import Pool
-from endopy.rbridge.serial import dumps, loads, named, with_attributes
+from endopy.result.endor_tables import dummy_data, resample_tables, rule_table, stable_rules
+from endopy.result.ensemble import DecisionEnsemble
+from endopy.result.runs import Runs
+from endopy.rformat.write import dumps, loads, named, with_attributes
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.rows import index_rows
-from endopy.runs import Runs
-from endopy.stepwise.levels import Splits
-from endopy.stepwise.reading import as_written
 
 _CALLS: dict[str, Callable[..., Any]] = {}
 _ORDER = (
@@ -38,7 +38,7 @@ def call(name: str, serialized: Any) -> bytearray:
     """Run the function of this name on R's serialized arguments. The answer holds a `value` or an `error`."""
     try:
         return bytearray(dumps({"value": _CALLS[name](**python_arguments(loads(serialized)))}))
-    except (ValueError, TypeError) as error:
+    except endopy.EndopyError as error:
         return bytearray(dumps({"error": _in_r_words(str(error))}))
 
 

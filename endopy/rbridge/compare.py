@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.containers import as_table
-from endopy.endor_tables import dummy_data, rule_table
-from endopy.ensemble import DecisionEnsemble
-from endopy.inputs import read_inputs
+from endopy._utils.errors import InputError, InputTypeError
+from endopy.api.pipeline import model2de
+from endopy.api.resampling import model2de_resampling
+from endopy.api.selection import stability_selection
+from endopy.data.containers import as_table
+from endopy.method.inputs import read_inputs
+from endopy.method.options import R_NAMES, arguments_of
 from endopy.models import Forest, read_model
-from endopy.options import R_NAMES, arguments_of
-from endopy.pipeline import model2de
 from endopy.rbridge import handover
 from endopy.rbridge.comparison import Comparison, changes_between, first_differing
 from endopy.rbridge.faults import findings, join_pairs
@@ -23,10 +24,10 @@ from endopy.rbridge.matching import Matcher
 from endopy.rbridge.session import require_endor, run_endor
 from endopy.rbridge.stages import Stage
 from endopy.rbridge.ties import with_tied_cuts
-from endopy.resampling import model2de_resampling
+from endopy.result.endor_tables import dummy_data, rule_table
+from endopy.result.ensemble import DecisionEnsemble
+from endopy.result.runs import Runs
 from endopy.rules.literal import RuleSource
-from endopy.runs import Runs
-from endopy.selection import stability_selection
 
 _RESAMPLING = {"times", "p", "partitions", "sample_weight", "seed", "alpha_error", "pi_thr"}
 _SELECTION = {"alpha_error", "pi_thr", "aggregate_taxa", "taxa"}
@@ -59,11 +60,11 @@ def compare_with_r(
         `ok` is the verdict. Print it for the stages, the times, and what the corrected default changes.
     """
     if refused := sorted(options.keys() & {"compat", "light", "checkpoint"}):
-        raise TypeError(
+        raise InputTypeError(
             f"compare_with_r runs both modes afresh and keeps every table. Leave out {refused[0]}."
         )
     if options.get("aggregate_taxa") in ("fine", "both"):
-        raise ValueError("endoR's pipeline only aggregates taxa the coarse way. Use aggregate_taxa=True.")
+        raise InputError("endoR's pipeline only aggregates taxa the coarse way. Use aggregate_taxa=True.")
     forest = None if model is None or isinstance(model, RuleSource) else read_model(model)
     notes: list[str] = []
     call = _Call.checked(forest or model, model_type, data, target, options, notes)
@@ -73,7 +74,7 @@ def compare_with_r(
     if (runs := call.run(compat=True)[1]) is not None:
         call = call.but(partitions=runs.partitions)
         if None in runs.outcomes.values():
-            raise ValueError("In some resample the target does not vary, which endoR cannot take. Raise p.")
+            raise InputError("In some resample the target does not vary, which endoR cannot take. Raise p.")
     start = time.process_time()
     de, runs = call.run(compat=True)
     seconds = time.process_time() - start

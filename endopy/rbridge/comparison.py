@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from endopy.ensemble import DecisionEnsemble
+from endopy.method.steps.extract import fifteen_digits
 from endopy.rbridge.stages import AGREEING, Stage, keyed
+from endopy.result.ensemble import DecisionEnsemble
 from endopy.rules.notation import write_tests
 from endopy.rules.text import join_tests
-from endopy.steps.extract import fifteen_digits
 
 
 @dataclass(frozen=True, eq=False, repr=False)

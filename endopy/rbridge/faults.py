@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.compat import choices
-from endopy.ensemble import DecisionEnsemble
+from endopy.method.compat import choices
+from endopy.method.steps.cuts import cut_columns
 from endopy.rbridge.comparison import first_differing
 from endopy.rbridge.stages import Stage, keyed
+from endopy.result.ensemble import DecisionEnsemble
 from endopy.rules.notation import r_number
 from endopy.rules.ruleset import IN, RuleSet
-from endopy.steps.cuts import cut_columns
 
 _TIES = {
     "data": "a column's thresholds have two peaks of one height, and R's last digit chose between them",

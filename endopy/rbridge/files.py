@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from endopy.columns import listed
-from endopy.io.tables import read_metadata, read_table
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.files.tables import read_metadata, read_table
 
 
 def read_rows(
@@ -17,10 +18,10 @@ def read_rows(
     data = read_table(table, samples=None if sheet is None else sheet.index, **dialect)
     holder = data if sheet is None else sheet
     if target not in holder:
-        raise ValueError(
+        raise InputError(
             f"{metadata or table} has no column {target!r}. Its columns are {listed(holder.columns)}."
         )
     if len(absent := data.index.difference(holder.index)):
-        raise ValueError(f"{metadata} lacks the samples {listed(absent)} of {table}.")
+        raise InputError(f"{metadata} lacks the samples {listed(absent)} of {table}.")
     y = data[target] if sheet is None else sheet[target].reindex(data.index)
     return data.drop(columns=target, errors="ignore"), y

@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.columns import listed
-from endopy.compat import choices
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.data.table import Table
+from endopy.method.compat import choices
+from endopy.method.steps.extract import categorical_factors, fifteen_digits
 from endopy.models import Forest, Trees
 from endopy.models.plain import PlainForest
-from endopy.models.rds import read_rds
-from endopy.models.rvalue import RValue
-from endopy.r_names import alphabetical
-from endopy.rbridge.serial import with_attributes
+from endopy.rformat.names import alphabetical
+from endopy.rformat.read import read_rds
+from endopy.rformat.value import RValue
+from endopy.rformat.write import with_attributes
 from endopy.rules.ruleset import Factor
-from endopy.steps.extract import categorical_factors, fifteen_digits
-from endopy.table import Table
 
 MOST_LEVELS = 31
 
@@ -86,12 +87,12 @@ def refuse_uncovered(table: Table) -> None:
         for j in block[np.isnan(table.values(block)).any(axis=1)]
     ]
     if gaps:
-        raise ValueError(
+        raise InputError(
             f"The comparison covers complete rows only, but values are missing in "
             f"{listed(table.names[j] for j in gaps)}. Compare on the complete rows."
         )
     if wide := [table.names[j] for j, labels in used_labels(table).items() if len(labels) > MOST_LEVELS]:
-        raise ValueError(
+        raise InputError(
             f"endoR reads factors of up to {MOST_LEVELS} levels, but there are more in {listed(wide)}. "
             "Merge the rare levels, or encode them one-hot, and fit again."
         )
@@ -178,7 +179,7 @@ def _reachable(trees: Trees) -> tuple[np.ndarray, np.ndarray]:
     """The nodes and their trees, tree by tree from the root. Trees with no split, which R cannot read, are left out."""
     front = trees.roots[trees.left[trees.roots] >= 0]
     if not len(front):
-        raise ValueError("The model's trees have no split, so there is nothing to compare.")
+        raise InputError("The model's trees have no split, so there is nothing to compare.")
     nodes, tree = [front], [np.arange(len(front))]
     while (inner := trees.left[nodes[-1]] >= 0).any():
         tree.append(np.tile(tree[-1][inner], 2))

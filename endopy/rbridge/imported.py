@@ -10,21 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.analysis import Network
-from endopy.compat import choices
-from endopy.containers import as_table
-from endopy.endor_tables import EDGE_COLUMNS, NODE_COLUMNS, stable_rules
-from endopy.ensemble import DecisionEnsemble
-from endopy.models.rds import read_rds
-from endopy.prepare import Prepared
+from endopy._utils.errors import InputError, InputTypeError
+from endopy.api.stepwise.reading import as_written
+from endopy.data.containers import as_table
+from endopy.data.table import Table
+from endopy.data.target import Target
+from endopy.method.analysis import Network
+from endopy.method.compat import choices
+from endopy.method.prepare import Prepared
+from endopy.method.steps.dummies import level_columns, with_groups
+from endopy.method.task import read_target
 from endopy.rbridge.pooled import variable_named
 from endopy.rbridge.session import pull
+from endopy.result.endor_tables import EDGE_COLUMNS, NODE_COLUMNS, stable_rules
+from endopy.result.ensemble import DecisionEnsemble
+from endopy.rformat.read import read_rds
 from endopy.rules.merge import distinct_tests, merge
 from endopy.rules.ruleset import RuleSet
-from endopy.steps.dummies import level_columns, with_groups
-from endopy.stepwise.reading import as_written
-from endopy.table import Table
-from endopy.target import Target, read_target
 
 _MEASURES = ("len", "support", "err", "pred", "gain", "imp", "n", "inN", "imp_sd", "n_sd")
 _COLUMN = re.compile(r"X\[,([0-9]{1,6})\]")
@@ -61,7 +63,7 @@ class ImportedEnsemble(DecisionEnsemble):
         return {name: table.copy() for name, table in self.tables.items()}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        raise TypeError("A result of endoR keeps R's format. Write it with endopy.rbridge.write_rds.")
+        raise InputTypeError("A result of endoR keeps R's format. Write it with endopy.rbridge.write_rds.")
 
     def _headline(self) -> str:
         sizes = f"{self.kept.size:,} rules, {len(self.nodes):,} nodes, {len(self.edges):,} edges"
@@ -69,7 +71,7 @@ class ImportedEnsemble(DecisionEnsemble):
 
     def _require(self, what: str) -> None:
         if what in self.lacking:
-            raise ValueError(f"This needs the {what}, which endoR's list lacks. Give {what}= to from_r.")
+            raise InputError(f"This needs the {what}, which endoR's list lacks. Give {what}= to from_r.")
 
 
 def from_r(
@@ -94,12 +96,14 @@ def from_r(
     """
     is_path = isinstance(result, str | os.PathLike)
     if not (is_path or type(result).__module__.startswith("rpy2.")):
-        raise TypeError(f"Expected the path of an .rds file or an rpy2 list, not a {type(result).__name__}.")
+        raise InputTypeError(
+            f"Expected the path of an .rds file or an rpy2 list, not a {type(result).__name__}."
+        )
     value = read_rds(result) if is_path else pull(result)
     try:
         return _ensemble(_tables(value), data, target, class_pos)
     except (LookupError, AttributeError, ArithmeticError, NotImplementedError) as error:
-        raise ValueError(
+        raise InputError(
             f"The list is not as endoR gives it: a table lacks a part, or is damaged ({error!r})."
         ) from error
 
@@ -111,7 +115,7 @@ def _ensemble(
     data = tables.get("data") if data is None else data
     lacking = tuple(name for name, given in (("data", data), ("target", target)) if given is None)
     if lacking == ("data",):
-        raise ValueError("This list does not hold the rows that target belongs to. Give data= too.")
+        raise InputError("This list does not hold the rows that target belongs to. Give data= too.")
     chosen = choices(True)
     ruleset = _ruleset(rules, _columns_only(tables) if data is None else as_table(data))
     if target is None:
@@ -154,7 +158,7 @@ def _tables(value: Any) -> dict[str, pd.DataFrame]:
             if "resamp" in names
             else "endoR may have stopped early (R7)."
         )
-        raise ValueError(
+        raise InputError(
             f"This is no whole result of model2DE, getNetwork or stabilitySelection: it has no nodes. {advice}"
         )
     return tables
@@ -175,7 +179,7 @@ def _columns_only(tables: Mapping[str, pd.DataFrame]) -> Table:
     """A table of the right names, found from `nodes_agg`, which lists a rule's variables in the order of its text."""
     if "nodes_agg" not in tables:
         if "nodes" in tables:
-            raise ValueError("This list does not say which column each X[,j] is. Give data= too.")
+            raise InputError("This list does not say which column each X[,j] is. Give data= too.")
         return Table(("X1",), np.zeros((1, 1)))
     terms = tables["nodes_agg"].drop_duplicates(["condition", "var"]).astype({"condition": object})
     names: dict[int, str] = {}
@@ -184,7 +188,7 @@ def _columns_only(tables: Mapping[str, pd.DataFrame]) -> Table:
     width = max((int(j) for text in terms["condition"].unique() for j in _COLUMN.findall(text)), default=1)
     columns = tuple(names.get(j, f"X[,{j}]") for j in range(1, width + 1))
     if len(set(columns)) < width:
-        raise ValueError("Aggregating taxa has hidden which column each X[,j] is. Give data= too.")
+        raise InputError("Aggregating taxa has hidden which column each X[,j] is. Give data= too.")
     return Table(columns, np.zeros((1, width)))
 
 
@@ -193,7 +197,7 @@ def _ruleset(rules: pd.DataFrame, table: Table) -> RuleSet:
     tests, number = distinct_tests(ruleset, ruleset.tests)
     kept = merge(ruleset.rules._replace(ids=number[ruleset.rules.ids]))
     if kept.size != len(rules):
-        raise ValueError("The list holds one rule twice, so it is not as endoR gave it.")
+        raise InputError("The list holds one rule twice, so it is not as endoR gave it.")
     return with_groups(replace(ruleset, tests=tests, rules=kept), level_columns(table))
 
 

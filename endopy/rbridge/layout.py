@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.ensemble import DecisionEnsemble
-from endopy.io.atomic import replacing
-from endopy.rbridge.serial import dumps, named
+from endopy._utils.atomic import replacing
+from endopy._utils.errors import InputTypeError
 from endopy.rbridge.session import push
-from endopy.runs import Runs
+from endopy.result.ensemble import DecisionEnsemble
+from endopy.result.runs import Runs
+from endopy.rformat.write import dumps, named
 
 
 def to_r(result: DecisionEnsemble | Runs) -> Any:
@@ -35,7 +36,7 @@ def write_rds(result: DecisionEnsemble | Runs, path: str | os.PathLike[str]) -> 
 def endor_list(result: DecisionEnsemble | Runs) -> dict[str, Any]:
     """`to_endor`, in the types that endoR uses."""
     if not isinstance(result, DecisionEnsemble | Runs):
-        raise TypeError(f"Expected a DecisionEnsemble or Runs, not a {type(result).__name__}.")
+        raise InputTypeError(f"Expected a DecisionEnsemble or Runs, not a {type(result).__name__}.")
     return in_r_types(result.to_endor())
 
 

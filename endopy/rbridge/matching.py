@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.pipeline import model2de
+from endopy.api.pipeline import model2de
+from endopy.api.stepwise.scoring import get_decisions_metrics
 from endopy.rbridge.pooled import Pool, stacked
 from endopy.rbridge.stages import AGREEING, Stage, column_checksums, keyed
 from endopy.rbridge.ties import filter_tie, pruning_tie, selection_tie
-from endopy.stepwise.scoring import get_decisions_metrics
 
 Tables = Mapping[str, Any]
 

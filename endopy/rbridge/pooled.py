@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.analysis import Outcome, sum_network
-from endopy.compat import Choices, choices
-from endopy.endor_tables import EDGE_COLUMNS, NODE_COLUMNS
-from endopy.options import checked
-from endopy.rounding import significant
+from endopy._utils.rounding import significant
+from endopy.api.selection import Votes
+from endopy.method.analysis import Outcome, sum_network
+from endopy.method.compat import Choices, choices
+from endopy.method.options import checked
+from endopy.method.steps.score import Scored
+from endopy.method.steps.taxa import read_lineages
+from endopy.method.steps.terms import NodeTerms
+from endopy.result.endor_tables import EDGE_COLUMNS, NODE_COLUMNS
 from endopy.rules.ruleset import Rules
 from endopy.rules.variables import Variable
-from endopy.selection import Votes
-from endopy.steps.network import NodeTerms
-from endopy.steps.score import Scored
-from endopy.steps.taxa import read_lineages
 
 _SUMMARY = ["condition", "inN", "len", "support", "err", "pred", "imp", "imp_sd", "n", "n_sd"]
 

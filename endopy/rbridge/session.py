@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from endopy._optional import require
-from endopy.rbridge.serial import dumps, loads
+from endopy._utils.errors import MissingLibraryError
+from endopy._utils.optional import require
+from endopy.rformat.write import dumps, loads
 
 _RPY2 = '"rpy2>=3.6.4" "rpy2-rinterface<3.6.4"'
 _REINSTALL = f"Build rpy2 for this R: pip install --force-reinstall --no-cache-dir {_RPY2}"
@@ -26,9 +27,9 @@ def require_endor() -> None:
     try:
         missing = run_endor({})["missing"]
     except RuntimeError as error:
-        raise ImportError(f"rpy2 cannot start the R in {home}. {_REINSTALL}\n{error}") from None
+        raise MissingLibraryError(f"rpy2 cannot start the R in {home}. {_REINSTALL}\n{error}") from None
     if missing is not None:
-        raise ImportError(
+        raise MissingLibraryError(
             f"The R package endoR is not installed in {home}, or does not load ({missing[0]}). "
             'In R, run: remotes::install_github("aruaud/endoR")'
         )
@@ -69,14 +70,14 @@ def embedded() -> ModuleType:
         rinterface.initr()
     except Exception as error:
         advice = "Import rpy2.robjects before NumPy and pandas." if "libstdc++" in str(error) else _REINSTALL
-        raise ImportError(f"rpy2 cannot start the R in {home}: {error}. {advice}") from error
+        raise MissingLibraryError(f"rpy2 cannot start the R in {home}: {error}. {advice}") from error
     return rinterface
 
 
 def _r_home() -> str:
     home = require("rpy2.situation", "Working with R", f"{_RPY2}, with R on the PATH").get_r_home()
     if not home or not Path(home).is_dir():
-        raise ImportError(
+        raise MissingLibraryError(
             "R was not found. Install it from CRAN or conda-forge (r-base), and put it on the PATH or set R_HOME."
         )
     return home

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from endopy.inputs import Inputs
-from endopy.prepare import Prepared, prepare
+from endopy.method.inputs import Inputs
+from endopy.method.prepare import Prepared, prepare
+from endopy.method.steps.cuts import Cut, cut_columns, density
+from endopy.method.steps.discretize import discretize
+from endopy.method.steps.spread import spread
 from endopy.rbridge.stages import Stage
 from endopy.rules.ruleset import Factor, Level
-from endopy.steps.cuts import Cut, cut_columns, density
-from endopy.steps.discretize import discretize
-from endopy.steps.spread import spread
 
 _NEAR = 1e-9
 

@@ -10,14 +10,14 @@ import pandas as pd
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex
 
-from endopy.phrases import counted
+from endopy._utils.phrases import counted
 from endopy.plots import placement, subnet
 from endopy.plots.style import TEXT_SIZE, influence_scale, number
 from endopy.report.groups import Group, Groups
 from endopy.report.wording import Wording, interval, precise
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 _MOST_NODES, _MOST_EDGES, _MOST_RULES = 40, 60, 10
 _NARROW = 330.0

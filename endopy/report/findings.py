@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from endopy.phrases import counted, in_words
+from endopy._utils.phrases import counted, in_words
 from endopy.plots.subnet import supported
 from endopy.report.context import Score
 from endopy.report.groups import Groups
 from endopy.report.wording import Wording
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 _LEADING_FEATURES, _LEADING_PAIRS = 5, 5
 _ONLY = "only that two variables share a rule."

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from endopy.phrases import in_words
+from endopy._utils.phrases import in_words
 from endopy.report.wording import Wording
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 
 class Group(NamedTuple):

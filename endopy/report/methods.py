@@ -9,13 +9,13 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import endopy
-from endopy.phrases import counted
+from endopy._utils.phrases import counted
 from endopy.report.context import Choice, Score
 from endopy.report.findings import describe_score
 from endopy.report.wording import Wording
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 CITATION = (
     "Ruaud A, Pfister N, Ley RE, Youngblut ND (2022). Interpreting tree ensemble machine learning models "

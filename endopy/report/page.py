@@ -17,8 +17,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from endopy.io.atomic import replacing
-from endopy.options import check_range
+from endopy._utils.atomic import replacing
+from endopy._utils.checks import check_range
+from endopy._utils.errors import InputError, InputTypeError
 from endopy.plots import style
 from endopy.plots.alpha import plot_alpha
 from endopy.plots.features import plot_features
@@ -29,7 +30,7 @@ from endopy.report.groups import Groups
 from endopy.report.wording import Wording
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 _VALIDATION = ("condition", "support", "effect", "n_new", "pred_new", "effect_new", "replicates", "verdict")
 
@@ -115,15 +116,15 @@ def _check(
     min_group: object,
 ) -> None:
     if path.is_dir():
-        raise ValueError(f"{path} is a folder. Name the file to write, such as {path / 'report.html'}.")
+        raise InputError(f"{path} is a folder. Name the file to write, such as {path / 'report.html'}.")
     if not path.parent.is_dir():
-        raise ValueError(f"The folder {path.parent} does not exist. Make it first, or write elsewhere.")
+        raise InputError(f"The folder {path.parent} does not exist. Make it first, or write elsewhere.")
     if not isinstance(preparation, Sequence) or not all(isinstance(step, Choice) for step in preparation):
-        raise TypeError("preparation must be a list of endopy.report.Choice.")
+        raise InputTypeError("preparation must be a list of endopy.report.Choice.")
     if score is not None and not isinstance(score, Score):
-        raise TypeError(f"score must be an endopy.report.Score; got {type(score).__name__}.")
+        raise InputTypeError(f"score must be an endopy.report.Score; got {type(score).__name__}.")
     if isinstance(warnings, str) or not isinstance(warnings, Sequence):
-        raise TypeError("warnings must be a list of sentences.")
+        raise InputTypeError("warnings must be a list of sentences.")
     if alphas is not None:
         style.check_table("alphas", alphas, ("alpha", "n_dec", "n_samp"), "evaluate_alpha")
     if validation is not None:

@@ -12,7 +12,7 @@ from endopy.plots.subnet import supported
 from endopy.report.wording import WITHHELD, Wording, interval, precise
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 MOST_ROWS = 500
 _MOST_UNSUPPORTED = 50

@@ -10,7 +10,7 @@ import pandas as pd
 from endopy.plots.style import number, outcome
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 WITHHELD = "withheld"
 

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from endopy._jit import intrinsic
+from endopy._utils.jit import intrinsic
 
 LANES = 8
 

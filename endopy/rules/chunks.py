@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from endopy._jit import bare_kernel
+from endopy._utils.jit import bare_kernel
 from endopy.rules.rows import Layout, RowIndex
 from endopy.rules.ruleset import Rules
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from endopy.table import Table
+from endopy.data.table import Table
 
 
 class Literal(NamedTuple):

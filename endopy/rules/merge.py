@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from endopy._jit import bare_kernel, inline
+from endopy._utils.jit import bare_kernel, inline
 from endopy.rules.ruleset import Rules, RuleSet, Tests
 
 _RULES_AT_ONCE = 1 << 15

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy import limits
+from endopy._utils import limits
+from endopy._utils.errors import InputError, InputTypeError
 from endopy.rules.literal import Literal
 from endopy.rules.ruleset import GT, IN, LE, Factor, RuleSet, Tests
 from endopy.rules.text import join_tests
@@ -78,12 +79,12 @@ def read_rules(rules: Any, columns: int) -> list[tuple[list[Literal], float]]:
     """The literals and `n` of each row of a table with `condition` and, optionally, `n`."""
     frame = pd.DataFrame(rules) if isinstance(rules, dict) else rules
     if not isinstance(frame, pd.DataFrame) or "condition" not in frame.columns:
-        raise TypeError(
+        raise InputTypeError(
             'rules must be a DataFrame with a column `condition`, such as "X[,3]>0.5 & X[,7]<=2.5".'
         )
     n = pd.to_numeric(frame["n"], errors="coerce").to_numpy(float) if "n" in frame else np.ones(len(frame))
     if (bad := np.flatnonzero(~(np.isfinite(n) & (n >= 0)))).size:
-        raise ValueError(
+        raise InputError(
             f"rules: n must be a number of 0 or more; row {bad[0] + 1} has {frame['n'].iloc[bad[0]]!r}."
         )
     known: dict[str, Literal] = {}
@@ -92,7 +93,7 @@ def read_rules(rules: Any, columns: int) -> list[tuple[list[Literal], float]]:
         text = str(condition)
         parts = _TESTS.findall(text) if "%in%" in text else text.split("&")
         if len(parts) > limits.TREE_DEPTH:
-            raise ValueError(
+            raise InputError(
                 f"rules: row {row} has {len(parts):,} tests. The limit is {limits.TREE_DEPTH:,}."
             )
         for part in parts:
@@ -105,13 +106,13 @@ def read_rules(rules: Any, columns: int) -> list[tuple[list[Literal], float]]:
 def _read_test(text: str, columns: int, row: int) -> Literal:
     match = _TEST.fullmatch(text)
     if not match:
-        raise ValueError(
+        raise InputError(
             f"rules: cannot read {text[:60]!r} in row {row}. Write tests as X[,3]>0.5, X[,7]<=2.5 or "
             "X[,2] %in% c('a','b'), as `to_endor()` does."
         )
     column, missing = int(match["column"]) - 1, bool(match["open"])
     if not 0 <= column < columns:
-        raise ValueError(f"rules: row {row} tests X[,{column + 1}], but data has the columns 1 to {columns}.")
+        raise InputError(f"rules: row {row} tests X[,{column + 1}], but data has the columns 1 to {columns}.")
     if match["op"]:
         value, op = float(match["number"]), match["op"]
         value = float(np.nextafter(value, -np.inf)) if op in ("<", ">=") else value

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy._jit import bare_kernel
-from endopy.arrays import offsets_of, ranges
+from endopy._utils.arrays import offsets_of, ranges
+from endopy._utils.jit import bare_kernel
+from endopy.data.table import Table
 from endopy.rules.bits import new_bitsets, toggle, words_for
 from endopy.rules.ruleset import IN, LE, RuleSet
-from endopy.table import Table
 
 # Sorts a sparse table's absent entries next to its stored zeros, yet apart from them.
 _ABSENT = -np.finfo(float).smallest_subnormal

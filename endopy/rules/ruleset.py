@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy.arrays import offsets_of, ranges
-from endopy.table import Table
+from endopy._utils.arrays import offsets_of, ranges
+from endopy.data.table import Table
 
 LE, GT, IN = 0, 1, 2
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from endopy.arrays import positions_by_value
+from endopy._utils.arrays import positions_by_value
+from endopy.data.table import Table
 from endopy.rules.ruleset import IN, LE, Rules, RuleSet
-from endopy.table import Table
 
 # Most libraries compare in float32, so a threshold's digits past this precision say nothing.
 _PRECISION = 1.3e-7

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy.r_names import alphabetical
+from endopy._utils.errors import InputError
+from endopy.rformat.names import alphabetical
 from endopy.rules.ruleset import IN, RuleSet
 
 
@@ -30,7 +31,7 @@ class Variables:
         self.names = np.array([variable.name for variable in self.all], object)
         if len(set(self.names)) < len(self.names):
             name = Counter(self.names).most_common(1)[0][0]
-            raise ValueError(f"Two columns or levels would both be called {name!r}. Rename one of them.")
+            raise InputError(f"Two columns or levels would both be called {name!r}. Rename one of them.")
         tests = ruleset.tests
         number = np.full(tests.size, -1, np.int64)
         number[tests.op == IN] = tests.allowed()[1]

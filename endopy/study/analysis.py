@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 import endopy
-from endopy.columns import listed
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
 from endopy.models import read_model
 from endopy.models.forest import Forest
 from endopy.report.context import Choice, Score
@@ -23,7 +24,7 @@ from endopy.study.replication import SecondCohort, read_second_cohort
 from endopy.study.score import cross_validate
 
 if TYPE_CHECKING:
-    from endopy.ensemble import DecisionEnsemble
+    from endopy.result.ensemble import DecisionEnsemble
 
 _ALPHAS = (1, 2, 3, 5, 10, 15, 20, 30)
 
@@ -157,7 +158,7 @@ def _read(study: Study) -> _Inputs:
         if not study.as_is:
             check_units(trees)
     if study.aggregate_taxa and (features.taxa is None or features.taxa.taxa["f"].isna().all()):
-        raise ValueError("--aggregate-taxa needs families, genera or species that were made from lineages.")
+        raise InputError("--aggregate-taxa needs families, genera or species that were made from lineages.")
     second = read_second_cohort(study, features, data, outcome)
     return _Inputs(cohort, outcome, features, data, subjects, forest, second)
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from endopy.columns import listed
-from endopy.io.delimited import fold
-from endopy.io.samples import match_ids, read_samples, refuse_repeats
-from endopy.io.sheet import Sheet
-from endopy.io.sources import Dialect
-from endopy.io.tables import Layout, read_layout
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.files.delimited import fold
+from endopy.files.samples import match_ids, read_samples, refuse_repeats
+from endopy.files.sheet import Sheet
+from endopy.files.sources import Dialect
+from endopy.files.tables import Layout, read_layout
 from endopy.study.options import Study
 from endopy.study.ranks import has_reads
 
@@ -84,7 +85,7 @@ class Cohort:
         if not unwanted.any():
             return self
         if unwanted.all():
-            raise ValueError(f"{self.table.name} has only samples that {reason}.")
+            raise InputError(f"{self.table.name} has only samples that {reason}.")
         left_out = self.left_out | {reason: [str(each) for each in self.ids[unwanted]]}
         return replace(self.take(np.flatnonzero(~unwanted)), left_out=left_out)
 
@@ -93,11 +94,11 @@ class Cohort:
         labels = self.labels(name)
         unknown = np.asarray(labels.isin(_NO_GROUP))
         if unknown.any():
-            raise ValueError(
+            raise InputError(
                 f"Column {name!r} gives no group for {listed(self.ids[unknown].tolist())}. Fill it in."
             )
         if labels.nunique() < 2:
-            raise ValueError(f"Column {name!r} puts all samples in one group. Name the column of subjects.")
+            raise InputError(f"Column {name!r} puts all samples in one group. Name the column of subjects.")
         return pd.factorize(labels)[0]
 
     def subject_column(self) -> str | None:
@@ -128,7 +129,7 @@ def read_cohort(study: Study) -> Cohort:
     cohort.names(study.categorical)
     target = cohort.owner(study.target).find(study.target)
     if sheet is not None and target == sheet.frame.index.name:
-        raise ValueError(f"{target!r} was taken for the sample IDs. Name another target, or --id-column.")
+        raise InputError(f"{target!r} was taken for the sample IDs. Name another target, or --id-column.")
     cohort = replace(cohort.take(np.argsort(cohort.ids.to_numpy(), kind="stable")), target_name=target)
     cohort = cohort.without(cohort.column(target).isna().to_numpy(), f"have no value for {target!r}")
     if cohort.abundances is None or study.as_is:
@@ -144,7 +145,7 @@ def _alone(layout: Layout, target: str) -> Cohort:
     table = layout.others
     if layout.abundances is not None:
         if table.lookup(target) is None:
-            raise ValueError(
+            raise InputError(
                 f"{table.name} holds taxa, and no column {target!r}. Pass the sample sheet with --metadata."
             )
         refuse_repeats(table.frame.index, table.name)
@@ -158,7 +159,7 @@ def _matched(layout: Layout, sheet: Sheet) -> Cohort:
     if not matches:
         raise _no_match(table, sheet)
     if len(labels) == 1:
-        raise ValueError(f"{table.name} holds one sample. Merge the samples' profiles into one table first.")
+        raise InputError(f"{table.name} holds one sample. Merge the samples' profiles into one table first.")
     refuse_repeats(labels[labels.isin(list(matches))], table.name)
     rows = np.flatnonzero(labels.isin(list(matches)))
     ids = pd.Index([matches[label] for label in labels[rows]], name=sheet.frame.index.name)
@@ -176,14 +177,14 @@ def _matched(layout: Layout, sheet: Sheet) -> Cohort:
     )
 
 
-def _no_match(table: Sheet, sheet: Sheet) -> ValueError:
+def _no_match(table: Sheet, sheet: Sheet) -> InputError:
     labels: Sequence[str] = [*table.frame.index, *table.frame.columns]
     overlaps = {name: len(match_ids(labels, sheet.ids(name))) for name in sheet.frame.columns}
     best = max(overlaps, key=overlaps.__getitem__)
     advice = "IDs are matched as text, so 001 is not 1 and s1 is not S1"
     if overlaps[best] > 1 and best != sheet.frame.index.name:
         advice = f"If its IDs are in column {best!r}, pass --id-column {best!r}"
-    return ValueError(
+    return InputError(
         f"No sample is in both files: {table.name} has {listed(table.frame.index, 3)}, and {sheet.name} has "
         f"{listed(sheet.frame.index, 3)}. {advice}."
     )

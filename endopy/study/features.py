@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from endopy.columns import listed
-from endopy.io.delimited import fold
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.files.delimited import fold
 from endopy.models.forest import Forest
 from endopy.models.plain import PlainForest
 from endopy.models.trees import Trees
@@ -84,16 +85,16 @@ def choose_features(study: Study, cohort: Cohort, groups: str | None) -> Feature
         )
         choices = list(taxa.choices)
     elif study.ranks is not None:
-        raise ValueError(f"{cohort.table.name} holds no lineages for --ranks. Pass them with --taxonomy.")
+        raise InputError(f"{cohort.table.name} holds no lineages for --ranks. Pass them with --taxonomy.")
     abundances = set(unchanged if taxa is None else taxa.data.columns)
     excluded = set(cohort.names(study.exclude, abundances))
     others, more = _other_columns(study, cohort, excluded, groups)
     if clashing := abundances.intersection(others.columns):
-        raise ValueError(f"{listed(clashing)} names both a taxon and a covariate. Rename the covariate.")
+        raise InputError(f"{listed(clashing)} names both a taxon and a covariate. Rename the covariate.")
     features = Features(taxa, unchanged, others, choices + more)
     features = features.only(set(features.names) - excluded) if excluded else features
     if not features.names:
-        raise ValueError(f"{cohort.table.name} has no column left to explain {cohort.target_name!r} with.")
+        raise InputError(f"{cohort.table.name} has no column left to explain {cohort.target_name!r} with.")
     return features
 
 
@@ -102,7 +103,7 @@ def _other_columns(
 ) -> tuple[pd.DataFrame, list[Choice]]:
     covariates = cohort.names(study.covariates)
     if cohort.target_name in covariates:
-        raise ValueError(f"{cohort.target_name!r} is the target, so it cannot be among the --covariates.")
+        raise InputError(f"{cohort.target_name!r} is the target, so it cannot be among the --covariates.")
     taken = {cohort.table.lookup(name) for name in (cohort.target_name, groups or "", *covariates)} | excluded
     plain = cohort.table.columns([name for name in cohort.plain_columns if name not in taken])
     choices = []
@@ -128,7 +129,7 @@ def _other_columns(
     others = pd.concat([plain, *map(cohort.column, covariates)], axis=1) if covariates else plain
     numbers = others.select_dtypes("number")
     if len(infinite := numbers.columns[np.isinf(numbers.to_numpy(float)).any(axis=0)]):
-        raise ValueError(
+        raise InputError(
             f"There are infinite values in {listed(infinite)}. Empty those cells, or use --exclude."
         )
     return others, choices
@@ -186,23 +187,23 @@ def _counterparts(theirs: tuple[str, ...], ours: list[str]) -> list[str | None]:
     return [name if name in known else alike.get(fold(name)) for name in theirs]
 
 
-def _not_its_columns(forest: PlainForest, tried: list[list[str]], cohort: Cohort) -> ValueError:
+def _not_its_columns(forest: PlainForest, tried: list[list[str]], cohort: Cohort) -> InputError:
     if forest.columns is None:
         counts = " columns, or ".join(f"{len(names):,}" for names in tried)
-        return ValueError(
+        return InputError(
             f"The model has {forest.n_columns:,} unnamed columns, but {cohort.table.name} gives {counts} "
             f"{'prepared taxa' if tried[1:] else 'columns'}. Pass the table it was fitted on, in that order."
         )
     absent = min(tried, key=len)
     if cohort.target_name in absent:
-        return ValueError(
+        return InputError(
             f"The model was fitted with the target, {cohort.target_name!r}, among its features."
         )
     in_sheet = [name for name in absent if name in cohort.sheet.frame]
     advice = (
         f"Add --covariates {','.join(in_sheet)}" if in_sheet == absent else "Pass the table it was fitted on"
     )
-    return ValueError(f"The model reads columns that {cohort.table.name} lacks: {listed(absent)}. {advice}.")
+    return InputError(f"The model reads columns that {cohort.table.name} lacks: {listed(absent)}. {advice}.")
 
 
 def check_units(trees: Trees) -> None:
@@ -217,7 +218,7 @@ def check_units(trees: Trees) -> None:
     sized = (np.abs(cuts) > 1e-30) & (typical > 0)  # LightGBM splits zero off at 1e-35.
     ratio = np.median(np.abs(cuts[sized]) / typical[sized]) if sized.any() else 1.0
     if outside.mean() > 0.5 or not 1 / _OTHER_UNITS < ratio < _OTHER_UNITS:
-        raise ValueError(
+        raise InputError(
             f"The model seems fitted on other units: its thresholds are about {ratio:.2g} times the table's "
             f"values, and {outside.mean():.0%} lie outside their range. Pass the table as it was in fitting "
             "(counts, shares or percent), or --as-is if this is it."

@@ -10,8 +10,8 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from endopy.columns import listed
-from endopy.io.atomic import is_among, replacing
+from endopy._utils.atomic import is_among, replacing
+from endopy._utils.phrases import listed
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
+from endopy._utils.workers import Workers
 from endopy.models.coding import Coding
 from endopy.models.nodes import joined, link
 from endopy.models.plain import PlainForest
-from endopy.workers import Workers
 
 _MAX_LEAVES = 32
 _MAX_ROWS_A_TREE = 2000

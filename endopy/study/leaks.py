@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from endopy.columns import listed
-from endopy.io.sheet import is_text
+from endopy._utils.phrases import listed
+from endopy.files.sheet import is_text
 
 _NEARLY_ALL = 0.98
 _FEWEST = 10

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from endopy.io.sources import PathLike
-from endopy.options import checked
+from endopy._utils.errors import InputError
+from endopy.files.sources import PathLike
+from endopy.method.options import checked
 
 _OF_THE_METHOD = ("times", "p", "k", "alpha_error", "pi_thr", "seed", "n_jobs", "aggregate_taxa")
 
@@ -58,9 +59,9 @@ class Study:
     def __post_init__(self) -> None:
         checked(**{name: getattr(self, name) for name in _OF_THE_METHOD})
         if self.unnamed not in ("keep", "drop"):
-            raise ValueError(f'unnamed must be "keep" or "drop"; got {self.unnamed!r}.')
+            raise InputError(f'unnamed must be "keep" or "drop"; got {self.unnamed!r}.')
         if self.trees < 1 or self.select < 0:
-            raise ValueError(f"trees starts at 1 and select at 0; got {self.trees!r} and {self.select!r}.")
+            raise InputError(f"trees starts at 1 and select at 0; got {self.trees!r} and {self.select!r}.")
         for name in ("covariates", "exclude", "missing", "categorical"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, [value])

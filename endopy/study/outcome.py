@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from endopy.columns import listed
-from endopy.io.delimited import tidy
-from endopy.io.sheet import is_text
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.files.delimited import tidy
+from endopy.files.sheet import is_text
 from endopy.report.context import Choice
 
 _FEWEST_IN_CLASS = 3
@@ -27,7 +28,7 @@ class Outcome:
         if self.class_pos is not None:
             return (labels(column) == self.class_pos).to_numpy(int)
         if is_text(column) or not np.isfinite(column).all():
-            raise ValueError(
+            raise InputError(
                 f"Column {self.name!r} must hold finite numbers; it has {listed(column.unique().tolist())}."
             )
         return column.to_numpy(float)
@@ -63,15 +64,15 @@ def settle_outcome(column: pd.Series, class_pos: str | None, classify: bool | No
     name = str(column.name)
     counts = labels(column).value_counts().sort_index()
     if len(counts) == 1:
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} has one value, {counts.index[0]!r}, so there is nothing to explain."
         )
     if classify is None:
         classify = is_text(column) or len(counts) == 2 or class_pos is not None
     if not classify and class_pos is not None:
-        raise ValueError("The model is a regression, so it has no classes. Leave out --class-pos.")
+        raise InputError("The model is a regression, so it has no classes. Leave out --class-pos.")
     if len(column) < _FEWEST_SAMPLES:
-        raise ValueError(f"Only {len(column)} samples have a target; at least {_FEWEST_SAMPLES} are needed.")
+        raise InputError(f"Only {len(column)} samples have a target; at least {_FEWEST_SAMPLES} are needed.")
     if not classify:
         return Outcome(name)
     if class_pos is not None:
@@ -79,7 +80,7 @@ def settle_outcome(column: pd.Series, class_pos: str | None, classify: bool | No
     else:
         positive = labels(column.sort_values()).iloc[-1] if len(counts) == 2 else counts.idxmax()
     if min(counts[positive], len(column) - counts[positive]) < _FEWEST_IN_CLASS:
-        raise ValueError(
+        raise InputError(
             f"{counts[positive]} of the {len(column)} samples have {name} = {positive!r}. A class and the "
             f"rest each need at least {_FEWEST_IN_CLASS}. The classes are {listed(counts.index, 10)}."
         )
@@ -92,7 +93,7 @@ def _find_class(wanted: str, column: pd.Series, classes: list[str]) -> str:
         wanted = f"{number:.15g}"
     alike = [wanted] if wanted in classes else [c for c in classes if c.casefold() == wanted.casefold()]
     if len(alike) != 1:
-        raise ValueError(
+        raise InputError(
             f"Column {column.name!r} has no class {wanted!r}. Give --class-pos one of {listed(classes, 20)}."
         )
     return alike[0]

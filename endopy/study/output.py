@@ -10,7 +10,7 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
-from endopy.io.sources import PathLike
+from endopy.files.sources import PathLike
 from endopy.plots.features import plot_features
 from endopy.plots.network import plot_network
 from endopy.plots.subnet import supported

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from endopy.io.lineages import LETTERS, RANKS, Lineage, is_lineage, named, split, trimmed
+from endopy.files.lineages import LETTERS, RANKS, Lineage, is_lineage, named, split, trimmed
 
 ASV = len(RANKS)
 _LONGEST_ID = 40

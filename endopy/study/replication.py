@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from endopy.columns import listed
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
 from endopy.study.cohort import Cohort, read_cohort
 from endopy.study.features import Features
 from endopy.study.options import Study
@@ -28,7 +29,7 @@ def read_second_cohort(
     """Read `study.validate`, and leave out any sample that is also in `training`."""
     if study.validate is None:
         if study.validate_metadata or study.validate_taxonomy:
-            raise ValueError("--validate-metadata and --validate-taxonomy need --validate, the second table.")
+            raise InputError("--validate-metadata and --validate-taxonomy need --validate, the second table.")
         return None
     labelled = {*study.categorical, *features.others.select_dtypes(exclude="number").columns}
     second = replace(
@@ -59,7 +60,7 @@ def read_second_cohort(
             if study.validate_metadata or not study.metadata
             else " Its sample sheet is --validate-metadata."
         )
-        raise ValueError(f"In the second cohort: {error}{hint}") from error
+        raise InputError(f"In the second cohort: {error}{hint}") from error
 
 
 def _same_features(features: Features, cohort: Cohort, stacked: bool | None) -> pd.DataFrame:
@@ -67,13 +68,13 @@ def _same_features(features: Features, cohort: Cohort, stacked: bool | None) -> 
     if not features.abundance_names:
         return pd.concat(others, axis=1)
     if cohort.abundances is None:
-        raise ValueError(f"{cohort.table.name} holds no taxa. Pass its lineages with --validate-taxonomy.")
+        raise InputError(f"{cohort.table.name} holds no taxa. Pass its lineages with --validate-taxonomy.")
     if features.taxa is None:
         abundances = cohort.abundances.reindex(columns=features.unchanged, fill_value=0.0)
     else:
         abundances = features.taxa.apply(cohort.abundances, stacked=stacked)
     if not abundances.any(axis=None):
-        raise ValueError(f"{cohort.table.name} has none of the first cohort's taxa. Classify both alike.")
+        raise InputError(f"{cohort.table.name} has none of the first cohort's taxa. Classify both alike.")
     return pd.concat([abundances, *others], axis=1)
 
 
@@ -97,9 +98,9 @@ def _check_classes(target: pd.Series, outcome: Outcome) -> None:
         return
     classes = [outcome.class_pos, *outcome.others]
     if unknown := sorted(set(labels(target)).difference(classes)):
-        raise ValueError(
+        raise InputError(
             f"Column {target.name!r} has {listed(unknown)}, but the first cohort has {listed(classes)}. "
             "Name the classes alike, or empty the target of other samples."
         )
     if len(set(outcome.numbers(target))) < 2:
-        raise ValueError(f"It needs both samples that are {outcome.class_pos!r} and samples that are not.")
+        raise InputError(f"It needs both samples that are {outcome.class_pos!r} and samples that are not.")

@@ -1,6 +1,6 @@
 """A study's findings in a few lines of text."""
 
-from endopy.columns import listed
+from endopy._utils.phrases import listed
 from endopy.plots.style import one_line, outcome
 from endopy.study.analysis import Findings
 

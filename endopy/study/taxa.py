@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from endopy.io.lineages import GENUS, LETTERS, RANKS, SPECIES, spell
-from endopy.phrases import in_words
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import in_words
+from endopy.files.lineages import GENUS, LETTERS, RANKS, SPECIES, spell
 from endopy.report.context import Choice
 from endopy.study.ranks import ASV, Reads, Taxon, own_reads
 
@@ -98,7 +99,7 @@ def prepare_taxa(
     PreparedTaxa
     """
     if not 0 <= min_prevalence <= 1:
-        raise ValueError(f"min_prevalence is a share from 0 to 1, such as 0.1; got {min_prevalence}.")
+        raise InputError(f"min_prevalence is a share from 0 to 1, such as 0.1; got {min_prevalence}.")
     reads = _reads(table, stacked)
     depths = _depths(ranks, reads)
     taxa, data = _abundances(reads, table.index, depths, shares)
@@ -113,7 +114,7 @@ def prepare_taxa(
     prevalence = (values > 0).mean(axis=0) + 1e-12
     common = [at for at in kept if prevalence[at] >= min_prevalence]
     if not common:
-        raise ValueError(f"No taxon is found in {min_prevalence:.0%} of the samples. Lower --min-prevalence.")
+        raise InputError(f"No taxon is found in {min_prevalence:.0%} of the samples. Lower --min-prevalence.")
     if min_prevalence:
         dropped = f"{len(kept) - len(common):,} of {len(kept):,}"
         sentence = f"Taxa found in under {min_prevalence * 100:g}% of the samples were dropped ({dropped})."
@@ -136,15 +137,15 @@ def prepare_taxa(
 
 def _reads(table: pd.DataFrame, stacked: bool | None) -> Reads:
     if len(text := table.select_dtypes(exclude="number").columns):
-        raise ValueError(f"Column {text[0]!r} holds no abundances. Pass only the columns of taxa.")
+        raise InputError(f"Column {text[0]!r} holds no abundances. Pass only the columns of taxa.")
     if not (table.to_numpy(float) >= 0).all():
-        raise ValueError(
+        raise InputError(
             "The abundances include negative or missing values, so they cannot be summed. Pass counts or "
             "shares, or use transformed values unchanged with --as-is."
         )
     reads = own_reads(table, stacked)
     if not reads.own.any():
-        raise ValueError("The table holds no read that is assigned to a taxon. Check it and its taxonomy.")
+        raise InputError("The table holds no read that is assigned to a taxon. Check it and its taxonomy.")
     return reads
 
 
@@ -156,11 +157,11 @@ def _depths(ranks: str | Iterable[str] | None, reads: Reads) -> list[int]:
     offered = ", ".join(_RANK_NAMES[depth] for depth in [*sorted(available), ASV])
     for rank in wanted or [""]:
         if not available and _DEPTHS.get(rank) != ASV:
-            raise ValueError(f"The table has no lineages to sum by {rank}. Pass them with --taxonomy.")
+            raise InputError(f"The table has no lineages to sum by {rank}. Pass them with --taxonomy.")
         if _DEPTHS.get(rank) not in available | {ASV}:
-            raise ValueError(f"The table has no rank {rank!r}. Choose from: {offered}.")
+            raise InputError(f"The table has no rank {rank!r}. Choose from: {offered}.")
     if reads.noise is not None and ASV in map(_DEPTHS.get, wanted):
-        raise ValueError("A stacked table has no ASVs. Choose ranks by name, such as species or strain.")
+        raise InputError("A stacked table has no ASVs. Choose ranks by name, such as species or strain.")
     return sorted({_DEPTHS[rank] for rank in wanted})
 
 

@@ -13,7 +13,7 @@ import endopy
 from endopy.cli import main
 from endopy.cli.run import run as command
 from endopy.study import Study, analyse, prepare_taxa
-from tests.io import layouts
+from tests.files import layouts
 
 QUICK = {"trees": 30, "times": 10, "n_jobs": 1}
 PARVULA = "s_Veillonella_parvula"

@@ -10,7 +10,8 @@ import struct
 import numpy as np
 import pytest
 
-from endopy.models import rds, read_model
+from endopy.models import read_model
+from endopy.rformat import read as rds
 from tests.models.cases import DATA, r_case, table
 
 MUTATIONS = int(os.environ.get("ENDOPY_FUZZ", "100"))

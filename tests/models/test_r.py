@@ -6,8 +6,8 @@ import pytest
 
 from endopy.models import read_model
 from endopy.models.contrasts import contrast_columns
-from endopy.models.rds import read_rds
-from endopy.models.rvalue import RValue
+from endopy.rformat.read import read_rds
+from endopy.rformat.value import RValue
 from tests.models.cases import DATA, assert_routes, plain_leaves, r_case, reordered, with_unseen
 
 OWN = Path(__file__).parent / "data"

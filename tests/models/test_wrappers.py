@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline, make_union
 
-from endopy.containers import conform
+from endopy.data.containers import conform
 from endopy.models import read_model
 from tests.models.cases import COLOURS, assert_routes, classes, probes, reordered, table
 from tests.models.test_sklearn import histogram_leaves

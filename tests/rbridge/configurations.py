@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn import ensemble
 from xgboost import XGBClassifier, XGBRegressor
 
-from endopy.rbridge.serial import dumps
+from endopy.rformat.write import dumps
 
 KINDS = ("xgb", "forest", "boosting", "randomForest")
 

@@ -8,10 +8,11 @@ import pytest
 from click.testing import CliRunner
 
 import endopy
-from endopy import analysis, pipeline, selection
+from endopy.api import pipeline, selection
 from endopy.cli import main
+from endopy.method import analysis
 from endopy.rbridge import write_rds
-from tests.core.recorded import DATA
+from tests.method.recorded import DATA
 from tests.rbridge.configurations import configuration, fit, table
 
 pytestmark = pytest.mark.usefixtures("endor")

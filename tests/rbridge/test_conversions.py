@@ -10,11 +10,11 @@ from sklearn.datasets import load_iris
 from sklearn.ensemble import RandomForestClassifier
 
 import endopy
-from endopy.models.rds import read_rds
 from endopy.rbridge import from_r, to_r, write_rds
 from endopy.rbridge.pooled import Pool
-from endopy.rbridge.serial import dumps, loads
-from tests.core.recorded import assert_same
+from endopy.rformat.read import read_rds
+from endopy.rformat.write import dumps, loads
+from tests.method.recorded import assert_same
 
 RECORDED = Path(__file__).with_name("data")
 NAMES = ["it's", "g__Blautia & co", 'q("é")', "X[,1]"]

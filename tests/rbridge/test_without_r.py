@@ -16,9 +16,9 @@ from endopy.rbridge import compare, handover, session
 from endopy.rbridge.comparison import first_differing
 from endopy.rbridge.files import read_rows
 from endopy.rbridge.matching import Matcher
-from endopy.rbridge.serial import dumps, loads
 from endopy.rbridge.stages import Stage
 from endopy.rbridge.ties import filter_tie, pruning_tie, selection_tie
+from endopy.rformat.write import dumps, loads
 from tests.rbridge.configurations import fit, table
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from endopy.io.tables import read_metadata, read_table
+from endopy.files.tables import read_metadata, read_table
 from endopy.study import prepare_taxa
-from tests.io import layouts
+from tests.files import layouts
 
 FAMILY = "k__Bacteria;p__P;c__C;o__O;f__"
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from lark import Token
 
+from endopy._utils.phrases import quoted
 from endopy.neural.aln.definition import (
     MAX_VARIABLES,
     Body,
@@ -16,7 +17,6 @@ from endopy.neural.aln.definition import (
 )
 from endopy.neural.aln.expression import MAX, MIN
 from endopy.neural.aln.syntax import Builder, Fault, parse, real, whole
-from endopy.phrases import quoted
 
 
 def _branch(sign: int, items: list[Any]) -> Branch:

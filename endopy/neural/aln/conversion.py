@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.checks import check_range
 from endopy.neural.aln.expression import Expression, leaves, merged, rebuilt
 from endopy.neural.aln.network import Layout, Network, Nodes, Pieces
 from endopy.neural.aln.proofs import Outline
-from endopy.options import check_range
 
 MAX_DEPTH = 30
 MAX_BLOCKS = 1 << 14

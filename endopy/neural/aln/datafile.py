@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from endopy.io.atomic import replacing
+from endopy._utils.atomic import replacing
+from endopy._utils.phrases import quoted
 from endopy.neural.aln.syntax import Fault, read_text, reading
-from endopy.phrases import quoted
 
 _ROWS_AT_ONCE = 10_000
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from endopy._utils.phrases import quoted
 from endopy.neural.aln.expression import MAX, Expression, Gate, compacted
 from endopy.neural.aln.network import Network
 from endopy.neural.aln.syntax import MAX_CELLS, MAX_NESTING, Fault
-from endopy.phrases import quoted
 
 MAX_PIECES = 4096
 MAX_VARIABLES = 100_000

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.checks import check_range
+from endopy._utils.errors import InputError
 from endopy.neural.aln import kernels
 from endopy.neural.aln.definition import Definition
 from endopy.neural.aln.network import Pieces, Variables, evaluated
 from endopy.neural.aln.regression import Limits, fit_piece
-from endopy.options import check_range
 
 LARGEST = 1e100
 _IDLE_CHECK = 10
@@ -34,9 +35,9 @@ class Controls:
         check_range("n_init", self.n_init, 1)
         target, rate = self.target_rms, self.learning_rate
         if target is not None and not (isinstance(target, Real) and target >= 0):
-            raise ValueError(f"The target RMS error must be a number of at least 0, not {target!r}.")
+            raise InputError(f"The target RMS error must be a number of at least 0, not {target!r}.")
         if not (isinstance(rate, Real) and 0 < rate <= 1):
-            raise ValueError(f"The learning rate must be above 0 and at most 1, not {rate!r}.")
+            raise InputError(f"The learning rate must be above 0 and at most 1, not {rate!r}.")
 
 
 class State(NamedTuple):
@@ -108,7 +109,7 @@ class Trainer:
                     break
         best = min(results, key=lambda state: state.rms)
         if not math.isfinite(best.rms):
-            raise ValueError("The errors are too large to compute. Rescale the data or the slope bounds.")
+            raise InputError("The errors are too large to compute. Rescale the data or the slope bounds.")
         return best
 
     def _fresh(self) -> State:

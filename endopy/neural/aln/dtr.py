@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from lark import Token
 
+from endopy._utils.phrases import quoted
 from endopy.neural.aln.expression import MAX, MIN, Expression, Gate, spelled
 from endopy.neural.aln.network import Layout, Nodes, Pieces, Variables, unused
 from endopy.neural.aln.syntax import MAX_CELLS, Builder, Fault, parse, real, whole
-from endopy.phrases import quoted
 
 
 class _Section(NamedTuple):

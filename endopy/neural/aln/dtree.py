@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.io.atomic import replacing
+from endopy._utils.atomic import replacing
+from endopy._utils.errors import InputError
+from endopy.data.table import Table
 from endopy.neural.aln import kernels
 from endopy.neural.aln.dtr import dtr_text, parse_dtr
 from endopy.neural.aln.expression import leaves, spelled
@@ -17,7 +19,6 @@ from endopy.neural.aln.network import Layout, evaluated
 from endopy.neural.aln.syntax import read_text, reading
 from endopy.neural.features import record_features
 from endopy.rules.literal import Literal
-from endopy.table import Table
 
 _MAX_LEAVES = 1 << 18
 
@@ -123,4 +124,4 @@ class DTree:
             (low, high), cut = box.get(what, (-math.inf, math.inf)), thresholds[node]
             halves = (second, max(low, cut), high), (first, low, min(high, cut))
             stack += [(child, box | {what: (a, b)}) for child, a, b in halves if a < b]
-        raise ValueError(f"This DTREE has more than {_MAX_LEAVES:,} paths, too many to list as rules.")
+        raise InputError(f"This DTREE has more than {_MAX_LEAVES:,} paths, too many to list as rules.")

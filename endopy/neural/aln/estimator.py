@@ -10,7 +10,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from endopy.columns import listed
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.data.table import Table
 from endopy.neural.aln import options, saved
 from endopy.neural.aln.conversion import convert
 from endopy.neural.aln.definition import Definition, unbounded
@@ -22,7 +24,6 @@ from endopy.neural.aln.network import Network, numbered_names, unused
 from endopy.neural.aln.training import Names, Trained, train
 from endopy.neural.features import record_features
 from endopy.rules.literal import Literal
-from endopy.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -134,7 +135,7 @@ class ALN(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> "ALN":
         """Train on a table of numbers without missing values."""
         if self.simplify not in ("auto", True, False):
-            raise ValueError(f"simplify must be 'auto', True or False, not {self.simplify!r}.")
+            raise InputError(f"simplify must be 'auto', True or False, not {self.simplify!r}.")
         default = self.adl is None and self.tree == options.DEFAULT_TREE
         simplify = default if self.simplify == "auto" else bool(self.simplify)
         controls = Controls(self.max_epochs, self.target_rms, self.learning_rate, self.n_init, simplify)
@@ -233,7 +234,7 @@ class ALN(RegressorMixin, BaseEstimator):
         from endopy.neural.aln.plot import plot_fit
 
         if X is None and y is not None:
-            raise ValueError("Give X along with y to draw the rows.")
+            raise InputError("Give X along with y to draw the rows.")
         inputs = self._network.variables.inputs.tolist()
         held = {inputs.index(self._input(key)): value for key, value in (at or {}).items()}
         rows, values = None if X is None else self._rows(X), None if y is None else target_values(y, X)
@@ -253,7 +254,7 @@ class ALN(RegressorMixin, BaseEstimator):
             and not X.columns.equals(labels)
             and set(X.columns) == set(labels)
         ):
-            raise ValueError(f"The columns must be in the same order as in fit: {listed(labels.tolist())}.")
+            raise InputError(f"The columns must be in the same order as in fit: {listed(labels.tolist())}.")
         return validate_data(self, X, reset=False, dtype=np.float64, order="C")
 
     def _variable(self, column: Hashable) -> int:
@@ -264,7 +265,7 @@ class ALN(RegressorMixin, BaseEstimator):
 
     def _input(self, column: Hashable) -> int:
         if (variable := self._variable(column)) == self._network.variables.output:
-            raise ValueError(f"{column!r} is the output of this network. Name one of its inputs.")
+            raise InputError(f"{column!r} is the output of this network. Name one of its inputs.")
         return variable
 
     def _definition(
@@ -279,15 +280,15 @@ class ALN(RegressorMixin, BaseEstimator):
                 top, self.subalns, previous.names[0] if previous else (*names, output)
             )
         elif top.pop("tree") != options.DEFAULT_TREE or any(top.values()) or self.subalns:
-            raise ValueError("adl holds the tree and all settings, so leave out the options that give them.")
+            raise InputError("adl holds the tree and all settings, so leave out the options that give them.")
         else:
             definition = options.from_adl(self.adl, None)
         if definition.n_variables != n_inputs + 1:
-            raise ValueError(
+            raise InputError(
                 f"X has {n_inputs} columns, but the ALN has {definition.n_variables - 1} inputs."
             )
         if previous and definition.as_adl() != previous.definition.as_adl():
-            raise ValueError(
+            raise InputError(
                 "warm_start cannot change the tree or its settings. Set it to False to start anew."
             )
         names.insert(definition.output, output)

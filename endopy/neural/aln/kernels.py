@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy._jit import bare_kernel, inline
+from endopy._utils.jit import bare_kernel, inline
 from endopy.neural.aln.expression import MIN, Expression, Gate
 
 _BATCH = 16

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.errors import InputError
 from endopy.neural.aln import kernels
 from endopy.neural.aln.expression import Expression, rebuilt, reduced
 
@@ -159,7 +160,7 @@ class Network:
             slopes = np.delete(weights, variable, axis=1) / -pivots[:, None]
         pieces = Pieces(slopes, np.delete(centroids, variable, axis=1), centroids[:, variable]).copy()
         if not pieces.finite():
-            raise ValueError(f"Cannot invert on {old.label(variable)}: a slope is too close to 0.")
+            raise InputError(f"Cannot invert on {old.label(variable)}: a slope is too close to 0.")
         tree = rebuilt(self.tree, sign=-1 if pivots[0] > 0 else 1)
         return Network(replace(old, output=variable), self.epsilons, tree, pieces)
 
@@ -169,7 +170,7 @@ class Network:
         position = variable - (variable > old.output)
         shape, slopes = self.monotonicity(position), self.pieces.slopes[:, position]
         if shape in ("free", "constant"):
-            raise ValueError(
+            raise InputError(
                 f"Cannot invert on {label}: the function is {shape} in it, not monotonic. Set wmin above 0 "
                 "or wmax below 0 for it (slope_bounds in Python) and train again."
             )

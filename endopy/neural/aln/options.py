@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+from endopy._utils.errors import InputError, InputTypeError
 from endopy.neural.aln.adl import parse_adl, parse_tree
 from endopy.neural.aln.definition import Body, Declared, Definition, Library, Settings
 from endopy.neural.aln.syntax import reading
@@ -17,13 +18,13 @@ BY_COLUMN = {"ranges": ("min", "max"), "epsilons": ("epsilon",), "slope_bounds":
 def from_adl(text: object, name: str | None) -> Definition:
     """The ALN called `name` in an ADL text, or its only one."""
     if not isinstance(text, str):
-        raise TypeError(f"adl must be the text of a definition, such as path.read_text(); got {text!r}.")
+        raise InputTypeError(f"adl must be the text of a definition, such as path.read_text(); got {text!r}.")
     with reading("ADL text"):
         definitions = parse_adl(text)
     if name is None and len(definitions) == 1:
         return next(iter(definitions.values()))
     if name not in definitions:
-        raise ValueError(f"The ADL text defines {', '.join(definitions)}. Choose one of them by name.")
+        raise InputError(f"The ADL text defines {', '.join(definitions)}. Choose one of them by name.")
     return definitions[name]
 
 
@@ -35,10 +36,10 @@ def from_options(top: Mapping[str, Any], subalns: object, names: tuple[str, ...]
         if not isinstance(name, str) or not re.fullmatch(
             r"(?!(and|or|min|max)$)[a-z_]\w*", name, re.I | re.A
         ):
-            raise ValueError(f"A sub-ALN's name must be an identifier other than a gate's; got {name!r}.")
+            raise InputError(f"A sub-ALN's name must be an identifier other than a gate's; got {name!r}.")
         options = _mapping(options, f"subalns[{name!r}]", "{'tree': 'AND(2)'}")
         if "tree" not in options or set(options) - {"tree", *BY_COLUMN}:
-            raise ValueError(
+            raise InputError(
                 f"subalns[{name!r}] needs 'tree', and may have {list(BY_COLUMN)}; got {list(options)}."
             )
         bodies[name] = _body(name, options, names)
@@ -54,20 +55,20 @@ def position(key: Hashable, names: tuple[str, ...], option: str) -> int:
     if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < len(names):
         return int(key)
     shown = list(names) if len(names) <= 8 else [*names[:5], "...", names[-1]]
-    raise ValueError(
+    raise InputError(
         f"{option}: {key!r} is neither one of {shown} nor a position from 0 to {len(names) - 1}."
     )
 
 
 def _mapping(value: object, option: str, example: str) -> Mapping[Any, Any]:
     if value is not None and not isinstance(value, Mapping):
-        raise TypeError(f"{option} must be a dict such as {example}; got {value!r}.")
+        raise InputTypeError(f"{option} must be a dict such as {example}; got {value!r}.")
     return value or {}
 
 
 def _body(name: str, options: Mapping[str, Any], names: tuple[str, ...]) -> Body:
     if not isinstance(options["tree"], str):
-        raise TypeError(f"tree must be text such as 'OR(AND(4), 3)'; got {options['tree']!r}.")
+        raise InputTypeError(f"tree must be text such as 'OR(AND(4), 3)'; got {options['tree']!r}.")
     with reading(f"The tree of {name}"):
         tree = parse_tree(options["tree"])
     given: dict[int, dict[str, float]] = {}
@@ -76,12 +77,12 @@ def _body(name: str, options: Mapping[str, Any], names: tuple[str, ...]) -> Body
         for column, value in _mapping(options.get(option), option, example).items():
             numbers = given.setdefault(position(column, names, option), {})
             if keys[0] in numbers:
-                raise ValueError(f"{option} names the column {column!r} twice, by name and by position.")
+                raise InputError(f"{option} names the column {column!r} twice, by name and by position.")
             numbers.update(_numbers(value, keys, f"{option}[{column!r}]"))
     declared = {j: Declared(Settings(**settings), repr(names[j]), 0) for j, settings in given.items()}
     for settings, label, _ in declared.values():
         if cause := settings.contradiction():
-            raise ValueError(f"For {label}, {cause}.")
+            raise InputError(f"For {label}, {cause}.")
     return Body(name, tree, declared, 0)
 
 
@@ -96,4 +97,4 @@ def _numbers(value: Any, keys: tuple[str, ...], where: str) -> dict[str, float]:
     wanted = (
         "a finite number" if len(keys) == 1 else "a pair (low, high) of numbers, with None for an open end"
     )
-    raise ValueError(f"{where} must be {wanted}; got {value!r}.")
+    raise InputError(f"{where} must be {wanted}; got {value!r}.")

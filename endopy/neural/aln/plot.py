@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 from matplotlib.axes import Axes
 
+from endopy._utils.errors import InputError
 from endopy.neural.aln.network import Network
 from endopy.neural.aln.training import Trained
 from endopy.plots import style
@@ -52,7 +53,7 @@ def _fixed_point(trained: Trained, X: np.ndarray | None, held: Mapping[int, floa
         point = np.median(X, axis=0)
     for position, value in held.items():
         if not isinstance(value, Real) or not np.isfinite(value):
-            raise ValueError(f"The values in `at` must be finite numbers; got {value!r}.")
+            raise InputError(f"The values in `at` must be finite numbers; got {value!r}.")
         point[position] = value
     return point
 

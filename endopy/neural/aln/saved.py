@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from endopy.io.atomic import replacing
+from endopy._utils.atomic import replacing
+from endopy._utils.phrases import quoted
 from endopy.neural.aln.adl import parse_adl
 from endopy.neural.aln.definition import Definition
 from endopy.neural.aln.expression import restricted, spelled
 from endopy.neural.aln.network import Network, Pieces, Variables
 from endopy.neural.aln.syntax import MAX_NESTING, Fault, line_at, read_text, reading
 from endopy.neural.aln.training import Trained
-from endopy.phrases import quoted
 
 FORMAT, VERSION = "endopy.aln", 1
 

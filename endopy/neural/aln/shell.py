@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from lark import Token
 
-from endopy.io.atomic import is_among
+from endopy._utils.atomic import is_among
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import counted, quoted
 from endopy.neural.aln import saved
 from endopy.neural.aln.adl import parse_adl
 from endopy.neural.aln.conversion import MAX_DEPTH, convert
@@ -23,7 +25,6 @@ from endopy.neural.aln.dtree import DTree
 from endopy.neural.aln.network import Network, Variables, numbered_names
 from endopy.neural.aln.syntax import Builder, Fault, parse, read_text, reading, real, whole
 from endopy.neural.aln.training import Names, Trained, train
-from endopy.phrases import counted, quoted
 
 if TYPE_CHECKING:
     from endopy.neural.aln.estimator import ALN
@@ -81,7 +82,7 @@ def _at(command: _Command) -> Iterator[None]:
         cause = error.cause if isinstance(error, Fault) else error
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}."
-        raise ValueError(f"{command.file}, line {command.line}: {cause}") from error
+        raise InputError(f"{command.file}, line {command.line}: {cause}") from error
 
 
 def _parsed(file: Path) -> list[_Command]:
@@ -108,14 +109,14 @@ def _script(first: Path) -> list[_Command]:
             commands.append(command)
             with _at(command):
                 if len(commands) > MAX_COMMANDS:
-                    raise ValueError(f"a run may have at most {MAX_COMMANDS:,} commands.")
+                    raise InputError(f"a run may have at most {MAX_COMMANDS:,} commands.")
                 if command.action != "run":
                     continue
                 (other,) = command.arguments
                 if resolved(other) in running:
-                    raise ValueError(f"{other} is already running, so this would be a cycle.")
+                    raise InputError(f"{other} is already running, so this would be a cycle.")
                 if len(running) >= MAX_RUN_DEPTH:
-                    raise ValueError(f"run commands are nested more than {MAX_RUN_DEPTH} deep.")
+                    raise InputError(f"run commands are nested more than {MAX_RUN_DEPTH} deep.")
                 parsed(other)
             add(other, (*running, resolved(other)))
 
@@ -161,7 +162,7 @@ class Session:
     def train(self, name: Token, epochs: Token, rms: Token, rate: Token, path: Path) -> None:
         thing = self._named(name)
         if isinstance(thing, DTree):
-            raise ValueError(f"{name} is a DTREE, which cannot be trained.")
+            raise InputError(f"{name} is a DTREE, which cannot be trained.")
         previous, definition = (thing, thing.definition) if isinstance(thing, Trained) else (None, thing)
         controls = Controls(whole(epochs, "the number of epochs", 1), real(rms), real(rate))
         rows = self._rows(path, definition.n_variables)
@@ -198,7 +199,7 @@ class Session:
     def evaluate_dtree(self, name: Token, source: Path, result: Path) -> None:
         tree = self._named(name)
         if not isinstance(tree, DTree):
-            raise ValueError(f'{name} is an ALN, so the command is {name}.Eval(var, levels, "IN", "OUT").')
+            raise InputError(f'{name} is an ALN, so the command is {name}.Eval(var, levels, "IN", "OUT").')
         self._evaluate(name, tree._layout.variables, lambda X: tree._evaluate(X)[0], source, result)
 
     def _evaluate(
@@ -221,22 +222,22 @@ class Session:
 
     def _writable(self, path: Path) -> Path:
         if is_among(path, self._sources):
-            raise ValueError(f"{path} is an input of this run and would be lost. Write to another file.")
+            raise InputError(f"{path} is an input of this run and would be lost. Write to another file.")
         self._written.add(path.resolve())
         return path
 
     def _named(self, name: str) -> Definition | Trained | DTree:
         if name not in self._things:
             known = ", ".join(list(self._things)[:10]) or "none; start with LoadADL"
-            raise ValueError(f"unknown name {quoted(name)}. Names defined so far: {known}.")
+            raise InputError(f"unknown name {quoted(name)}. Names defined so far: {known}.")
         return self._things[name]
 
     def _trained(self, name: str) -> Trained:
         thing = self._named(name)
         if isinstance(thing, DTree):
-            raise ValueError(f"{name} is a DTREE, and this command needs an ALN.")
+            raise InputError(f"{name} is a DTREE, and this command needs an ALN.")
         if isinstance(thing, Definition):
-            raise ValueError(f"{name} is untrained. Call {name}.Train first.")
+            raise InputError(f"{name} is untrained. Call {name}.Train first.")
         return thing
 
     def _solved(self, name: str, variable: Token) -> Network:

@@ -12,7 +12,8 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
-from endopy.phrases import quoted
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import quoted
 
 MAX_NESTING = 100
 MAX_CELLS = 10_000_000
@@ -26,7 +27,7 @@ _TERMINALS = {
 }
 
 
-class Fault(ValueError):
+class Fault(InputError):
     """A mistake on a line of some text. Line 0 stands for an option that was given in Python."""
 
     def __init__(self, line: int | None, cause: str) -> None:
@@ -43,13 +44,13 @@ def reading(source: object) -> Iterator[None]:
     try:
         yield
     except Fault as fault:
-        raise ValueError(f"{source}{', ' if fault.line else ': '}{fault}") from None
+        raise InputError(f"{source}{', ' if fault.line else ': '}{fault}") from None
 
 
 def read_text(path: Path) -> str:
     """A file's text. Bytes that are not UTF-8 do no harm in a comment, and are a syntax error elsewhere."""
     if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not a regular file.")
+        raise InputError(f"{path} is not a regular file.")
     text = path.read_text("utf-8-sig", errors="replace")
     if "\0" in text:
         with reading(path):

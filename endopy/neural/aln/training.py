@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.errors import InputError
 from endopy.neural.aln.definition import Definition
 from endopy.neural.aln.descent import LARGEST, Controls, State, Trainer
 from endopy.neural.aln.network import Network, Variables, bounds
@@ -87,9 +88,9 @@ def _check_scales(seen: Variables, variables: Variables, epsilons: np.ndarray) -
     """Squares of values and of epsilons must neither overflow nor vanish."""
     sizes = np.abs([seen.low, seen.high, variables.low, variables.high]).max(axis=0)
     for j in np.flatnonzero(sizes > LARGEST).tolist():
-        raise ValueError(f"The values or the range of {seen.label(j)} exceed {LARGEST:g}. Rescale them.")
+        raise InputError(f"The values or the range of {seen.label(j)} exceed {LARGEST:g}. Rescale them.")
     for j in np.flatnonzero((epsilons < 1 / LARGEST) | (epsilons > LARGEST)).tolist():
-        raise ValueError(f"The epsilon of {variables.label(j)}, {epsilons[j]:g}, is too extreme. Rescale it.")
+        raise InputError(f"The epsilon of {variables.label(j)}, {epsilons[j]:g}, is too extreme. Rescale it.")
 
 
 def _warn_outside(variables: Variables, declared: np.ndarray, X: np.ndarray, y: np.ndarray) -> None:

@@ -9,10 +9,11 @@ from scipy.sparse import issparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
+from endopy._utils.checks import check_range
+from endopy._utils.errors import InputError
+from endopy.data.table import Table
 from endopy.neural.rebc.report import Report
 from endopy.neural.rebc.weights import MAX_DIRECT_LIMIT
-from endopy.options import check_range
-from endopy.table import Table
 
 _READABLE_LITERALS = 200
 _FAITHFUL = 0.9
@@ -49,12 +50,12 @@ def check_rows(X: Any, fitted: Any = None) -> Any:
 def check_labels(y: Any, n_rows: int) -> np.ndarray:
     """`y` as a flat array of classes, one a row."""
     if y is None:
-        raise ValueError("Rebc requires y to be passed, but the target y is None.")
+        raise InputError("Rebc requires y to be passed, but the target y is None.")
     labels = column_or_1d(y, warn=True)
     if len(labels) != n_rows:
-        raise ValueError(f"X has {n_rows} rows but y has {len(labels)} labels. Give one label a row.")
+        raise InputError(f"X has {n_rows} rows but y has {len(labels)} labels. Give one label a row.")
     if missing := pd.isna(labels).sum():
-        raise ValueError(f"y is missing (NaN) in {missing} of {n_rows} rows. Drop those rows.")
+        raise InputError(f"y is missing (NaN) in {missing} of {n_rows} rows. Drop those rows.")
     check_classification_targets(labels)
     return labels
 

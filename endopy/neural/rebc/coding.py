@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from endopy.columns import listed
-from endopy.containers import conform
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.data.containers import conform
+from endopy.data.table import Table
 from endopy.neural import mofn
 from endopy.neural.rebc.weights import Count
 from endopy.rules.literal import Literal
-from endopy.table import Table
 
 MAX_CATEGORIES = 1000
 _UNSEEN = "<unseen>"
@@ -89,7 +90,7 @@ def refuse_gaps(table: Table) -> None:
         for column in block[~np.isfinite(table.values(block)).all(axis=1)]
     ]
     if bad:
-        raise ValueError(
+        raise InputError(
             f"Rebc cannot use missing (NaN) or infinite values, and finds some in {listed(bad)}. "
             "Drop those rows or fill the gaps, for example with sklearn.impute.SimpleImputer. "
             "Trepan accepts missing values."
@@ -125,7 +126,7 @@ def _labels(table: Table, column: int, codes: np.ndarray) -> list[Hashable]:
     """The labels of a column that get an input."""
     seen = [table.levels[column][int(code)] for code in np.unique(codes)]
     if len(seen) > MAX_CATEGORIES:
-        raise ValueError(
+        raise InputError(
             f"Column {table.names[column]!r} has {len(seen):,} different labels, and each would be an input. "
             f"Drop it if it identifies rows, or group its labels into at most {MAX_CATEGORIES:,}."
         )

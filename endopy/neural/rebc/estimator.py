@@ -9,8 +9,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from endopy.columns import listed
-from endopy.containers import align_columns, as_table
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.data.containers import align_columns, as_table
+from endopy.data.recode import take_columns
+from endopy.data.table import Table
 from endopy.neural import mofn
 from endopy.neural.features import record_features, refuse_other_index
 from endopy.neural.rebc import text
@@ -22,8 +25,6 @@ from endopy.neural.rebc.pruning import Pruner, Step, required_accuracy
 from endopy.neural.rebc.report import Report
 from endopy.neural.rebc.rulelist import Assembler, Rule
 from endopy.neural.rebc.training import Penalty, thread_pools
-from endopy.recode import take_columns
-from endopy.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -258,7 +259,7 @@ class Rebc(ClassifierMixin, BaseEstimator):
         if X is None and y is None:
             return self._training_report
         if X is None or y is None:
-            raise ValueError("Give both X and y to measure new rows, or neither for the training rows.")
+            raise InputError("Give both X and y to measure new rows, or neither for the training rows.")
         refuse_other_index(X, y)
         coded = self._coded(X)
         return self._measure(coded, _class_numbers(y, self.classes_, len(coded)))
@@ -314,7 +315,7 @@ def _class_numbers(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
     labels = check_labels(y, n_rows)
     numbers = pd.Index(classes, object).get_indexer(pd.Index(labels, object))
     if (numbers < 0).any():
-        raise ValueError(
+        raise InputError(
             f"y holds {listed(np.unique(labels[numbers < 0]).tolist())}, but the network's classes are "
             f"{listed(classes.tolist())}. Use the labels that it was fitted with."
         )

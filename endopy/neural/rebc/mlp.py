@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.validation import check_is_fitted
 
-from endopy.columns import listed
+from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.phrases import listed
+from endopy.data.table import Table
 from endopy.neural.rebc.network import Network
-from endopy.table import Table
 
 _WAY_OUT = "endopy.neural.Trepan(model).fit(X) explains any classifier, and Rebc().fit(X, y) trains its own."
 
@@ -16,16 +17,16 @@ _WAY_OUT = "endopy.neural.Trepan(model).fit(X) explains any classifier, and Rebc
 def read_mlp(mlp: Any) -> Network:
     """The network of tanh units that gives the same outputs as `mlp`."""
     if not isinstance(mlp, MLPClassifier):
-        raise TypeError(f"from_mlp needs a fitted MLPClassifier, not {type(mlp).__name__}. {_WAY_OUT}")
+        raise InputTypeError(f"from_mlp needs a fitted MLPClassifier, not {type(mlp).__name__}. {_WAY_OUT}")
     check_is_fitted(mlp)
     if len(mlp.coefs_) != 2:
-        raise ValueError(
+        raise InputError(
             f"REBC needs one hidden layer, but this network has {len(mlp.coefs_) - 1}. {_WAY_OUT}"
         )
     if mlp.activation not in ("tanh", "logistic"):
-        raise ValueError(f"REBC needs 'tanh' or 'logistic' hidden units, not {mlp.activation!r}. {_WAY_OUT}")
+        raise InputError(f"REBC needs 'tanh' or 'logistic' hidden units, not {mlp.activation!r}. {_WAY_OUT}")
     if mlp.n_outputs_ > 1 and mlp.out_activation_ != "softmax":
-        raise ValueError(
+        raise InputError(
             "REBC needs one class a row, but this network is multilabel. Fit one network a label."
         )
     if len(mlp.classes_) == 1:
@@ -45,4 +46,4 @@ def refuse_non_binary(table: Table) -> None:
         if column in table.levels or not np.isin(table.values([column]), (0, 1)).all()
     ]
     if bad:
-        raise ValueError(f"REBC needs inputs of 0 and 1, but finds other values in {listed(bad)}. {_WAY_OUT}")
+        raise InputError(f"REBC needs inputs of 0 and 1, but finds other values in {listed(bad)}. {_WAY_OUT}")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from endopy._jit import kernel
+from endopy._utils.jit import kernel
 
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float64)
 

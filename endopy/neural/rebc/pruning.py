@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.errors import InputError
 from endopy.neural.rebc.network import Network
 from endopy.neural.rebc.training import Penalty, train
 
@@ -84,7 +85,7 @@ def required_accuracy(best: float, labels: np.ndarray, min_accuracy: float | Non
         lead = max(0.0, best - np.bincount(labels).max() / len(labels))
         return float(best - min(max_loss, lead / 2))
     if best < min_accuracy:
-        raise ValueError(
+        raise InputError(
             f"No network reached min_accuracy={min_accuracy}: the best training accuracy was {best:.4f}. "
             "Lower min_accuracy or leave it as None. When training, a larger n_hidden, n_bins or n_init "
             "may also help."

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 from threadpoolctl import ThreadpoolController
 
-from endopy.distinct import distinct_rows
+from endopy._utils.arrays import distinct_rows
 from endopy.neural.rebc.network import Network
 
 if TYPE_CHECKING:

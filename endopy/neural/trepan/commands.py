@@ -9,15 +9,16 @@ from typing import BinaryIO
 
 import numpy as np
 
-from endopy.io.atomic import is_among, replacing
+from endopy._utils.atomic import is_among, replacing
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import quoted
+from endopy.data.table import Table
 from endopy.neural.trepan import files, text
 from endopy.neural.trepan.grow import Examples, Problem, extract
 from endopy.neural.trepan.lines import Line, count, number, read_lines
 from endopy.neural.trepan.network import ACTIVATIONS, CLASSIFICATIONS, Network, read_network
 from endopy.neural.trepan.settings import CHOICES, VARIANTS, Settings
 from endopy.neural.trepan.tree import Tree, winners
-from endopy.phrases import quoted
-from endopy.table import Table
 
 _TITLES = {"train": "Training", "valid": "Validation", "test": "Test"}
 _SETTINGS = {field.name: field.type for field in fields(Settings) if field.name != "variant"}
@@ -35,12 +36,12 @@ def _keyword(word: str, options: Collection[str], what: str) -> str:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise ValueError(f"{quoted(word)} is ambiguous: it could be {' or '.join(matches)}.")
+        raise InputError(f"{quoted(word)} is ambiguous: it could be {' or '.join(matches)}.")
     if "ontolog" in lower or any(name.startswith(lower) for name in _NOT_PORTED):
-        raise ValueError(
+        raise InputError(
             f"{quoted(word)} belongs to another TREPAN program and is not supported. Remove the line."
         )
-    raise ValueError(f"unknown {what} {quoted(word)}. Choose from: {', '.join(options)}.")
+    raise InputError(f"unknown {what} {quoted(word)}. Choose from: {', '.join(options)}.")
 
 
 def _call(name: str, command: _Command, arguments: Sequence[str]) -> None:
@@ -48,7 +49,7 @@ def _call(name: str, command: _Command, arguments: Sequence[str]) -> None:
     words = usage.split()
     most = len(arguments) if "..." in usage else len(words)
     if not sum("[" not in word for word in words) <= len(arguments) <= most:
-        raise ValueError(f"expected '{' '.join([name, *words])}', but got {len(arguments)} arguments.")
+        raise InputError(f"expected '{' '.join([name, *words])}', but got {len(arguments)} arguments.")
     run(*arguments)
 
 
@@ -105,19 +106,19 @@ class Interpreter:
     @property
     def attributes(self) -> files.Attributes:
         if self._attributes is None:
-            raise ValueError("no attributes are loaded. Put 'get attributes FILE' before this line.")
+            raise InputError("no attributes are loaded. Put 'get attributes FILE' before this line.")
         return self._attributes
 
     @property
     def network(self) -> Network:
         if self._network is None:
-            raise ValueError("no network is loaded. Put 'get network STEM' before this line.")
+            raise InputError("no network is loaded. Put 'get network STEM' before this line.")
         return self._network
 
     @property
     def tree(self) -> Tree:
         if self._tree is None:
-            raise ValueError("no tree has been extracted. Put 'trepan' before this line.")
+            raise InputError("no tree has been extracted. Put 'trepan' before this line.")
         return self._tree
 
     def _source(self, name: str | Path) -> Path:
@@ -126,7 +127,7 @@ class Interpreter:
 
     def _target(self, name: str) -> AbstractContextManager[BinaryIO]:
         if is_among(Path(name), self._sources):
-            raise ValueError(f"{name} is an input of this run and would be overwritten. Choose another name.")
+            raise InputError(f"{name} is an input of this run and would be overwritten. Choose another name.")
         return replacing(name)
 
     def get(self, what: str, *arguments: str) -> None:
@@ -155,11 +156,11 @@ class Interpreter:
             for units in ("hidden", "output") if scope == "all" else (scope,):
                 setattr(self.network, units, function)
         elif scope is not None:
-            raise ValueError(f"{name} takes one value, but {quoted(scope)} follows it.")
+            raise InputError(f"{name} takes one value, but {quoted(scope)} follows it.")
         elif name == "classification_function":
             function = _keyword(value, CLASSIFICATIONS, name)
             if (function == "one_of_n") == (self.network.n_outputs == 1):
-                raise ValueError(f"{function} does not suit {self.network.n_outputs} output units.")
+                raise InputError(f"{function} does not suit {self.network.n_outputs} output units.")
             self.network.classification = function
         elif name == "seed":
             self.seed = count(value.removeprefix("-"), name, 0) * (-1 if value.startswith("-") else 1)
@@ -180,7 +181,7 @@ class Interpreter:
 
     def _loaded(self) -> Iterator[tuple[str, files.ExampleSet]]:
         if not self.sets:
-            raise ValueError("no examples are loaded. Put 'get training_examples FILE' before this line.")
+            raise InputError("no examples are loaded. Put 'get training_examples FILE' before this line.")
         return ((key, self.sets[key]) for key in _TITLES if key in self.sets)
 
     def _encoder(self) -> files.Encoder:
@@ -188,7 +189,7 @@ class Interpreter:
         columns = self.attributes.columns
         encoder = files.Encoder(columns, self.mappings)
         if encoder.n_inputs != self.network.n_inputs:
-            raise ValueError(
+            raise InputError(
                 f"the attributes make {encoder.n_inputs} inputs, but the network has {self.network.n_inputs}. "
                 "Check the attribute file, or load attribute_mappings."
             )
@@ -204,7 +205,7 @@ class Interpreter:
     def _oracle(self) -> Callable[[Table], np.ndarray]:
         encoder, network, n_classes = self._encoder(), self.network, len(self.attributes.classes)
         if max(network.n_outputs, 2) != n_classes:
-            raise ValueError(
+            raise InputError(
                 f"there are {n_classes} classes, but the network has {network.n_outputs} output units."
             )
         return lambda table: network.predict(encoder.inputs(table))
@@ -239,7 +240,7 @@ class Interpreter:
 
     def extract(self, variant: str, name: str | None = None) -> None:
         if "train" not in self.sets:
-            raise ValueError(
+            raise InputError(
                 "no training examples are loaded. Put 'get training_examples FILE' before this line."
             )
         oracle = self._oracle()

@@ -9,11 +9,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.ticker import MaxNLocator
 
+from endopy._utils.checks import check_range
+from endopy._utils.phrases import counted
 from endopy.neural.mofn import literal_text
 from endopy.neural.trepan.text import edge_texts, is_binary, label_text
 from endopy.neural.trepan.tree import Node, Tree
-from endopy.options import check_range
-from endopy.phrases import counted
 from endopy.plots import style
 
 # Lengths are in points.

@@ -10,7 +10,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from endopy.containers import conform
+from endopy._utils.checks import check_range
+from endopy._utils.errors import InputError
+from endopy.data.containers import conform
+from endopy.data.table import Table
 from endopy.neural.features import record_features
 from endopy.neural.mofn import MAX_RULES
 from endopy.neural.trepan import rules, text
@@ -19,9 +22,7 @@ from endopy.neural.trepan.layout import Layout, dense, own_copy
 from endopy.neural.trepan.oracle import Oracle, imitate
 from endopy.neural.trepan.settings import Settings
 from endopy.neural.trepan.tree import Tree, winners
-from endopy.options import check_range
 from endopy.rules.literal import Literal
-from endopy.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -179,7 +180,7 @@ class Trepan(ClassifierMixin, BaseEstimator):
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         check_range("max_rules", self.max_rules, 1)
         if y_valid is not None and X_valid is None:
-            raise ValueError("y_valid was given without X_valid.")
+            raise InputError("y_valid was given without X_valid.")
         oracle, layout = Oracle(self.oracle), Layout(X, self.discrete)
         table = layout.table
         check_size(table, settings)

@@ -12,13 +12,15 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from endopy.columns import label_codes, listed
-from endopy.containers import align_columns
-from endopy.io.atomic import replacing
+from endopy._utils.atomic import replacing
+from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.phrases import listed
+from endopy.data.columns import label_codes
+from endopy.data.containers import align_columns
+from endopy.data.recode import take_columns
+from endopy.data.table import Table
+from endopy.data.target import per_row
 from endopy.neural.trepan.layout import dense
-from endopy.recode import take_columns
-from endopy.table import Table
-from endopy.target import per_row
 
 
 def _scaling(step: Any) -> tuple[Any, Any]:
@@ -32,7 +34,7 @@ def _scaling(step: Any) -> tuple[Any, Any]:
         if isinstance(step, StandardScaler):
             return factor, -step.mean_ * factor if step.with_mean else 0
         return factor, -step.center_ * factor if step.with_centering else 0
-    raise TypeError(
+    raise InputTypeError(
         f"The files cannot hold the step {step!r}. Write the MLP alone with the transformed rows, "
         "or give the whole Pipeline to endopy.neural.Trepan."
     )
@@ -42,10 +44,10 @@ def _layers(model: Any) -> tuple[MLPClassifier, list[np.ndarray], list[np.ndarra
     """The MLP, and its weights and biases with any scalers folded into the first layer."""
     *scalers, mlp = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
     if not isinstance(mlp, MLPClassifier):
-        raise TypeError(f"Only an MLPClassifier can be written, not {type(mlp).__name__}.")
+        raise InputTypeError(f"Only an MLPClassifier can be written, not {type(mlp).__name__}.")
     check_is_fitted(mlp)
     if len(mlp.classes_) < 2 or (mlp.n_outputs_ > 1 and mlp.out_activation_ != "softmax"):
-        raise ValueError("The MLP must give each row one of two or more classes.")
+        raise InputError("The MLP must give each row one of two or more classes.")
     weights, biases = [each.astype(float) for each in mlp.coefs_], list(mlp.intercepts_)
     for step in reversed(scalers):
         if step not in (None, "passthrough"):
@@ -102,7 +104,7 @@ def write_mlp(model: Any, X: Any, y: Any, stem: str | os.PathLike[str]) -> Path:
     """
     stem = Path(stem)
     if stem.name.split() != [stem.name]:
-        raise ValueError(
+        raise InputError(
             f"A command file cannot name the stem {stem.name!r}. Choose one without white space."
         )
     mlp, weights, biases = _layers(model)
@@ -112,12 +114,12 @@ def write_mlp(model: Any, X: Any, y: Any, stem: str | os.PathLike[str]) -> Path:
         for j, name in enumerate(table.names)
         if j in table.levels or not np.isfinite(table.cells[:, j]).all()
     ]:
-        raise ValueError(
+        raise InputError(
             f"An MLP takes only finite numbers, but these columns hold something else: {listed(bad)}."
         )
     codes = label_codes(per_row(y, table, "y").tolist(), mlp.classes_.tolist())
     if (codes < 0).any():
-        raise ValueError(f"y holds labels other than the MLP's classes, {listed(mlp.classes_.tolist())}.")
+        raise InputError(f"y holds labels other than the MLP's classes, {listed(mlp.classes_.tolist())}.")
     *names, class_name = _words([*table.names, "class"])
     classes, boolean = _words(mlp.classes_), [set(cells) <= {0, 1} for cells in table.cells.T.tolist()]
     attributes = [f"{name} {'B' if flag else 'R'}" for name, flag in zip(names, boolean, strict=True)]

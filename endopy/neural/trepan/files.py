@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import quoted
+from endopy.data.table import Table
 from endopy.neural.trepan.lines import Line, count, number, read_lines
 from endopy.neural.trepan.tree import is_boolean
-from endopy.phrases import quoted
-from endopy.table import Table
 
 _BOOLEANS = {"f": 0, "false": 0, "0": 0, "t": 1, "true": 1, "1": 1}
 
@@ -34,20 +35,20 @@ def _levels(fields: Sequence[str]) -> tuple[Hashable, ...]:
     """The values that a line of an attribute file declares; none for a real attribute."""
     kind, values = "".join(fields[1:2]).upper(), tuple(fields[2:])
     if kind == "V":
-        raise ValueError("vector-valued classes are not supported. Use a nominal class (N).")
+        raise InputError("vector-valued classes are not supported. Use a nominal class (N).")
     if kind not in ("B", "N", "R"):
         got = f", not {quoted(fields[1])}" if kind else ""
-        raise ValueError(f"the name {quoted(fields[0])} must be followed by the type B, N or R{got}.")
+        raise InputError(f"the name {quoted(fields[0])} must be followed by the type B, N or R{got}.")
     if kind != "N":
         if values:
-            raise ValueError(f"only a nominal attribute (N) lists values, but {quoted(fields[0])} is {kind}.")
+            raise InputError(f"only a nominal attribute (N) lists values, but {quoted(fields[0])} is {kind}.")
         return (False, True) if kind == "B" else ()
     if len(values) < 2:
-        raise ValueError(f"the nominal attribute {quoted(fields[0])} needs two values or more.")
+        raise InputError(f"the nominal attribute {quoted(fields[0])} needs two values or more.")
     if len({value.casefold() for value in values}) < len(values):
-        raise ValueError(f"{quoted(fields[0])} lists a value twice (letter case does not count).")
+        raise InputError(f"{quoted(fields[0])} lists a value twice (letter case does not count).")
     if "?" in values:
-        raise ValueError("'?' marks a missing value and cannot be listed as a value.")
+        raise InputError("'?' marks a missing value and cannot be listed as a value.")
     return values
 
 
@@ -60,7 +61,7 @@ def read_attributes(path: Path) -> Attributes:
         with line.blamed():
             levels.append(_levels(line.fields))
             if (name := line.fields[0]).casefold() in names:
-                raise ValueError(f"the name {quoted(name)} is used twice (letter case does not count).")
+                raise InputError(f"the name {quoted(name)} is used twice (letter case does not count).")
             names[name.casefold()] = name
     *inputs, class_name = names.values()
     if not levels[-1]:
@@ -81,14 +82,14 @@ def _reader(name: str, levels: Sequence[Hashable], may_be_missing: bool = True) 
         if field == "?":
             if may_be_missing:
                 return np.nan
-            raise ValueError("the class cannot be missing ('?').")
+            raise InputError("the class cannot be missing ('?').")
         if levels:
             allowed = " ".join(list(codes)[:12]) + " ..." * (len(codes) > 12)
-            raise ValueError(f"{quoted(field)} is not a value of {quoted(name)}, which takes: {allowed}")
+            raise InputError(f"{quoted(field)} is not a value of {quoted(name)}, which takes: {allowed}")
         try:
             return number(field)
         except ValueError as error:
-            raise ValueError(f"{quoted(name)} is real, but {error}") from error
+            raise InputError(f"{quoted(name)} is real, but {error}") from error
 
     return read
 
@@ -123,12 +124,12 @@ def read_mappings(path: Path, columns: Table) -> dict[int, np.ndarray]:
             name, *fields = line.fields
             column = positions.get(name.casefold(), -1)
             if not (levels := columns.levels.get(column, ())) or is_boolean(levels):
-                raise ValueError(f"{quoted(name)} is not a nominal attribute.")
+                raise InputError(f"{quoted(name)} is not a nominal attribute.")
             if column in mappings:
-                raise ValueError(f"{quoted(name)} is mapped twice.")
+                raise InputError(f"{quoted(name)} is mapped twice.")
             width = count("".join(fields[:1]), "the width")
             if len(fields) - 1 != width * len(levels):
-                raise ValueError(
+                raise InputError(
                     f"{quoted(name)} has {len(levels)} values, so a width of {width} needs "
                     f"{width * len(levels)} numbers, not {len(fields) - 1}."
                 )

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from endopy._utils.errors import InputError
+from endopy.data.table import Table
 from endopy.neural.mofn import Term
 from endopy.neural.trepan.marginals import Model, Modeller
 from endopy.neural.trepan.pool import Pool
@@ -14,7 +16,6 @@ from endopy.neural.trepan.queries import Sampler
 from endopy.neural.trepan.search import choose_split
 from endopy.neural.trepan.settings import Settings
 from endopy.neural.trepan.tree import Node, Rows, Tracker, Tree, divide, route, winners
-from endopy.table import Table
 
 MAX_QUERY_CELLS = 30_000_000
 MAX_MAGNITUDE = 1e300
@@ -202,12 +203,12 @@ def check_size(table: Table, settings: Settings) -> None:
     """Refuse what is too large to draw queries for."""
     rows = max(settings.min_sample, settings.purity_rows)
     if rows * len(table.names) > MAX_QUERY_CELLS:
-        raise ValueError(
+        raise InputError(
             f"A node would need more than {MAX_QUERY_CELLS:,} cells of queries ({len(table.names)} columns). "
             f"{'Lower min_sample' if rows == settings.min_sample else 'Raise stop_epsilon or lower stop_z'}."
         )
     if (huge := (np.abs(table.cells) > MAX_MAGNITUDE).any(axis=0)).any():
-        raise ValueError(
+        raise InputError(
             f"Column {table.names[huge.argmax()]!r} holds an infinite or huge value, around which no queries "
             "can be drawn. Replace it with a finite or missing value."
         )

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.columns import listed
-from endopy.containers import as_table, conform, names_to_find
-from endopy.recode import as_levels
-from endopy.table import Table
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.data.containers import as_table, conform, names_to_find
+from endopy.data.recode import as_levels
+from endopy.data.table import Table
 
 MAX_SPARSE_CELLS = 100_000_000
 
@@ -20,7 +21,7 @@ def dense(table: Table) -> Table:
     if isinstance(table.cells, np.ndarray):
         return table
     if table.n_rows * len(table.names) > MAX_SPARSE_CELLS:
-        raise ValueError(
+        raise InputError(
             f"TREPAN holds a sparse matrix dense, and this one spans over {MAX_SPARSE_CELLS:,} cells. "
             "Pass fewer rows at a time."
         )
@@ -141,7 +142,7 @@ def _positions(discrete: Iterable[Hashable] | None, table: Table) -> list[int]:
         return [j for j, chosen in enumerate(wanted) if chosen]
     place: dict[Hashable, int] = {key: j for j, name in enumerate(table.names) for key in (j, name)}
     if unknown := [each for each in wanted if each not in place or isinstance(each, bool | np.bool_)]:
-        raise ValueError(
+        raise InputError(
             f"discrete lists {listed(unknown)}, which are not names or positions of columns of X."
         )
     return sorted({place[each] for each in wanted})

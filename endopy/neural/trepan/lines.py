@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from endopy.phrases import quoted
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import quoted
 
 
 class Line(NamedTuple):
@@ -20,8 +21,8 @@ class Line(NamedTuple):
     def fields(self) -> list[str]:
         return self.text.split()
 
-    def error(self, cause: object) -> ValueError:
-        return ValueError(f"{self.path}, line {self.number}: {cause}")
+    def error(self, cause: object) -> InputError:
+        return InputError(f"{self.path}, line {self.number}: {cause}")
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -56,11 +57,11 @@ def number(field: str) -> float:
         value = math.nan
     if not math.isfinite(value) or "_" in field:
         hint = " Use a decimal point, and only white space between fields." if "," in field else ""
-        raise ValueError(f"{quoted(field)} is not a finite number.{hint}")
+        raise InputError(f"{quoted(field)} is not a finite number.{hint}")
     return value
 
 
 def count(field: str, what: str, least: int = 1) -> int:
     if not (field.isdecimal() and len(field) < 19 and int(field) >= least):
-        raise ValueError(f"{what} must be a whole number of {least} or more, not {quoted(field)}.")
+        raise InputError(f"{what} must be a whole number of {least} or more, not {quoted(field)}.")
     return int(field)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, kolmogorov
 
+from endopy.data.table import Table
 from endopy.neural.trepan.settings import Settings
 from endopy.neural.trepan.tree import Rows
-from endopy.table import Table
 
 # A kernel density is held on a grid with this many steps to the kernel's standard deviation.
 _STEPS = 8

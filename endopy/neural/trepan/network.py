@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
+from endopy._utils.errors import InputError
 from endopy.neural.trepan.lines import Line, number, read_lines
 from endopy.neural.trepan.topology import Topology, read_topology
 
@@ -71,7 +72,7 @@ class Network:
         """Rows by output units, from rows by input units."""
         inputs = np.asarray(inputs, float)
         if inputs.shape[1:] != (self.n_inputs,):
-            raise ValueError(
+            raise InputError(
                 f"The network has {self.n_inputs} inputs, but the data's shape is {inputs.shape}."
             )
         outputs = np.zeros((len(inputs), self.n_outputs))
@@ -79,7 +80,7 @@ class Network:
             for member, share in zip(self.members, self.shares, strict=True):
                 outputs += share * member.outputs(inputs, self.hidden, self.output)
         if np.isnan(outputs).any():
-            raise ValueError("The network's output is not a number: an input is missing, or a sum overflows.")
+            raise InputError("The network's output is not a number: an input is missing, or a sum overflows.")
         return outputs
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
@@ -100,7 +101,7 @@ def _numbers(path: Path) -> tuple[np.ndarray, Line]:
 def _read_member(stem: str, files: list[Path]) -> Member:
     topology = read_topology(net := Path(f"{stem}.net"))
     if not (found := [path for path in (Path(f"{stem}.wgt"), Path(f"{stem}.wts")) if path.exists()]):
-        raise ValueError(f"there is no weight file: neither {stem}.wgt nor {stem}.wts exists.")
+        raise InputError(f"there is no weight file: neither {stem}.wgt nor {stem}.wts exists.")
     files += [net, found[0]]
     numbers, last = _numbers(found[0])
     n_weights, n_biases = topology.n_weights, topology.n_units - topology.n_inputs
@@ -142,11 +143,11 @@ def read_network(stem: str | os.PathLike[str], n_members: int | None = None) -> 
     if n_members is None:
         return Network([_read_member(stem, files)], np.ones(1), files)
     if n_members < 1:
-        raise ValueError(f"An ensemble needs one network or more, not {n_members}.")
+        raise InputError(f"An ensemble needs one network or more, not {n_members}.")
     members = [_read_member(f"{stem}.{i}", files) for i in range(n_members)]
     for i, member in enumerate(members):
         if (own := member.topology[:2]) != (first := members[0].topology[:2]):
-            raise ValueError(f"{stem}.{i}.net has (inputs, outputs) = {own}, but {stem}.0.net has {first}.")
+            raise InputError(f"{stem}.{i}.net has (inputs, outputs) = {own}, but {stem}.0.net has {first}.")
     shares = np.ones(n_members)
     if (path := Path(f"{stem}.coeffs")).exists():
         files.append(path)

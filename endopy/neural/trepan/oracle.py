@@ -9,12 +9,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils import check_random_state
 
-from endopy.columns import label_codes, listed
+from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.phrases import listed
+from endopy.data.columns import label_codes
+from endopy.data.table import Table
+from endopy.data.target import per_row
 from endopy.neural.trepan.grow import Examples, Extraction, Problem, extract
 from endopy.neural.trepan.layout import Layout, own_copy
 from endopy.neural.trepan.settings import Settings
-from endopy.table import Table
-from endopy.target import per_row
 
 MAX_CLASSES = 1000
 _CLASSES_HINT = "Make it return one class a row: for scores, `.argmax(1)` or `> 0.5`."
@@ -37,12 +39,12 @@ class Oracle:
 
     def __init__(self, model: Any) -> None:
         if isinstance(model, type) or not callable(ask := getattr(model, "predict", model)):
-            raise TypeError(
+            raise InputTypeError(
                 f"The oracle must be a fitted classifier, a Pipeline or a function from rows to classes, "
                 f"not {model!r:.80}."
             )
         if isinstance(model, BaseEstimator) and is_regressor(model):
-            raise TypeError(
+            raise InputTypeError(
                 f"TREPAN imitates classifiers, but {type(model).__name__} predicts numbers. "
                 "Cut them into classes: Trepan(lambda X: model.predict(X) > threshold)."
             )
@@ -57,18 +59,18 @@ class Oracle:
         except Exception as error:  # The oracle is the user's code, and may raise anything.
             cause = f"{type(error).__name__}: {error}"
             hint = "\nIf a float column holds codes, list it in `discrete`." if what == "queries" else ""
-            raise ValueError(f"The oracle failed on {n_rows} {what} with {cause}{hint}") from error
+            raise InputError(f"The oracle failed on {n_rows} {what} with {cause}{hint}") from error
         if labels.shape not in ((n_rows,), (n_rows, 1)):
-            raise ValueError(
+            raise InputError(
                 f"The oracle returned shape {labels.shape} for {n_rows} {what}; expected ({n_rows},). {_CLASSES_HINT}"
             )
         labels = labels.ravel()
         if pd.isna(labels).any():
-            raise ValueError(
+            raise InputError(
                 f"The oracle returned a missing value (None or NaN) for some {what}. {_CLASSES_HINT}"
             )
         if labels.dtype.kind == "f" and self.classes is None and (labels != labels.round()).any():
-            raise ValueError(f"The oracle returned fractions, which are not classes. {_CLASSES_HINT}")
+            raise InputError(f"The oracle returned fractions, which are not classes. {_CLASSES_HINT}")
         return labels
 
     def label(self, data: Any, table: Table, y: Any, what: str) -> Labelled:
@@ -85,11 +87,11 @@ class Oracle:
                 return np.array([known.index(label) for label in seen.tolist()], np.intp)[codes]
             classes = sorted({*known, *seen.tolist()})
         except TypeError as error:
-            raise TypeError(
+            raise InputTypeError(
                 f"The oracle's classes must all be numbers or all be strings ({error})."
             ) from error
         if len(classes) > MAX_CLASSES:
-            raise ValueError(f"The oracle returned more than {MAX_CLASSES} classes. {_CLASSES_HINT}")
+            raise InputError(f"The oracle returned more than {MAX_CLASSES} classes. {_CLASSES_HINT}")
         self.classes = np.array(classes)
         raise _NewClassError
 
@@ -98,7 +100,7 @@ def _true_codes(truth: np.ndarray, classes: list[Hashable]) -> np.ndarray:
     codes, seen = pd.factorize(truth)
     known = label_codes(seen.tolist(), classes)
     if (known < 0).all() and len(classes) > 1:
-        raise ValueError(
+        raise InputError(
             f"The true classes ({listed(seen.tolist())}) are not the oracle's ({listed(classes)}). "
             "Use the same labels, or leave them out."
         )

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from endopy.data.table import Table
 from endopy.neural.trepan.tree import is_boolean
 from endopy.rules.literal import Literal
-from endopy.table import Table
 
 EQUALS, AT_MOST, ABOVE = range(3)
 

@@ -10,10 +10,10 @@ from typing import cast
 
 import numpy as np
 
+from endopy.data.table import Table
 from endopy.neural.mofn import Term, holds, passing
 from endopy.neural.trepan.marginals import Marginal
 from endopy.neural.trepan.tree import Rows
-from endopy.table import Table
 
 
 def _draw_atoms(mass: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -5,11 +5,11 @@ from typing import cast
 
 import pandas as pd
 
+from endopy.data.table import Table
 from endopy.neural import mofn
 from endopy.neural.trepan.text import branch_text
 from endopy.neural.trepan.tree import Tree, is_boolean
 from endopy.rules.literal import Literal
-from endopy.table import Table
 
 
 def leaf_rules(tree: Tree) -> pd.DataFrame:

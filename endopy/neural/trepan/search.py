@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
+from endopy.data.table import Table
 from endopy.neural.mofn import Term
 from endopy.neural.trepan.pool import AT_MOST, EQUALS, Candidates, Pool
 from endopy.neural.trepan.settings import Settings
 from endopy.neural.trepan.tree import is_boolean
 from endopy.rules.literal import Literal
-from endopy.table import Table
 
 # What each variant may add to m when it adds a literal.
 _RAISES = {"trepan": (0, 1), "disjunctive_trepan": (0,), "conjunctive_trepan": (1,)}

@@ -6,7 +6,8 @@ from numbers import Integral
 
 import numpy as np
 
-from endopy.options import check_range
+from endopy._utils.checks import check_range
+from endopy._utils.errors import InputError
 
 VARIANTS = ("trepan", "disjunctive_trepan", "conjunctive_trepan", "lo_mofn")
 CHOICES = {
@@ -55,13 +56,13 @@ class Settings:
             name, value = field.name, getattr(self, field.name)
             if name in CHOICES:
                 if not isinstance(value, str) or value not in CHOICES[name]:
-                    raise ValueError(f"{name} must be one of {', '.join(CHOICES[name])}; got {value!r}.")
+                    raise InputError(f"{name} must be one of {', '.join(CHOICES[name])}; got {value!r}.")
             elif name == "stop_epsilon":
                 if not (isinstance(value, float | np.floating) and 0 < value < 0.5):
-                    raise ValueError(f"{name} must be a number above 0 and below 0.5; got {value!r}.")
+                    raise InputError(f"{name} must be a number above 0 and below 0.5; got {value!r}.")
             elif name == "validation_stop":
                 if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
-                    raise ValueError(f"{name} must be 0 or 1; got {value!r}.")
+                    raise InputError(f"{name} must be 0 or 1; got {value!r}.")
             else:
                 check_range(name, value, *_RANGES.get(name, (0, math.inf)), whole=field.type is int)
 

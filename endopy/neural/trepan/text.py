@@ -5,10 +5,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from endopy.data.table import Table
 from endopy.neural.mofn import Term, literal_text, negate
 from endopy.neural.trepan.tree import Node, Tree
 from endopy.rules.literal import Literal
-from endopy.table import Table
 
 
 def _number(value: float) -> str:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.phrases import quoted
 from endopy.neural.trepan.lines import Line, count, read_lines
-from endopy.phrases import quoted
 
 MAX_PDP_UNITS = 10_000
 _DEFINITIONS = ("ninputs", "noutputs", "nhiddenlayers", "nunits")

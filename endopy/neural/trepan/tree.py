@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from endopy.data.table import Table
 from endopy.neural.mofn import Term, holds
-from endopy.table import Table
 
 # The positions of some rows, and the share of each that is meant.
 Rows = tuple[np.ndarray, np.ndarray]

@@ -1,0 +1,1 @@
+"""The functions that users call. Each checks its arguments, runs the method and wraps the result."""

@@ -1,0 +1,193 @@
+"""Steps 1 to 4: the rules of a model, rewritten in dummy groups and levels."""
+
+import unicodedata
+from collections.abc import Hashable, Iterable
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from endopy._utils.errors import InputError
+from endopy.api.stepwise.levels import Medians, at_medians
+from endopy.api.stepwise.reading import RulesLike, merged, rule_frame, written
+from endopy.api.stepwise.scoring import get_decisions_metrics
+from endopy.data.containers import as_table
+from endopy.data.target import Target
+from endopy.method.compat import choices
+from endopy.method.inputs import Inputs, tree_rules
+from endopy.method.options import checked, names_its_options
+from endopy.method.prepare import prepare
+from endopy.method.steps.discretize import discretize
+from endopy.method.steps.dummies import DummyVar, find_groups, group_dummies, with_groups
+from endopy.method.steps.spread import spread
+from endopy.result.endor_tables import dummy_data, rule_table
+from endopy.rules.ruleset import RuleSet
+
+
+class Dummies(NamedTuple):
+    """Rules with one level a test, and the data with a 0/1 column for each level."""
+
+    rules: pd.DataFrame
+    data_dummy: pd.DataFrame
+
+
+class Discretized(NamedTuple):
+    """As `Dummies`, with the numeric columns cut into levels."""
+
+    rules_ctg: pd.DataFrame
+    data_ctg: pd.DataFrame
+
+
+@names_its_options
+def extract_decisions(
+    model: Any,
+    model_type: str | None,
+    data: Any,
+    ntree: int | str = "all",
+    maxdepth: int | None = None,
+    *,
+    compat: bool = False,
+) -> pd.DataFrame:
+    """List the branches of a tree model. The arguments are those of `model2de`.
+
+    Returns
+    -------
+    DataFrame
+        `condition` and `n`. `X[,j]` is column j of `data`, from 1.
+    """
+    settings = checked(ntree=ntree, maxdepth=maxdepth, compat=compat)
+    source = tree_rules(model, model_type, data, settings, choices(compat))
+    table, given = source.table, as_table(data)
+    same = len(table.names) == len(given.names) and table.levels.keys() == given.levels.keys()
+    if not same or table.transform is not None or table.stand_in is not None:
+        raise InputError(
+            "Conditions must fit data as it is, but the model leaves out, derives or recodes some of its "
+            "columns or values. Pass just the columns that the trees split, or use model2de."
+        )
+    return written(source.extract())
+
+
+@names_its_options
+def change_decisions_dummies(
+    rules: RulesLike,
+    dummy_var: DummyVar,
+    data: Any,
+    target: Any = None,
+    class_pos: Hashable | None = None,
+    *,
+    compat: bool = False,
+) -> pd.DataFrame:
+    """Rewrite "these dummy columns are 0" as one rule for each level that is left.
+
+    Parameters
+    ----------
+    rules : DataFrame
+        `condition` in endoR's notation and, optionally, `n`.
+    dummy_var, data, class_pos, compat
+        As in `model2de`.
+    target : array-like, optional
+        With it, rules that came with measures are measured again.
+
+    Returns
+    -------
+    DataFrame
+        `condition` and `n`. A reference level that has no column reads "all of the group's columns are 0".
+    """
+    chosen = choices(**checked(compat=compat))
+    ruleset = merged(rules, data, chosen)
+    grouped = group_dummies(with_groups(ruleset, find_groups(ruleset.table, dummy_var, chosen)))
+    return _measured_like(rules, written(spread(grouped, only_groups=True)), data, target, class_pos, compat)
+
+
+@names_its_options
+def discretize_decisions(
+    rules: RulesLike,
+    data: Any,
+    target: Any = None,
+    mode: str = "data",
+    k: int = 2,
+    split_v: Medians | None = None,
+    class_pos: Hashable | None = None,
+    *,
+    dummy_var: DummyVar | None = None,
+    compat: bool = False,
+) -> Discretized:
+    """Cut the numeric columns into levels, and rewrite the rules with one level a test.
+
+    Parameters
+    ----------
+    rules, target
+        As in `change_decisions_dummies`.
+    data, mode, k, class_pos, dummy_var, compat
+        As in `model2de`.
+    split_v : dict, optional
+        The `split_v_med` of `discretize_data` or `discretize_data_model`, whose `data_ctg` is then `data`.
+        The numbers are gone by then, so a rule whose tests hold no level's median is dropped.
+
+    Returns
+    -------
+    Discretized
+        The tuple `(rules_ctg, data_ctg)`. The data has a 0/1 column `Feature__Level` for each level.
+    """
+    settings, chosen = checked(mode=mode, k=k, compat=compat), choices(compat)
+    if split_v is None:
+        ruleset = merged(rules, data, chosen)
+    else:
+        table, cuts = at_medians(as_table(data), split_v)
+        ruleset = discretize(merged(rules, table, chosen), cuts, chosen)
+    new, columns = _one_level_a_test(ruleset, dummy_var, settings | {"discretize": split_v is None})
+    return Discretized(_measured_like(rules, new, columns, target, class_pos, compat), columns)
+
+
+@names_its_options
+def decisions2full_dummy(
+    rules: RulesLike, data: Any, *, dummy_var: DummyVar | None = None, compat: bool = False
+) -> Dummies:
+    """Give each level of a categorical column its own 0/1 column, and each rule one level a test.
+
+    Combinations of levels that hold no row are left out. The arguments are those of `discretize_decisions`.
+
+    Returns
+    -------
+    Dummies
+        The tuple `(rules, data_dummy)`.
+    """
+    settings = checked(discretize=False, compat=compat)
+    return _one_level_a_test(merged(rules, data, choices(compat)), dummy_var, settings)
+
+
+def compatible_names(x: str | Iterable[str]) -> str | list[str]:
+    """Replace each run of punctuation and spaces by one underscore, and drop one at the end.
+
+    endoR needs such names. endopy takes any name as it is.
+
+    Examples
+    --------
+    >>> compatible_names(["Bacteroides sp. (2-1)", "age"])
+    ['Bacteroides_sp_2_1', 'age']
+    """
+    if not isinstance(x, str):
+        return [str(compatible_names(str(name))) for name in x]
+    runs = groupby(x, lambda letter: letter == " " or unicodedata.category(letter).startswith("P"))
+    return "".join("_" if replaced else "".join(letters) for replaced, letters in runs).removesuffix("_")
+
+
+def _one_level_a_test(ruleset: RuleSet, dummy_var: DummyVar | None, settings: dict[str, Any]) -> Dummies:
+    table = ruleset.table
+    dummies = [] if dummy_var is None else find_groups(table, dummy_var, choices(settings["compat"]))
+    # These steps never read the target.
+    target = Target("target", np.zeros(table.n_rows))
+    prepared = prepare(
+        Inputs(table, target, None, dummies, (), {"model": "rules", **settings}, lambda: ruleset)
+    )
+    return Dummies(rule_table(prepared, prepared.ruleset.rules), dummy_data(prepared))
+
+
+def _measured_like(
+    old: RulesLike, new: pd.DataFrame, data: Any, target: Any, class_pos: Hashable | None, compat: bool
+) -> pd.DataFrame:
+    had = rule_frame(old).columns
+    if target is None or "err" not in had:
+        return new
+    return get_decisions_metrics(new, data, target, class_pos, "imp" in had, compat=compat)

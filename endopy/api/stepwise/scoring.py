@@ -1,0 +1,205 @@
+"""Steps 5 to 9: measuring, pruning, scoring and filtering rules, and their network."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.rounding import significant
+from endopy._utils.workers import Progress, Workers
+from endopy.api.pipeline import model2de
+from endopy.api.stepwise.reading import RulesLike, as_written, merged, rule_frame, sample_of, written
+from endopy.method.compat import choices
+from endopy.method.options import checked, names_its_options
+from endopy.method.prepare import by_feature, reorder
+from endopy.method.steps.dummies import DummyVar, level_columns, with_groups
+from endopy.method.steps.prune import prune
+from endopy.method.steps.score import important, score
+from endopy.method.steps.sums import sum_features
+from endopy.result.ensemble import DecisionEnsemble
+from endopy.rules.notation import r_order
+
+_SCORES = ["gain", "imp"]
+
+
+@names_its_options
+def get_decisions_metrics(
+    rule_exec: RulesLike,
+    data: Any,
+    target: Any,
+    class_pos: Hashable | None = None,
+    importances: bool = True,
+    *,
+    n_jobs: int | None = None,
+    compat: bool = False,
+) -> pd.DataFrame:
+    """Measure each rule, and drop those that hold no row.
+
+    Parameters
+    ----------
+    rule_exec : DataFrame, or list of str
+        `condition` in endoR's notation. Its text and order, and any other columns, are kept.
+    data, target, class_pos, n_jobs, compat
+        As in `model2de`. A numeric target is a regression, unless `class_pos` is given.
+    importances : bool
+        Also give `gain` and `imp`.
+
+    Returns
+    -------
+    DataFrame
+        The rules with `len`, `support`, `err` and `pred`.
+    """
+    chosen, frame = choices(**checked(compat=compat)), rule_frame(rule_exec)
+    ruleset = as_written(frame, data, chosen)
+    sample = sample_of(ruleset, target, class_pos, chosen, Workers(**checked(n_jobs=n_jobs)))
+    # `n` carries each rule's row of the table through the step.
+    measures = score(sample, ruleset.rules._replace(n=np.arange(len(frame), dtype=float))).columns()
+    measured = frame.iloc[measures.pop("n").astype(int)].reset_index(drop=True).assign(**measures)
+    return measured if importances else measured.drop(columns=_SCORES)
+
+
+@names_its_options
+def prune_decisions(
+    rules: RulesLike,
+    data: Any,
+    target: Any,
+    class_pos: Hashable | None = None,
+    max_decay: float = 0,
+    type_decay: int = 1,
+    *,
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+    compat: bool = False,
+) -> pd.DataFrame:
+    """Replace each rule by the smallest subset of its tests that predicts nearly as well.
+
+    The arguments are those of `model2de`. As in endoR, `max_decay` and `type_decay` have other defaults here.
+
+    Returns
+    -------
+    DataFrame
+        `condition`, `len`, `support`, `err`, `pred` and `n`, with equal rules merged.
+    """
+    decay, chosen = checked(max_decay=max_decay, type_decay=type_decay), choices(**checked(compat=compat))
+    ruleset = merged(rules, data, chosen)
+    ruleset = with_groups(ruleset, level_columns(ruleset.table))
+    tests = ruleset.tests
+    ruleset = (
+        reorder(ruleset, r_order(tests, tests.column)) if chosen.ties_by_position else by_feature(ruleset)
+    )
+    sample = sample_of(
+        ruleset, target, class_pos, chosen, Workers(**checked(n_jobs=n_jobs, progress=progress))
+    )
+    scored = score(sample, prune(sample, ruleset.rules, choices=chosen, **decay)[0])
+    conditions = written(replace(ruleset, rules=scored.rules))[["condition"]]
+    return conditions.assign(**scored.columns()).drop(columns=_SCORES)
+
+
+@names_its_options
+def decision_importance(
+    rules: RulesLike,
+    data: Any,
+    target: Any,
+    class_pos: Hashable | None = None,
+    *,
+    n_jobs: int | None = None,
+    compat: bool = False,
+) -> pd.DataFrame:
+    """As `get_decisions_metrics`, with `gain` and `imp`, by falling `imp * n`."""
+    measured = get_decisions_metrics(rules, data, target, class_pos, n_jobs=n_jobs, compat=compat)
+    imp, n = _numbers(measured, ["imp", "n"], "rules")
+    return measured.iloc[np.argsort(-significant(imp * n), kind="stable")].reset_index(drop=True)
+
+
+@names_its_options
+def filter_decisions_importances(
+    rules: pd.DataFrame, min_imp: float = 0.7, *, compat: bool = False
+) -> pd.DataFrame:
+    """Drop the many rules that carry little importance.
+
+    Parameters
+    ----------
+    rules : DataFrame
+        With `imp` and, optionally, `n`, as `decision_importance` gives them.
+    min_imp : float
+        Rules with at least this share of the highest importance are always kept.
+    compat : bool
+        This step is the same in both modes.
+
+    Returns
+    -------
+    DataFrame
+        The rows that are kept.
+    """
+    min_imp = checked(min_imp=min_imp, compat=compat)["min_imp"]
+    imp, n = _numbers(rules, ["imp", "n"], "rules")
+    return rules.iloc[important(imp, n, min_imp)].reset_index(drop=True)
+
+
+@names_its_options
+def get_network(
+    rules: RulesLike,
+    data: Any,
+    target: Any,
+    class_pos: Hashable | None = None,
+    aggregate_taxa: bool | str = False,
+    taxa: pd.DataFrame | None = None,
+    *,
+    dummy_var: DummyVar | None = None,
+    n_jobs: int | None = None,
+    compat: bool = False,
+) -> DecisionEnsemble:
+    """Build the network of the rules as they are. Their measures are taken from `data` and `target`.
+
+    The arguments are those of `model2de`.
+
+    Returns
+    -------
+    DecisionEnsemble
+        With `nodes`, `edges` and the plots. Its `to_endor` also gives `nodes_agg` and `edges_agg`.
+    """
+    options = locals() | {"rules": rule_frame(rules)}
+    return model2de(**options, prune=False, filter=False)
+
+
+@names_its_options
+def feature_importance(nodes_agg: pd.DataFrame | DecisionEnsemble, *, compat: bool = False) -> pd.DataFrame:
+    """Sum the importance of each feature over its levels and rules.
+
+    Parameters
+    ----------
+    nodes_agg : DataFrame or DecisionEnsemble
+        `var`, `importance`, `imp` and `n`. What comes before the last `__` in `var` is the feature.
+    compat : bool
+        This step is the same in both modes.
+
+    Returns
+    -------
+    DataFrame
+        `feature` and `importance`, from the most important.
+    """
+    checked(compat=compat)
+    if isinstance(nodes_agg, DecisionEnsemble):
+        return nodes_agg.features.copy()
+    importance, imp, n = _numbers(nodes_agg, ["importance", "imp", "n"], "nodes_agg")
+    if "var" not in nodes_agg:
+        raise InputError("nodes_agg lacks the column var. Take it from get_network(...).to_endor().")
+    features = pd.Series([str(var).rpartition("__")[0] or str(var) for var in nodes_agg["var"]], dtype=object)
+    return sum_features(pd.DataFrame({"feature": features, "importance": importance * imp * n}))
+
+
+def _numbers(table: pd.DataFrame, names: list[str], argument: str) -> list[np.ndarray]:
+    """These columns of an earlier step's table. `n` is 1 where there is none."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputTypeError(f"{argument} must be a DataFrame, not a {type(table).__name__}.")
+    full = table if "n" in table else table.assign(n=1)
+    columns = full.reindex(columns=names).apply(pd.to_numeric, errors="coerce").to_numpy(float).T
+    if wrong := [name for name, own in zip(names, columns, strict=True) if not np.isfinite(own).all()]:
+        source = "decision_importance" if argument == "rules" else "get_network(...).to_endor()"
+        raise InputError(
+            f"{argument} needs a number in every row of {', '.join(wrong)}. Take it from {source}."
+        )
+    return list(columns)

@@ -1,0 +1,144 @@
+"""Features in a few bins each, for scanning."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from endopy.evidence.sample import ABOVE, BOWL, CURVE, LEVEL, LINE, MIN_CELL, Atom, Feature, Sample
+
+# A feature's functions of its bins lie in lanes: 1, then its tests, then two curves and their squares.
+LANES, TESTS = 16, 11
+FIRST_CURVE = TESTS + 1
+_MISSING = LANES - 1
+_FEW, _MANY = np.arange(1, 8) / 8, np.r_[0.04, np.arange(1, 8) / 8, 0.96]
+_ALIKE, _MOST_ALIKE = 0.5, 6
+
+
+class Grid:
+    """Each feature in a few bins, whose edges include the cuts that a fit has found.
+
+    `basis` holds each feature's lanes by bin; `sizes` its numbers of bins, tests and curves; and `flat` each
+    lane's share of the feature's prior odds.
+    """
+
+    def __init__(self, sample: Sample) -> None:
+        size = len(sample.features)
+        self.sample = sample
+        self.bins = np.empty((size, len(sample.y)), np.uint8)
+        self.basis = np.zeros((size, LANES, LANES))
+        self.sizes = np.zeros((size, 3), np.int64)
+        self.flat = np.zeros((size, LANES))
+        self.tests: list[list[Atom]] = [[] for _ in range(size)]
+        self.found: dict[int, list[int]] = {}
+        self._rows: dict[Atom | None, np.ndarray] = {None: np.arange(len(sample.y), dtype=np.uint32)}
+        for index in range(size):
+            self._lay(index, [])
+        self.middle = [self._middle(index) for index in range(size)]
+
+    def follow(self, atoms: Mapping[int, list[Atom]]) -> None:
+        """Move the edges to the cuts and levels among these atoms."""
+        for index in {*self.found, *atoms}:
+            found = [atom.at for atom in atoms.get(index, ()) if atom.is_test][:4]
+            if found != self.found.get(index, []):
+                self.found[index] = found
+                self._lay(index, found)
+
+    def atom(self, feature: int, lane: int) -> Atom:
+        return self.tests[feature][lane - 1] if lane <= TESTS else Atom(feature, CURVE, lane - FIRST_CURVE)
+
+    def rows(self, context: Atom | None) -> np.ndarray:
+        if context is not None and context not in self._rows:
+            self._rows[context] = np.flatnonzero(self.sample.atom(context)).astype(np.uint32)
+        return self._rows[context]
+
+    def closeness(self, index: int) -> np.ndarray:
+        """The size of a feature's rank correlation with each feature."""
+        return np.abs(self._ranks @ self._ranks[index]).round(4)
+
+    def alike(self, index: int) -> list[int]:
+        """A feature and those whose ranks go closely with it."""
+        closeness = self.closeness(index)
+        nearest = np.argsort(-closeness, kind="stable")[:_MOST_ALIKE]
+        return [index, *nearest[closeness[nearest] > _ALIKE].tolist()]
+
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        """The bins of some rows, centred and of length 1."""
+        bins = self.bins[:, :: 1 + len(self.sample.y) // 2000]
+        known = bins != _MISSING
+        means = (bins * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+        centred = (bins - means[:, None]) * known
+        return centred / np.maximum(np.linalg.norm(centred, axis=1), 1e-9)[:, None]
+
+    def contexts(self, atom: Atom) -> list[Atom]:
+        return [atom] if atom.is_test else self.middle[atom.feature]
+
+    def favour(self, weights: np.ndarray, atoms: Mapping[int, list[Atom]]) -> np.ndarray:
+        """Each lane's share of its feature's odds, with most of `weights` moved to these atoms."""
+        weights = weights.copy()
+        for index, own in atoms.items():
+            tests = self.tests[index]
+            lanes = [1 + tests.index(atom) for atom in own if atom in tests]
+            lanes += list({FIRST_CURVE + (atom.at == BOWL) for atom in own if atom.kind == CURVE})
+            if lanes:
+                weights[index] *= 0.5
+                weights[index, lanes] += 0.5 / len(lanes)
+        return weights
+
+    def _middle(self, index: int) -> list[Atom]:
+        """The contexts that a feature gives when nothing is known of it."""
+        feature, tests = self.sample.features[index], self.tests[index]
+        if not feature.ordered or not tests:
+            return tests
+        below = np.cumsum(feature.counts)
+        return [min(tests, key=lambda atom: abs(2 * below[atom.at] - below[-1]))]
+
+    def _lay(self, index: int, found: list[int]) -> None:
+        feature, basis, flat = self.sample.features[index], self.basis[index], self.flat[index]
+        points, bins = (_cuts if feature.ordered else _levels)(feature, found)
+        count, curves = len(points), min(2, feature.n_curves)
+        self.tests[index] = [Atom(index, ABOVE if feature.ordered else LEVEL, at) for at in points]
+        self.bins[index] = np.append(bins, _MISSING).astype(np.uint8).take(feature.codes)
+        self.sizes[index] = count + 1, count, curves
+        basis[:], flat[:] = 0, 0
+        basis[:, 0] = 1
+        basis[:, 1 : count + 1] = (np.tri if feature.ordered else np.eye)(LANES, count, -1)
+        flat[1 : count + 1] = 0.7 / max(count, 1)
+        rows = np.maximum(np.bincount(bins, feature.counts, LANES), 1)
+        for shape, weight in [(LINE, 0.25), (BOWL, 0.05)][:curves]:
+            means = np.bincount(bins, feature.counts * feature.simple_curves[shape, :-1], LANES) / rows
+            basis[:, FIRST_CURVE + shape], basis[:, FIRST_CURVE + 2 + shape] = means, means**2
+            flat[FIRST_CURVE + shape] = weight
+        flat /= flat.sum() or 1
+        if feature.ordered and feature.size > len(_FEW) + 1:
+            # A cut that was moved to fit is the best of many, and stands for a narrow range.
+            flat[[1 + points.index(at) for at in found]] *= 0.2
+
+
+def _cuts(feature: Feature, found: list[int]) -> tuple[list[int], np.ndarray]:
+    """Cuts at quantiles, each found one in place of its neighbour, and the bin of each code."""
+    below = np.cumsum(feature.counts)
+    total = feature.counts.sum()
+    grid = np.arange(feature.size - 1)
+    if len(grid) > len(_FEW):
+        spots = np.searchsorted(below, total * (_FEW if total < 2000 else _MANY))
+        # A value that many rows share, as 0 is in counts, gets a bin of its own.
+        mode = feature.counts.argmax()
+        around = [mode - 1, mode] if feature.counts[mode] > total / 8 else []
+        grid = np.unique(np.append(spots, around).astype(int).clip(0, feature.size - 2))
+    grid = grid[(below[grid] >= 2 * MIN_CELL) & (below[grid] <= total - 2 * MIN_CELL)]
+    rows = below.take
+    far = [cut for cut in grid.tolist() if all(abs(rows(cut) - rows(at)) > total / 24 for at in found)]
+    cuts = sorted((found + far)[:TESTS])
+    return cuts, np.searchsorted(cuts, np.arange(feature.size))
+
+
+def _levels(feature: Feature, found: list[int]) -> tuple[list[int], np.ndarray]:
+    """The found and the most frequent levels, and the bin of each code. The others share bin 0."""
+    frequent = np.argsort(-feature.counts, kind="stable")[:TESTS]
+    frequent = frequent[feature.counts[frequent] >= 2 * MIN_CELL]
+    levels = list(dict.fromkeys(found + frequent.tolist()))[:TESTS]
+    bins = np.zeros(feature.size, int)
+    bins[levels] = np.arange(1, len(levels) + 1)
+    return levels, bins

@@ -1,5 +1,0 @@
-"""Which pairs of features interact, and which merely share a branch."""
-
-from endopy.interactions.frame import find_interactions
-
-__all__ = ["find_interactions"]

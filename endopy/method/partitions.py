@@ -1,0 +1,78 @@
+"""Resamples as a matrix of how often each holds each row."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from endopy._utils.errors import InputError
+from endopy._utils.rounding import TIE
+from endopy.data.target import per_row
+from endopy.method.inputs import Inputs
+
+
+def draw_partitions(inputs: Inputs, sample_weight: Any, times: int, p: float, seed: int) -> np.ndarray:
+    """Draw rows, or whole groups, with replacement. Each resample has a random stream of its own."""
+    rows = inputs.table.n_rows
+    group = np.arange(rows) if inputs.groups is None else inputs.groups
+    sizes = np.bincount(group)
+    draws = int(p * len(sizes) * (1 + TIE))
+    if draws < 2:
+        unit = "rows" if inputs.groups is None else "groups"
+        raise InputError(
+            f"p={p} of {len(sizes)} {unit} leaves {draws} in a resample. Raise p, or give more {unit}."
+        )
+    chances = None
+    if sample_weight is not None:
+        chances = np.bincount(group, _weights(sample_weight, inputs)) / sizes
+        chances /= chances.sum()
+    streams = (np.random.default_rng([seed, number]) for number in range(times))
+    return _compact(
+        np.bincount(rng.choice(len(sizes), draws, p=chances), minlength=len(sizes))[group] for rng in streams
+    )
+
+
+def count_rows(partitions: Any, rows: int) -> np.ndarray:
+    """Check the user's own lists of row positions, and count them."""
+    counted = []
+    for number, partition in enumerate(
+        partitions.to_numpy() if hasattr(partitions, "to_numpy") else partitions
+    ):
+        positions = np.asarray(partition)
+        if (
+            positions.ndim != 1
+            or positions.dtype.kind not in "iuf"
+            or not positions.size
+            or (positions % 1).any()
+        ):
+            raise InputError(
+                f"partitions must be lists of row positions; number {number} is not, or is empty."
+            )
+        if positions.min() < 0 or positions.max() >= rows:
+            raise InputError(
+                f"Partition {number} holds positions from {positions.min()} to {positions.max()}, but the rows "
+                f"go from 0 to {rows - 1}. R counts from 1: subtract 1 from its partitions."
+            )
+        counted.append(np.bincount(positions.astype(int), minlength=rows))
+    if not counted:
+        raise InputError("partitions is empty. Give one list of row positions for each resample.")
+    return _compact(counted)
+
+
+def _compact(counts: Iterable[np.ndarray]) -> np.ndarray:
+    return np.array([own.astype(np.min_scalar_type(own.max())) for own in counts])
+
+
+def _weights(sample_weight: Any, inputs: Inputs) -> np.ndarray:
+    if np.shape(sample_weight) == (2,) and inputs.table.n_rows != 2:
+        if inputs.target.regression:
+            raise InputError(
+                "Two sample weights are for class_pos and the rest. In regression, give one a row."
+            )
+        sample_weight = np.where(inputs.target.y == 1, *sample_weight)
+    weights = per_row(sample_weight, inputs.table, "sample_weight").to_numpy()
+    if weights.dtype.kind not in "biuf" or not (
+        np.isfinite(weights).all() and weights.min() >= 0 and weights.any()
+    ):
+        raise InputError("sample_weight must hold finite numbers of 0 or more, not all 0.")
+    return weights.astype(float)

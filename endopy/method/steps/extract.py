@@ -1,0 +1,248 @@
+"""Step 1: each branch of each tree becomes a rule."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from endopy._utils import limits
+from endopy._utils.arrays import offsets_of
+from endopy._utils.errors import InputError
+from endopy._utils.jit import bare_kernel
+from endopy.data.table import Table
+from endopy.method.compat import Choices
+from endopy.models.trees import Trees
+from endopy.rules.literal import Literal
+from endopy.rules.merge import tidy
+from endopy.rules.ruleset import GT, IN, LE, Factor, Level, Rules, RuleSet, Tests
+
+
+def extract(trees: Trees, choices: Choices, ntree: int | None = None, maxdepth: int | None = None) -> RuleSet:
+    """The branches of the first `ntree` trees, cut at `maxdepth` tests."""
+    size = len(trees.left)
+    parent, depth, ends = np.full(size, -1, np.int32), np.zeros(size, np.int32), np.empty(size, np.int32)
+    arrays = [
+        np.array(a, np.int32) for a in (trees.roots[:ntree], trees.left, trees.right, _in_use(trees, choices))
+    ]
+    ends = ends[: _walk(*arrays, min(maxdepth or size, size), np.empty(size, np.int32), parent, depth, ends)]
+    lengths = depth[ends]
+    if lengths.max(initial=0) > limits.TREE_DEPTH or lengths.sum() > limits.TESTS:
+        raise InputError(
+            f"The model's branches hold {lengths.sum():,} tests, up to {lengths.max():,} each. The limits are "
+            f"{limits.TESTS:,} and {limits.TREE_DEPTH:,}. Use less of it with maxdepth or ntree."
+        )
+    factors = categorical_factors(trees.table, choices)
+    tests, test_of_node = _tests_into(trees, np.flatnonzero(parent >= 0), parent, factors)
+    rules = Rules(np.empty(lengths.sum(), np.int32), offsets_of(lengths), np.ones(len(ends)))
+    _climb(ends, parent, test_of_node, rules.offsets, rules.ids)
+    return settle(RuleSet(trees.table, factors, tests, rules), choices)
+
+
+def _in_use(trees: Trees, choices: Choices) -> np.ndarray:
+    """`trees.missing`, without the third children that no row can reach. Their tests would count as thresholds."""
+    third = np.flatnonzero((trees.left >= 0) & (trees.missing != trees.left) & (trees.missing != trees.right))
+    gaps = np.zeros(len(trees.table.names), bool)
+    for block in () if choices.missing_fails else trees.table.blocks(np.unique(trees.column[third])):
+        gaps[block] = np.isnan(trees.table.routed(block)).any(axis=1)
+    missing, unused = trees.missing.copy(), third[~gaps[trees.column[third]]]
+    missing[unused] = trees.left[unused]
+    return missing
+
+
+def from_literals(
+    table: Table, rules: Iterable[tuple[Sequence[Literal], float]], choices: Choices
+) -> RuleSet:
+    """A rule set, not yet in normal form, from rules that are given as literals."""
+    factors = categorical_factors(table, choices)
+    number: dict[Literal, int] = {}
+    ids, lengths, n = [], [], []
+    for literals, times in rules:
+        ids += [number.setdefault(literal, len(number)) for literal in literals]
+        lengths.append(len(literals))
+        n.append(times)
+    parts = [_tests_of(literal, table, factors) for literal in number]
+    empty = Tests.numeric(np.empty(0), np.empty(0), np.empty(0), np.empty(0, bool))
+    starts = offsets_of(np.array([part.size for part in parts], int))
+    sizes = np.diff(starts)[np.array(ids, int)]
+    expanded = np.array([test for i in ids for test in range(starts[i], starts[i + 1])], np.int32)
+    offsets = offsets_of(sizes)[offsets_of(np.array(lengths, int))]
+    return RuleSet(table, factors, Tests.join(empty, *parts), Rules(expanded, offsets, np.array(n, float)))
+
+
+def settle(ruleset: RuleSet, choices: Choices) -> RuleSet:
+    """Write tests that mean the same in the same way, and merge."""
+    table, tests = ruleset.table, ruleset.tests
+    if choices.missing_fails:
+        table = replace(table, sentinel=None, absent_is_missing=False)
+    binary, gaps = np.zeros((2, len(table.names)), bool)
+    numeric = tests.op != IN
+    for block in table.blocks(np.flatnonzero(np.bincount(tests.column[numeric]))):
+        values = table.values(block)
+        binary[block] = ((values == 0) | (values == 1) | np.isnan(values)).all(axis=1)
+        gaps[block] = np.isnan(values if table.stand_in is None else table.routed(block)).any(axis=1)
+    op, threshold = tests.op.copy(), tests.threshold.copy()
+    missing = tests.missing & gaps[tests.column] & (not choices.missing_fails)
+    binary = binary[tests.column] & numeric
+    if table.stand_in == 0:
+        # Zeros go the way of missing values, so the threshold alone does not say what is tested.
+        one = (threshold >= 1) == (op == LE)
+        telling = binary & gaps[tests.column] & (one != missing)
+        op[telling], threshold[telling] = np.where(one, GT, LE)[telling], 0.5
+    threshold[binary & (threshold >= 0) & (threshold < 1)] = 0.5
+    if choices.rounded_thresholds:
+        threshold = fifteen_digits(threshold)
+    tests = tests._replace(op=op, threshold=threshold, missing=missing)
+    return intersect_levels(tidy(replace(ruleset, table=table, tests=tests)))
+
+
+def fifteen_digits(threshold: np.ndarray) -> np.ndarray:
+    """Thresholds as R writes them."""
+    values, position = np.unique(threshold, return_inverse=True)
+    # The bound of a float32 comparison lies halfway between two float32 values, or one step below that.
+    above = np.nextafter(values, np.inf)
+    values = np.where((above.view(np.int64) % (1 << 29) == 1 << 28), above, values)
+    return np.array([float(f"{value:.15g}") for value in values.tolist()])[position]
+
+
+def intersect_levels(ruleset: RuleSet) -> RuleSet:
+    """Make one test of each rule's level sets on one column. `ruleset` is in normal form."""
+    tests, rules = ruleset.tests, ruleset.rules
+    if not (tests.op == IN).any():
+        return ruleset
+    starts = rules.run_starts(np.where(tests.op == IN, tests.column, -1 - np.arange(tests.size)))
+    lengths = np.diff(starts, append=len(rules.ids))
+    several, ids = lengths > 1, rules.ids[starts]
+    if not several.any():
+        return ruleset
+    sets = tests.levels[rules.ids[np.repeat(several, lengths)]]
+    common = np.bitwise_and.reduceat(sets, offsets_of(lengths[several])[:-1])
+    joined = Tests.join(tests, tests.take(ids[several])._replace(levels=common))
+    ids[several] = np.arange(tests.size, joined.size)
+    return tidy(replace(ruleset, tests=joined, rules=rules.of_runs(starts, ids)))
+
+
+def categorical_factors(table: Table, choices: Choices) -> dict[int, Factor]:
+    """The levels that hold a row, in the order of their labels, for each categorical column."""
+    factors = {}
+    for column, labels in table.levels.items():
+        codes = table.values([column])[0]
+        seen = np.unique(codes[codes >= 0]).astype(int).tolist()
+        levels = sorted(Level(str(labels[code]), column, code - 0.5, code + 0.5) for code in seen)
+        if np.isnan(codes).any() and not choices.missing_fails:
+            taken = any(level.label == "Missing" for level in levels)
+            levels.append(Level("(Missing)" if taken else "Missing", column, np.nan, np.nan))
+        factors[column] = Factor(table.names[column], tuple(levels))
+    return factors
+
+
+def _codes(factor: Factor) -> np.ndarray:
+    """Each level's code in the table, and -1 for the level of missing values."""
+    return np.nan_to_num([level.low + 0.5 for level in factor.levels], nan=-1).astype(int)
+
+
+def _tests_into(
+    trees: Trees, nodes: np.ndarray, parent: np.ndarray, factors: dict[int, Factor]
+) -> tuple[Tests, np.ndarray]:
+    """The tests that lead into `nodes` from their parents, and each node's test."""
+    by_level = trees.level_set[parent[nodes]] >= 0
+    parts, numbered = [], []
+    column_of = trees.column[parent[nodes]]
+    for column in [-1, *np.unique(column_of[by_level]).tolist()]:
+        child = nodes[~by_level] if column < 0 else nodes[by_level & (column_of == column)]
+        split = parent[child]
+        left, right, missing = (side[split] == child for side in (trees.left, trees.right, trees.missing))
+        if column < 0:
+            threshold = np.where(left | right, trees.threshold[split], np.inf)
+            parts.append(Tests.numeric(trees.column[split], np.where(left, LE, GT), threshold, missing))
+        else:
+            codes = _codes(factors[column])
+            sets, which = np.unique(trees.level_set[split], return_inverse=True)
+            goes_left = np.array([trees.level_sets[i] for i in sets], bool)
+            goes_left = np.pad(goes_left, ((0, 0), (0, 1)))[:, codes][which]
+            allowed = np.where(goes_left, left[:, None], right[:, None])
+            allowed[:, codes < 0] = missing[:, None]
+            parts.append(Tests.of_levels(trees.column[split], allowed))
+        numbered.append(child)
+    test_of_node = np.zeros(len(parent), np.int32)
+    test_of_node[np.concatenate(numbered)] = np.arange(len(nodes))
+    return Tests.join(*parts), test_of_node
+
+
+def _tests_of(literal: Literal, table: Table, factors: dict[int, Factor]) -> Tests:
+    column, op, value, missing = literal
+    name = table.names[column]
+    if column in factors:
+        if not isinstance(value, frozenset):
+            raise InputError(f"A rule compares the categorical column {name!r} with the number {value}.")
+        labels, text = table.levels[column], set(map(str, value))
+        allowed = [
+            missing if code < 0 else labels[code] in value or str(labels[code]) in text
+            for code in _codes(factors[column])
+        ]
+        return Tests.of_levels(np.array([column]), np.array([allowed], bool))
+    bounds = (
+        _bounds_of(value, table, column)
+        if isinstance(value, frozenset)
+        else [(LE if op == "<=" else GT, value)]
+    )
+    ops, thresholds = np.array(bounds).T
+    return Tests.numeric(np.full(len(ops), column), ops, thresholds, np.full(len(ops), missing))
+
+
+def _bounds_of(passing: frozenset, table: Table, column: int) -> list[tuple[int, float]]:
+    """The comparisons that let just these values of a numeric column pass."""
+    values = np.unique(table.values([column]))
+    values = values[~np.isnan(values)]
+    inside = np.flatnonzero([value in passing for value in values.tolist()])
+    if not len(inside):
+        return [(GT, np.inf)]
+    first, last = inside[0], inside[-1]
+    if last - first >= len(inside):
+        raise InputError(
+            f"A rule treats the numeric column {table.names[column]!r} as categories. Make it categorical."
+        )
+    between = values[:-1] / 2 + values[1:] / 2
+    bounds = [(GT, between[first - 1])] if first else []
+    return bounds + ([(LE, between[last])] if last < len(between) else []) or [(LE, np.inf)]
+
+
+@bare_kernel
+def _walk(
+    roots: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    missing: np.ndarray,
+    maxdepth: int,
+    stack: np.ndarray,
+    parent: np.ndarray,
+    depth: np.ndarray,
+    ends: np.ndarray,
+) -> int:
+    """Fill in the parent and depth of each node within reach, and list those where a branch ends."""
+    found = 0
+    for root in roots:
+        stack[0], top = root, 1
+        while top:
+            top -= 1
+            node = stack[top]
+            if left[node] >= 0 and depth[node] < maxdepth:
+                for side in range(3):
+                    child = right[node] if side == 0 else left[node] if side == 1 else missing[node]
+                    if parent[child] < 0:
+                        parent[child], depth[child], stack[top] = node, depth[node] + 1, child
+                        top += 1
+            elif node != root:
+                ends[found] = node
+                found += 1
+    return found
+
+
+@bare_kernel
+def _climb(
+    ends: np.ndarray, parent: np.ndarray, test: np.ndarray, offsets: np.ndarray, ids: np.ndarray
+) -> None:
+    for rule in range(len(ends)):
+        node = ends[rule]
+        for entry in range(offsets[rule], offsets[rule + 1]):
+            ids[entry] = test[node]
+            node = parent[node]

@@ -1,0 +1,312 @@
+"""The search that pruning runs: a rule's smallest subset of tests whose impurity stays within a limit.
+
+Subsets are tried by rising size, depth first, reusing the rows of the tests chosen so far. The rows that also
+pass all the tests still on offer, the core, can never be shed, which bounds the purity within reach. A long
+rule's tests are ordered by how much it needs them, so that passing over a needed one ends the branch at once.
+"""
+
+import numpy as np
+
+from endopy._utils.jit import bare_kernel, inline
+from endopy._utils.rounding import TIE
+from endopy.method.steps.decay import Search, impurity_limit
+from endopy.method.steps.measure import moments
+from endopy.method.steps.sample import Sample
+from endopy.rules.bits import meet, new_bitsets, tally, weigh
+from endopy.rules.merge import sort_range
+from endopy.rules.ruleset import Rules
+
+ALWAYS_EXACT = 12
+"""Rules of up to this many tests are searched to the end."""
+
+_WORTH_ORDERING = 8
+_REMEMBERED = 1 << 15
+
+# The rows of the integer workspace. ORDER holds the rule's entries in search order and BITS their bitsets.
+# PATH holds the positions chosen so far, with the rows of each class left at each depth.
+ORDER, BITS, PATH, POSITIVE, NEGATIVE, TRIED, BEST = range(7)
+
+
+def search_subsets(
+    bits: np.ndarray,
+    local: np.ndarray,
+    rules: Rules,
+    which: np.ndarray,
+    sample: Sample,
+    search: Search,
+    kept: np.ndarray,
+) -> int:
+    """In `kept`, a copy of `rules.ids`, write -1 over what the rules `which` lose. Returns how many met the budget."""
+    depth = int(rules.lengths[which].max()) + 1
+    rows, cores = new_bitsets(depth, bits.shape[1]), new_bitsets(depth, bits.shape[1])
+    work = (
+        rows,
+        cores,
+        np.zeros((7, depth), np.int64),
+        np.zeros((2, depth)),
+        np.zeros((_REMEMBERED if sample.regression else 0, 2)),
+    )
+    return _search_subsets(
+        bits, local, rules.ids, rules.offsets, which, sample.values, sample.bins, search, *work, kept
+    )
+
+
+@inline
+def _variance_range(
+    a: np.ndarray, i: int, b: np.ndarray, j: int, bins: np.ndarray
+) -> tuple[float, float, float]:
+    """The count of the rows in both bitsets, and bounds on their variance from the count in each word."""
+    rows, total, squares, slack = weigh(a, i, b, j, bins)
+    spread, slack = np.sqrt(max(squares * rows - total * total, 0.0)), np.sqrt(slack * rows)
+    return rows, (max(spread - slack, 0.0) / rows) ** 2, ((spread + slack) / rows) ** 2
+
+
+@inline
+def _impurity(
+    a: np.ndarray, i: int, b: np.ndarray, j: int, split: int, values: np.ndarray
+) -> tuple[int, float]:
+    """The count and the impurity of the rows in both bitsets."""
+    if len(values):
+        rows, _, variance = moments(a, i, b, j, values)
+        return rows, variance
+    positive, negative = tally(a, i, b, j, split)
+    return positive + negative, min(positive, negative) / max(positive + negative, 1)
+
+
+@inline
+def _fill_cores(bits: np.ndarray, cores: np.ndarray, work: np.ndarray, length: int) -> None:
+    """`cores[i]` becomes the rows that pass the tests from position i on."""
+    meet(bits, len(bits) - 1, bits, len(bits) - 1, 0, cores, length)
+    for i in range(length - 1, -1, -1):
+        meet(cores, i + 1, bits, work[BITS, i], 0, cores, i)
+
+
+@inline
+def _order_by_need(
+    bits: np.ndarray,
+    rows: np.ndarray,
+    cores: np.ndarray,
+    work: np.ndarray,
+    need: np.ndarray,
+    length: int,
+    split: int,
+    values: np.ndarray,
+) -> None:
+    """Put first the tests without which the rule gains the most impurity, or else the most rows."""
+    for i in range(length):
+        count, impurity = _impurity(rows, i, cores, i + 1, split, values)
+        entry, bitset = work[ORDER, i], work[BITS, i]
+        meet(rows, i, bits, bitset, 0, rows, i + 1)
+        impurity *= count
+        while i and (impurity > need[0, i - 1] or (impurity == need[0, i - 1] and count > need[1, i - 1])):
+            need[0, i], need[1, i] = need[0, i - 1], need[1, i - 1]
+            work[ORDER, i], work[BITS, i] = work[ORDER, i - 1], work[BITS, i - 1]
+            i -= 1
+        need[0, i], need[1, i], work[ORDER, i], work[BITS, i] = impurity, count, entry, bitset
+
+
+@inline
+def _out_of_reach(
+    rows: np.ndarray,
+    depth: int,
+    cores: np.ndarray,
+    i: int,
+    work: np.ndarray,
+    limit: float,
+    split: int,
+    values: np.ndarray,
+    bins: np.ndarray,
+) -> bool:
+    """Whether every set between the core and the rows so far is more impure than `limit`."""
+    if len(values):
+        count, least, most = _variance_range(rows, depth, cores, i, bins)
+        bound = limit * work[NEGATIVE, depth] / count * (1 + 1e-9)
+        return least > bound or (most > bound and moments(rows, depth, cores, i, values)[2] > bound)
+    positive, negative = tally(rows, depth, cores, i, split)
+    limit *= 1 + 1e-9
+    return negative > limit * (negative + work[POSITIVE, depth]) and positive > limit * (
+        positive + work[NEGATIVE, depth]
+    )
+
+
+@inline
+def _variance(
+    rows: np.ndarray,
+    depth: int,
+    bits: np.ndarray,
+    bitset: int,
+    work: np.ndarray,
+    values: np.ndarray,
+    known: np.ndarray,
+) -> float:
+    """The variance under the tests chosen so far and one more. Rules share subsets, so it is often known."""
+    key = bitset + 1.0
+    for i in range(depth):
+        key = key * len(bits) + work[BITS, work[PATH, i]] + 1
+    if key >= 2.0**53:
+        return moments(rows, depth, bits, bitset, values)[2]
+    slot = int(key) * 0x2545F4914F6CDD1D >> 40 & _REMEMBERED - 1
+    if known[slot, 0] != key:
+        known[slot, 0], known[slot, 1] = key, moments(rows, depth, bits, bitset, values)[2]
+    return known[slot, 1]
+
+
+@inline
+def _best_of_size(
+    size: int,
+    length: int,
+    limit: float,
+    budget: int,
+    bits: np.ndarray,
+    rows: np.ndarray,
+    cores: np.ndarray,
+    work: np.ndarray,
+    known: np.ndarray,
+    values: np.ndarray,
+    bins: np.ndarray,
+    search: Search,
+) -> tuple[bool, int]:
+    """Leave the best subset of `size` within `limit` in `work[BEST]`. Returns if there is one, and the budget left."""
+    found, lowest, most_rows = False, np.inf, 0
+    depth, first, i = 0, 0, 0
+    while budget >= 0:
+        if depth + 1 == size:
+            budget -= length - i
+            for last in range(i, length):
+                bitset = work[BITS, last]
+                if not len(values):
+                    positive, negative = tally(rows, depth, bits, bitset, search.split)
+                    count = positive + negative
+                    if min(positive, negative) > limit * count:
+                        continue
+                    impurity = min(positive, negative) / count
+                else:
+                    weight, least, _ = _variance_range(rows, depth, bits, bitset, bins)
+                    if least > limit:
+                        continue
+                    count, impurity = int(weight), _variance(rows, depth, bits, bitset, work, values, known)
+                    if impurity > limit:
+                        continue
+                tied = impurity >= lowest * (1 - TIE)
+                if tied and search.by_support and count < most_rows:
+                    continue
+                work[PATH, depth] = last
+                tried = work[TRIED]
+                for k in range(size):
+                    tried[k] = work[ORDER, work[PATH, k]]
+                sort_range(tried, 0, size)
+                if tied and (count == most_rows or not search.by_support):
+                    k = 0
+                    while tried[k] == work[BEST, k]:
+                        k += 1
+                    if tried[k] > work[BEST, k]:
+                        continue
+                for k in range(size):
+                    work[BEST, k] = tried[k]
+                found, most_rows, lowest = True, count, min(lowest, impurity)
+                limit = min(limit, lowest * (1 + TIE))
+        elif i + size - depth <= length:
+            budget -= 2
+            if i == first or not _out_of_reach(
+                rows, depth, cores, i, work, limit, search.split, values, bins
+            ):
+                positive, negative = meet(rows, depth, bits, work[BITS, i], search.split, rows, depth + 1)
+                # A test that sheds no row is in no smallest subset.
+                if positive + negative < work[POSITIVE, depth] + work[NEGATIVE, depth]:
+                    work[PATH, depth] = i
+                    depth += 1
+                    work[POSITIVE, depth], work[NEGATIVE, depth], first = positive, negative, i + 1
+                i += 1
+                continue
+        if depth == 0:
+            break
+        depth -= 1
+        i, first = work[PATH, depth] + 1, -1
+    return found, budget
+
+
+@inline
+def _drop_spare_tests(
+    bits: np.ndarray,
+    rows: np.ndarray,
+    cores: np.ndarray,
+    work: np.ndarray,
+    length: int,
+    limit: float,
+    split: int,
+    values: np.ndarray,
+) -> int:
+    """Drop tests one by one, the least needed first, while the rule stays within `limit`. Returns how many stay."""
+    for i in range(length):
+        meet(rows, i, bits, work[BITS, i], 0, rows, i + 1)
+    kept = length
+    for i in range(length - 1, -1, -1):
+        if kept > 1 and _impurity(rows, i, cores, length, split, values)[1] <= limit:
+            kept -= 1
+            for k in range(i, kept):
+                work[ORDER, k], work[BITS, k] = work[ORDER, k + 1], work[BITS, k + 1]
+        else:
+            meet(cores, length, bits, work[BITS, i], 0, cores, length)
+    return kept
+
+
+@bare_kernel
+def _search_subsets(
+    bits: np.ndarray,
+    local: np.ndarray,
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    which: np.ndarray,
+    values: np.ndarray,
+    bins: np.ndarray,
+    search: Search,
+    rows: np.ndarray,
+    cores: np.ndarray,
+    work: np.ndarray,
+    need: np.ndarray,
+    known: np.ndarray,
+    kept: np.ndarray,
+) -> int:
+    """A rule that uses up the budget loses its spare tests, and the search goes on among those that stay.
+
+    `known` remembers variances.
+    """
+    split, everyone, over = search.split, len(bits) - 1, 0
+    work[POSITIVE, 0], work[NEGATIVE, 0] = meet(bits, everyone, bits, everyone, split, rows, 0)
+    for rule in which:
+        length = offsets[rule + 1] - offsets[rule]
+        for i in range(length):
+            entry = offsets[rule] + i
+            work[ORDER, i], work[BITS, i], kept[entry] = entry, local[entry], -1
+        _fill_cores(bits, cores, work, length)
+        count, impurity = _impurity(cores, 0, cores, 0, split, values)
+        if not count:
+            continue
+        limit = impurity_limit(impurity, len(values) > 0, search)
+        size, found, cut_short, ordered = 1, False, False, length < _WORTH_ORDERING
+        budget = search.budget + length if length > ALWAYS_EXACT else 1 << 62
+        while size < length and limit >= 0:
+            if size > 1 and not ordered:
+                _order_by_need(bits, rows, cores, work, need, length, split, values)
+                _fill_cores(bits, cores, work, length)
+                ordered = True
+            found, budget = _best_of_size(
+                size, length, limit, budget, bits, rows, cores, work, known, values, bins, search
+            )
+            cut_short |= budget < 0
+            if found:
+                break
+            if budget < 0:
+                left = _drop_spare_tests(bits, rows, cores, work, length, limit, split, values)
+                if left == length:
+                    break
+                length, ordered = left, False
+                budget = search.budget // 4 if length <= ALWAYS_EXACT else -1
+                _fill_cores(bits, cores, work, length)
+            else:
+                size += 1
+        over += cut_short
+        for i in range(size if found else length):
+            entry = work[BEST if found else ORDER, i]
+            kept[entry] = ids[entry]
+    return over

@@ -1,0 +1,185 @@
+"""A result as endoR would give it: its names for the tables, and its notation for the rules."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endopy.method.analysis import alone
+from endopy.method.compat import Choices
+from endopy.method.prepare import Prepared
+from endopy.method.steps.sample import Sample
+from endopy.method.steps.score import Scored, ranking, score
+from endopy.method.steps.terms import EdgeTerms, NodeTerms, edge_terms, node_terms
+from endopy.result.ensemble import DecisionEnsemble
+from endopy.result.runs import Runs
+from endopy.rules.notation import write_tests
+from endopy.rules.ruleset import Rules
+from endopy.rules.text import join_tests
+from endopy.rules.variables import variable_values
+
+NODE_COLUMNS = ["var", "importance", "influence"]
+EDGE_COLUMNS = ["x", "y", "importance", "influence", "association_sign"]
+_MEASURED = ["condition", "len", "support", "err", "pred", "n"]
+_OF_TERMS = [
+    "var",
+    "x",
+    "y",
+    "condition",
+    "imp",
+    "n",
+    "resample",
+    "d",
+    "d.x",
+    "d.y",
+    "importance",
+    "influence",
+]
+
+
+def endor_tables(de: DecisionEnsemble) -> dict[str, pd.DataFrame]:
+    """See `DecisionEnsemble.to_endor`."""
+    prepared, settings = de.prepared, de.settings
+    tables = {"data": dummy_data(prepared)}
+    final = rule_table(prepared, de.kept, de.measures)
+    if not settings["light"]:
+        tables["exec"] = rule_table(prepared, prepared.ruleset.rules)
+    if de.selected is not None:
+        tables["rules_summary"] = rule_table(prepared, *de.selected)
+        parameters = {
+            "pi_thr": settings["pi_thr"] * settings["times"],
+            "alpha_error": settings["alpha_error"],
+            "q": settings["q"],
+        }
+        tables["parameters"] = pd.DataFrame([parameters])
+    else:
+        if de.pruned is not None:
+            tables |= _stages(prepared, de.pruned)
+        tables["rules_filtered" if settings["filter"] else "rules_imp"] = final
+    tables["nodes"] = de.nodes[NODE_COLUMNS].copy()
+    edges = de.edges[EDGE_COLUMNS]
+    tables["edges"] = edges.assign(d_assoc=np.sign(edges["association_sign"]).astype(int))
+    if de.network.terms is not None:
+        tables |= _terms(de, de.network.terms, final)
+    if de.new_features is not None:
+        tables["newFeatures"] = de.new_features.copy()
+    return tables
+
+
+def runs_tables(runs: Runs) -> dict[str, Any]:
+    """See `Runs.to_endor`."""
+    prepared = runs.prepared
+    return {
+        "partitions": runs.partitions,
+        "exec": rule_table(prepared, prepared.ruleset.rules),
+        "data": dummy_data(prepared),
+        "resamp": resample_tables(runs),
+    }
+
+
+def resample_tables(runs: Runs) -> list[dict[str, Any]]:
+    """The tables of each resample that has run. One whose target does not vary has NaN for `pdecisions`."""
+    prepared, target, variables = runs.prepared, runs.prepared.target, runs.prepared.variables
+    resamples = []
+    for number, outcome in sorted(runs.outcomes.items()):
+        scored = outcome.scored if outcome else Scored.join([])
+        samples = alone(
+            Sample(prepared.index, target.y, target.regression, runs.copies[number]), scored.rules
+        )
+        terms = node_terms(samples, prepared.holding(scored.rules), variables.of_test, prepared.choices)
+        rules = rule_table(prepared, scored.rules, scored.columns())
+        tables = _term_tables(terms, rules, variables.names, prepared.choices)
+        resamples.append({"pdecisions": outcome.pruned if outcome else np.nan, "rules": rules, **tables})
+    return resamples
+
+
+def rule_table(
+    prepared: Prepared, rules: Rules, columns: Mapping[str, np.ndarray] | None = None
+) -> pd.DataFrame:
+    """`condition` in endoR's notation, and `columns`, or else `n`."""
+    used, local = np.unique(rules.ids, return_inverse=True)
+    text = write_tests(prepared.ruleset.tests.take(used), prepared.variables.of_test[used])
+    condition = pd.Series(join_tests(rules._replace(ids=local), text), dtype=object)
+    return pd.DataFrame({"condition": condition, **(columns or {"n": rules.n})})
+
+
+def stable_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The rows of a selection's `rules_summary` that enough resamples selected."""
+    summary = tables["rules_summary"]
+    return summary[summary["inN"] >= tables["parameters"]["pi_thr"][0] - 1e-9]
+
+
+def dummy_data(prepared: Prepared) -> pd.DataFrame:
+    """The columns that `X[,j]` counts. A cell that the model sees as missing is NaN."""
+    ruleset = prepared.ruleset
+    table, columns = ruleset.table, {}
+    for variable in prepared.variables.all:
+        values = (
+            variable_values(ruleset, variable) if variable.number >= 0 else table.routed([variable.column])[0]
+        )
+        columns[variable.name] = values if isinstance(table.cells, np.ndarray) else _sparse(values)
+    return pd.DataFrame(columns, index=table.index)
+
+
+def _sparse(values: np.ndarray) -> pd.arrays.SparseArray:
+    return pd.arrays.SparseArray(values, fill_value=np.nan if np.isnan(values).mean() > 0.5 else 0.0)
+
+
+def _stages(prepared: Prepared, pruned: Rules) -> dict[str, pd.DataFrame]:
+    sample = Sample(prepared.index, prepared.target.y, prepared.target.regression)
+    original, scored = score(sample, prepared.ruleset.rules), score(sample, pruned)
+    tables = {"rules_ori": rule_table(prepared, original.rules, original.columns())[_MEASURED]}
+    table = rule_table(prepared, scored.rules, scored.columns())
+    if prepared.settings["prune"]:
+        tables["rules_pruned"] = table[_MEASURED]
+    order = ranking(scored.rules, scored.imp * scored.rules.n)
+    return tables | {"rules_imp": table.iloc[order].reset_index(drop=True)}
+
+
+def _terms(de: DecisionEnsemble, terms: NodeTerms, rules: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    if de.selected is None:
+        return _term_tables(terms, rules, de.node_names, de.prepared.choices)
+    # A rule's own measures are means over resamples here, so the columns that follow from them are left out.
+    tables = _term_tables(terms, rules, de.node_names, de.prepared.choices, resample=True)
+    return {name: table.loc[:, table.columns.isin(_OF_TERMS)] for name, table in tables.items()}
+
+
+def _term_tables(
+    terms: NodeTerms, rules: pd.DataFrame, names: np.ndarray, choices: Choices, resample: bool = False
+) -> dict[str, pd.DataFrame]:
+    """`nodes_agg` and `edges_agg`. A name with "rm" is that of a measure of the rule without the variable."""
+    labels = np.array([f"decision{number + 1}" for number in range(len(rules))], object)
+    of_rule = {name: rules[name].to_numpy() for name in ("condition", "support", "err", "pred", "imp", "n")}
+    support, pred = of_rule["support"][terms.rule], of_rule["pred"][terms.rule]
+    pred_rm, s_rm = pred + terms.mean_without - terms.mean, support * terms.rows_without / terms.rows
+
+    def shared(term: np.ndarray | slice) -> dict[str, np.ndarray]:
+        rule = terms.rule[term]
+        columns = {"ruleID": labels[rule], **{name: values[rule] for name, values in of_rule.items()}}
+        return columns | ({"resample": terms.sample[term]} if resample else {})
+
+    nodes = {"var": names[terms.variable], **shared(slice(None)), "pred.rm": pred_rm, "s.rm": s_rm}
+    nodes |= {"err.rm": nodes["err"] + terms.importance, "d": terms.direction}
+    nodes |= {"importance": terms.importance, "influence": terms.influence}
+
+    edges = EdgeTerms(*map(np.concatenate, zip(*edge_terms(terms, choices), strict=True)))
+    known = pd.Index((terms.sample * len(rules) + terms.rule) * len(names) + terms.variable)
+    owner = (edges.sample * len(rules) + edges.rule) * len(names)
+    x, y = (known.get_indexer(owner + end) for end in (edges.x, edges.y))
+    pairs = {"x": names[edges.x], "y": names[edges.y], **shared(x)}
+    for end, term in ("x", x), ("y", y):
+        own = {"importance": terms.importance, "predRm": pred_rm, "sRm": s_rm, "d": terms.direction}
+        pairs |= {f"{name}.{end}": values[term] for name, values in own.items()}
+    total = pred_rm[x] * s_rm[x] + pred_rm[y] * s_rm[y] - pred[x] * support[x]
+    pairs |= {"predRm.xy": total / (s_rm[x] + s_rm[y] - support[x])}
+    pairs |= {"importance": edges.importance, "influence": edges.influence}
+    return {"nodes_agg": _frame(nodes), "edges_agg": _frame(pairs)}
+
+
+def _frame(columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """Text stays as Python objects, which spares pandas a copy of every string."""
+    return pd.DataFrame(
+        {name: pd.Series(own, dtype=object) if own.dtype == object else own for name, own in columns.items()},
+        copy=False,
+    )

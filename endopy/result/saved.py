@@ -1,0 +1,158 @@
+"""Results and resampling runs as the plain content of an archive, and back.
+
+The keys written here are the saved format. Whatever a kernel uses as an index is checked on the way in.
+"""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from endopy.method.analysis import Network, Outcome
+from endopy.method.prepare import Prepared
+from endopy.method.steps.score import Scored
+from endopy.method.steps.terms import NodeTerms
+from endopy.result.archive import read_archive, write_archive
+from endopy.result.ensemble import DecisionEnsemble
+from endopy.result.runs import Runs
+from endopy.result.saved_rules import (
+    pack_prepared,
+    pack_rules,
+    require,
+    unpack_prepared,
+    unpack_rules,
+    vector,
+)
+from endopy.rules.ruleset import Rules
+
+
+def save(result: DecisionEnsemble | Runs, path: str | os.PathLike[str]) -> None:
+    """Write `result` atomically."""
+    own = _pack_runs(result) if isinstance(result, Runs) else _pack_ensemble(result)
+    write_archive(path, {"prepared": pack_prepared(result.prepared), "settings": result.settings, **own})
+
+
+def load(path: str | os.PathLike[str], *, transform: Callable[[Any], Any] | None = None) -> Any:
+    """Read what `DecisionEnsemble.save` or `Runs.save` wrote. No code is run from the file.
+
+    Parameters
+    ----------
+    path
+        The saved file.
+    transform
+        Makes the model's columns from new rows, such as `pipeline[:-1].transform`. It is used only where the
+        rules are in a pipeline's transformed columns, as after `PCA`.
+
+    Returns
+    -------
+    DecisionEnsemble or Runs
+    """
+
+    def build(content: dict[str, Any]) -> DecisionEnsemble | Runs:
+        require(
+            content["kind"] in ("runs", "ensemble"),
+            "it is part of a checkpoint; pass its folder as checkpoint=",
+        )
+        unpack = _unpack_runs if content["kind"] == "runs" else _unpack_ensemble
+        return unpack(content, unpack_prepared(content["prepared"], transform))
+
+    return read_archive(path, build)
+
+
+def pack_outcome(outcome: Outcome | None) -> dict[str, Any] | None:
+    if outcome is None:
+        return None
+    scored = outcome.scored
+    measures = np.array([scored.support, scored.err, scored.pred, scored.gain])
+    return {
+        "rules": pack_rules(scored.rules),
+        "measures": measures,
+        "pruned": outcome.pruned,
+        "over_budget": outcome.over_budget,
+    }
+
+
+def unpack_outcome(item: dict[str, Any] | None, tests: int) -> Outcome | None:
+    if item is None:
+        return None
+    rules = unpack_rules(item["rules"], tests)
+    measures = (vector(values, float, rules.size) for values in item["measures"])
+    return Outcome(Scored(rules, *measures), int(item["pruned"]), int(item["over_budget"]))
+
+
+def _pack_runs(runs: Runs) -> dict[str, Any]:
+    outcomes = [[number, pack_outcome(outcome)] for number, outcome in runs.outcomes.items()]
+    return {"kind": "runs", "copies": runs.copies, "outcomes": outcomes}
+
+
+def _unpack_runs(content: dict[str, Any], prepared: Prepared) -> Runs:
+    copies = content["copies"]
+    outcomes = {
+        int(number): unpack_outcome(item, prepared.ruleset.tests.size) for number, item in content["outcomes"]
+    }
+    fits = (
+        copies.dtype.kind == "u"
+        and copies.shape[1:] == prepared.target.y.shape
+        and copies.sum(axis=1, dtype=float).max() < 2**31
+    )
+    require(
+        fits and all(0 <= number < len(copies) for number in outcomes), "its resamples do not fit its rows"
+    )
+    return Runs(prepared, dict(content["settings"]), copies, outcomes)
+
+
+def _pack_ensemble(de: DecisionEnsemble) -> dict[str, Any]:
+    terms = de.network.terms
+    frames = {"nodes": de.nodes, "edges": de.edges, "new_features": de.new_features, "alphas": de.alphas}
+    frames["interactions"] = vars(de).get("interactions")
+    return {
+        "kind": "ensemble",
+        "kept": [pack_rules(de.kept), de.measures],
+        "selected": de.selected and [pack_rules(de.selected[0]), de.selected[1]],
+        "pruned": de.pruned and pack_rules(de.pruned),
+        "terms": terms and terms._asdict(),
+        "tables": {name: _pack_frame(frame) for name, frame in frames.items() if frame is not None},
+        "notes": de.notes,
+    }
+
+
+def _unpack_ensemble(content: dict[str, Any], prepared: Prepared) -> DecisionEnsemble:
+    tests = prepared.ruleset.tests.size
+
+    def measured(item: Any, columns: Mapping[str, np.ndarray]) -> tuple[Rules, dict[str, np.ndarray]]:
+        rules = unpack_rules(item, tests)
+        return rules, {name: vector(values, values.dtype, rules.size) for name, values in columns.items()}
+
+    kept, measures = measured(*content["kept"])
+    frames = {name: _unpack_frame(item) for name, item in content["tables"].items()}
+    terms = content["terms"] and NodeTerms(**content["terms"])
+    de = DecisionEnsemble(
+        prepared=prepared,
+        kept=kept,
+        measures=measures,
+        network=Network(frames["nodes"], frames["edges"], terms, frames.get("new_features")),
+        settings=dict(content["settings"]),
+        notes=list(content["notes"]),
+        pruned=content["pruned"] and unpack_rules(content["pruned"], tests),
+        selected=content["selected"] and measured(*content["selected"]),
+        alphas=frames.get("alphas"),
+    )
+    if "interactions" in frames:
+        de.interactions = frames["interactions"]
+    return de
+
+
+def _pack_frame(frame: pd.DataFrame) -> dict[str, Any]:
+    columns = [
+        [name, str(own.dtype), own.to_numpy() if own.dtype.kind in "biuf" else own.tolist()]
+        for name, own in frame.items()
+    ]
+    return {"columns": columns, "attrs": frame.attrs}
+
+
+def _unpack_frame(item: dict[str, Any]) -> pd.DataFrame:
+    frame = pd.DataFrame({name: pd.Series(values, dtype=dtype) for name, dtype, values in item["columns"]})
+    frame.attrs = item["attrs"]
+    return frame

@@ -1,0 +1,273 @@
+import gzip
+import os
+import random
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from endopy.files import sources
+from endopy.files.delimited import parse
+from endopy.files.lineages import named, split
+from endopy.files.samples import match_ids
+from endopy.files.tables import read_metadata, read_table
+from endopy.study import prepare_taxa
+from tests.files import layouts
+
+CLEAN = "id,group,dose\n001,case,0.5\n002,contrôle,12.25\n003,case,\n"
+EXPECTED = {"group": ["case", "contrôle", "case"], "dose": [0.5, 12.25, -1]}
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize("read", [read_table, read_metadata])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n,,\n  \n"),
+        CLEAN.replace("ô", "o\u0302"),
+        CLEAN.replace("case,\n", "case ,n/a\n"),
+        CLEAN.replace("0.5", '"0,5"').replace("12.25", '"12,25"'),
+        "Study 7,,\n\n" + CLEAN,
+        "sep=,\n" + CLEAN,
+        "# made, by, hand\n" + CLEAN,
+        CLEAN + "Total,,12.75\n",
+        "dose,group,id\n0.5,case,001\n12.25,contrôle,002\n,case,003\n",
+        '"group" "dose"\n"001" "case" 0.5\n"002" "contrôle" 12.25\n"003" "case" NA\n',
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(file, read, text):
+    table = read(file(text))
+    assert list(table.index) == ["001", "002", "003"]
+    assert table.fillna(-1).to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no table"),
+        ("id,a,b\n", "no rows"),
+        (CLEAN.encode("cp1252"), "--encoding cp1252"),
+        (CLEAN.encode("utf-16"), "--encoding utf-16"),
+        (CLEAN.replace("case", "ca\0se"), "NUL"),
+        (CLEAN.replace("dose", "group"), "'group' more than once"),
+        (CLEAN + "004,case,1,2\n", "more cells than the 3.*'004'"),
+        (CLEAN + "004,case,1,2,3,4\n005,case,1\n", "more cells|no name"),
+        (CLEAN + '004,"case,1\n', "quote is opened"),
+        (CLEAN + "004,case,about 3\n", "'about 3' in column 'dose', row '004'"),
+        (CLEAN + '004,case,"1,234.5"\n', "thousands"),
+        (CLEAN + "004,Case,1\n", "both 'case' and 'Case'"),
+        (CLEAN.replace("dose\n", "dose\n,,mg\n"), "row of units"),
+        ("id;reads\nA;1.234\nB;12\n", "decimals or thousands"),
+        ("id\treads\nA\t1.234\nB\t12\n", "decimals or thousands"),
+        ("id;reads\nA;1,234\nB;12\n", "--decimal"),
+        ("#OTU ID\tA\tB\nx\t1\t2\ny\t3\n", "sample 'B' and taxon 'y'"),
+        ("#OTU ID\tA\tB\nx\t1\t2\nx\t3\t4\n", "'x' more than once"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_cause(file, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(file(content))
+
+
+def test_options_settle_what_the_file_leaves_open(file):
+    assert read_table(file(CLEAN.encode("utf-16")), encoding="utf-16").fillna(-1).to_dict("list") == EXPECTED
+    assert read_table(file("id;reads\nA;1,234\nB;12\n"), decimal=",")["reads"].tolist() == [1.234, 12]
+    assert read_table(file("x,site\n1,01\n1,1\n"), categorical=["site"])["site"].tolist() == ["01", "1"]
+    assert read_table(file("x,at\n1,NA\n1,EU\n1,AS\n2,?\n"), missing=["?"])["at"].count() == 3
+
+
+def test_a_plain_table_is_untouched(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(20, 3)) * [1, 1e-9, 1e12], columns=["a b", "<x>", "c;d"])
+    frame = frame.assign(drug=["None", "A"] * 10, test=["+", "-"] * 10, order=range(20))
+    frame.to_csv(tmp_path / "plain.csv", index=False)
+    frame.to_parquet(tmp_path / "plain.parquet")
+    (tmp_path / "plain.csv.gz").write_bytes(gzip.compress((tmp_path / "plain.csv").read_bytes()))
+    for name in ("plain.csv", "plain.parquet", "plain.csv.gz"):
+        assert read_table(tmp_path / name).to_dict() == frame.to_dict()
+
+
+def test_qiime_metadata_follows_its_directives(file):
+    sheet = read_metadata(
+        file(
+            "# a comment\nsample-id\tplace\tsubject\tage\tdiet\n"
+            "#q2:types\tcategorical\tcategorical\tnumeric\tcategorical\n#q2:missing\t\t\t\tINSDC:missing\n"
+            "001\tNA\t7\t41\tmenu #2\n#002\tEU\t9\t40\tx\n\n1\tEU\t08\t38\tnot collected\n"
+        )
+    )
+    assert sheet.fillna("?").to_dict("index") == {
+        "001": {"place": "NA", "subject": "7", "age": 41, "diet": "menu #2"},
+        "1": {"place": "EU", "subject": "08", "age": 38, "diet": "?"},
+    }
+
+
+def test_the_ids_and_not_the_shape_say_which_way_a_table_lies(file):
+    path = file("name,A,B,C\nx,1,2,3\ny,4,5,6\n")
+    assert read_table(path, samples=["y", "x"]).shape == (2, 3)
+    assert read_table(path, samples=["A", "C"]).shape == (3, 2)
+    square = file("name,1,2\n1,5,6\n2,7,8\n")
+    with pytest.raises(ValueError, match="--samples-in"):
+        read_table(square, samples=["1", "2"])
+    assert read_table(square, samples=["1", "2"], samples_in="columns").loc["1", "2"] == 7
+
+
+def test_ids_match_as_text_or_as_r_respells_them():
+    assert match_ids(["1", "X1.A", "B_profile", "C.1"], ["001", "1-A", "B", "C-1", "C 1"]) == {
+        "X1.A": "1-A",
+        "B_profile": "B",
+    }
+
+
+def test_a_header_of_megabytes_may_be_one_cell_short(file):
+    names = ["ACGT" * 100 + format(number, "b").translate({48: "A", 49: "C"}) for number in range(6000)]
+    table = read_table(file("\t".join(names) + "".join(f"\n{name}" + "\t1" * 6000 for name in "AB")))
+    assert (list(table.index), list(table.columns)) == (["A", "B"], names)
+
+
+def test_a_column_of_remarks_is_no_sample(file):
+    table = read_table(file("#OTU ID,A,B,remarks\nx,1,2,checked\ny,3,4,\n"))
+    assert table.to_dict("index") == {"A": {"x": 1, "y": 3}, "B": {"x": 2, "y": 4}}
+
+
+def test_a_single_metaphlan_profile_is_one_sample(file):
+    text = (
+        "#mpa_v30\n#/bin/metaphlan a.fq,b.fq --nproc 2\n#SampleID\tMetaphlan_Analysis\n"
+        "#clade_name\tNCBI_tax_id\trelative_abundance\tadditional_species\n"
+        "k__Bacteria\t2\t100.0\t\nk__Bacteria|p__Firmicutes\t2|1239\t60.0\t\n"
+    )
+    assert read_table(file(text, "S1.txt")).to_dict("index") == {
+        "S1": {"k__Bacteria": 100, "k__Bacteria|p__Firmicutes": 60}
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "lineage"),
+    [
+        (
+            "k__B; p__P; c__; o__; f__; g__Prevotella; s__copri",
+            ("B", "P", "", "", "", "Prevotella", "Prevotella_copri"),
+        ),
+        (
+            "d__B;p__Firmicutes_A;s__Butyricicoccus_A sp0023",
+            ("B", "Firmicutes_A", *[""] * 4, "Butyricicoccus_A_sp0023"),
+        ),
+        ("D_0__B;D_1__[Eubacterium] group;Ambiguous_taxa", ("B", "[Eubacterium]_group")),
+        ("k__B|p__P|c__CFGB1|o__P_unclassified", ("B", "P", "CFGB1")),
+        ("k__Bacteria.p__P.c__sp._1", ("Bacteria", "P", "sp._1")),
+        ("Bacteria(100);Firmicutes(98);", ("Bacteria", "Firmicutes")),
+        ("d__Bacteria;__;__", ("Bacteria",)),
+        ("Unassigned;__;__", ()),
+        ("UNKNOWN", ()),
+    ],
+)
+def test_lineage_spellings(text, lineage):
+    assert named(split(text)) == lineage
+
+
+def test_a_taxonomy_of_another_table_is_refused(tmp_path):
+    table = layouts.write(tmp_path, layouts.qiime2)["table"]
+    with pytest.raises(ValueError, match="lineage for only 0 of the 13"):
+        read_table(table, taxonomy=layouts.write(tmp_path, layouts.dada2)["taxonomy"])
+
+
+def test_archives_past_the_limits_are_refused(file, tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "a", 1
+    book.save(tmp_path / "stray.xlsx")
+    with pytest.raises(ValueError, match="spans over"):
+        read_table(tmp_path / "stray.xlsx")
+    for text in (",".join(map(str, range(300_000))) + "\n", ",".join(map(str, range(10**4))) + "\n1" * 10**5):
+        with pytest.raises(ValueError, match="spans over"):
+            read_table(file(text))
+    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 1000)
+    with zipfile.ZipFile(tmp_path / "large.qza", "w") as archive:
+        archive.writestr("a/data/taxonomy.tsv", CLEAN * 100)
+    for path in (
+        file(gzip.compress(CLEAN.encode() * 100), "a.gz"),
+        tmp_path / "stray.xlsx",
+        tmp_path / "large.qza",
+    ):
+        with pytest.raises(ValueError, match="unpacks to over"):
+            read_table(path)
+
+
+PIECES = [
+    *b',;\t "#|\n\r.-e0_\x00\xff',
+    b"NA",
+    b"1e999",
+    b"#q2:types",
+    b"g__",
+    b"D_99__",
+    b"Total",
+    b"id",
+    b"True",
+]
+
+
+def mutate(content, rng):
+    content = bytearray(content)
+    for _ in range(rng.randint(1, 5)):
+        at, piece = rng.randrange(len(content) + 1), rng.choice(PIECES)
+        other = rng.randrange(len(content) + 1)
+        choices = (b"", bytes([piece]) if isinstance(piece, int) else piece, content[other : other + 40])
+        content[at : at + rng.choice((0, 0, 1, 1, 5, 60))] = rng.choice(choices)
+    return bytes(content)
+
+
+def test_damaged_text_parses_or_is_refused_by_us():
+    lineage = "k__Bacteria; p__[A] b;D_2__c(98)|s__d"
+    samples = [
+        CLEAN,
+        f"# note\n#OTU ID\tA\ttaxonomy\n7\t1.5\t{lineage}\n",
+        '"a";"b"\n"x";1,5;2\n"y";1.000;NA\n',
+    ]
+    rng = random.Random(0)
+    for _ in range(int(os.environ.get("ENDOPY_FUZZ", 500))):
+        assert len(named(split(mutate(lineage.encode(), rng).decode(errors="replace")))) <= 8
+        text = mutate(rng.choice(samples).encode(), rng).decode(errors="replace").replace("\r", "\n")
+        try:
+            assert parse(text, decimal=None, as_text=())[1] in ".,"
+        except ValueError as error:
+            assert type(error) is ValueError
+            assert str(error).startswith(("it ", "a row", "a quote", "the point"))
+
+
+def test_a_damaged_file_gives_a_table_or_a_message_of_ours(tmp_path):
+    samples = []
+    for layout in layouts.LAYOUTS:
+        files = layouts.write(tmp_path / layout.__name__, layout, n=3)
+        samples += [(files, role, files[role].read_bytes()) for role in files if role != "target"]
+    rng = random.Random(0)
+    messages = []
+    for _ in range(int(os.environ.get("ENDOPY_FUZZ", 100))):
+        files, role, content = rng.choice(samples)
+        damaged = files | {role: tmp_path / f"damaged{files[role].suffix}"}
+        damaged[role].write_bytes(mutate(content, rng))
+        try:
+            ids = read_metadata(damaged["metadata"]).index if role == "metadata" else ["001", "002", "003"]
+            if role != "metadata":
+                table = read_table(damaged["table"], taxonomy=damaged.get("taxonomy"), samples=ids)
+                assert not table.attrs or np.isfinite(prepare_taxa(table).data).all(axis=None)
+        except ValueError as error:
+            messages.append(str(error))
+    assert messages
+    ours = ("damaged", "taxonomy", "abundances", "The table", "No taxon")
+    assert not [message for message in messages if not any(word in message for word in ours)]

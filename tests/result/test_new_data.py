@@ -1,0 +1,141 @@
+"""Predictions, validation and the plot of a pair."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+import endopy
+from tests.evidence.studies import flip, normal
+
+
+def cohort(seed, classes=True, rows=600):
+    rng, X = normal(seed, rows, "abcd")
+    gate = (X.a > 0) & (X.b > 0)
+    return X, np.where(flip(rng, gate, 0.05), "ill", "well") if classes else 3.0 * gate + rng.standard_normal(
+        rows
+    )
+
+
+def explain(X, y, classes=True, **options):
+    forest = (RandomForestClassifier if classes else RandomForestRegressor)(10, max_depth=3, random_state=0)
+    return endopy.model2de(forest.fit(X, y), "rf", X, y, **options)
+
+
+def given(conditions, X, y):
+    rules = pd.DataFrame({"condition": conditions, "n": 1})
+    return endopy.model2de(None, data=X, target=y, rules=rules, prune=False, filter=False)
+
+
+def test_predictions_hold_on_new_rows():
+    X, y = cohort(1)
+    de = explain(*cohort(0), class_pos="ill")
+    assert (de.predict(X) == y).mean() > 0.9
+    np.testing.assert_array_equal(de.predict(X[list("dcba")]) == "ill", de.predict_proba(X) > 0.5)
+    X, y = cohort(1, False)
+    de = explain(*cohort(0, False), False)
+    assert np.mean((de.predict(X) - y) ** 2) < 1.3
+    with pytest.raises(ValueError, match="no probabilities"):
+        de.predict_proba(X)
+
+
+def test_rows_that_pass_no_rule():
+    X, y = cohort(0, False)
+    outside = X.a <= 1
+    predicted = given(["X[,1]>1"], X, y).predict(X)
+    np.testing.assert_allclose(predicted[outside], (y[outside].sum() + y.mean()) / (outside.sum() + 1))
+    np.testing.assert_allclose(predicted[~outside], y[~outside].mean(), rtol=0.1)
+    np.testing.assert_allclose(given(["X[,1]>100"], X, y).predict(X), y.mean())
+
+
+def test_labels_keep_their_type():
+    X, _ = cohort(0)
+    assert explain(X, 7 * (X.a > 0)).predict(X).dtype.kind == "i"
+    assert explain(X, X.a > 0).predict(X).dtype == bool
+    assert set(explain(X, np.digitize(X.a, [-0.5, 0.5]), class_pos=2).predict(X)) == {2, "not 2"}
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_validation_agrees_with_scipy(classes):
+    de, (X, y) = explain(*cohort(0, classes), classes, discretize=True), cohort(1, classes, 200)
+    X = X + 0.2
+    values = 1.0 * (y == de.class_pos) if classes else y.to_numpy()
+    frame = de.validate(X, y)
+    assert frame.condition.tolist() == de.rules.condition.tolist()
+    assert frame.replicates.any()
+    for row, inside in zip(frame.itertuples(), de.matches(X).to_numpy().T, strict=True):
+        one, other, side = values[inside], values[~inside], "greater" if row.effect > 0 else "less"
+        support = stats.binomtest(len(one), 200).proportion_ci(method="wilson")
+        assert (row.support_low, row.support_high) == pytest.approx(support)
+        assert row.effect_new == pytest.approx(one.mean() - other.mean())
+        if classes:
+            table = [[part.sum(), len(part) - part.sum()] for part in (one, other)]
+            assert row.p_value == pytest.approx(stats.fisher_exact(table, side).pvalue)
+            assert -1 <= row.effect_low < row.effect_new < row.effect_high <= 1
+        else:
+            assert row.p_value == pytest.approx(
+                stats.ttest_ind(one, other, equal_var=False, alternative=side).pvalue
+            )
+            interval = stats.ttest_ind(one, other, equal_var=False).confidence_interval()
+            assert (row.effect_low, row.effect_high) == pytest.approx(interval)
+
+
+@pytest.mark.filterwarnings("error")
+def test_verdicts():
+    rng, X = normal(0, 2000, "abcd")
+    de = given(["X[,1]>0", "X[,2]>0", "X[,3]>0", "X[,4]>0"], X, X.sum(axis=1))
+    frame = de.validate(X.assign(d=-1.0), X.a - X.b + rng.standard_normal(2000))
+    verdicts = dict(zip(frame.condition.str[0], frame.verdict, strict=True))
+    assert verdicts == {"a": "replicates", "b": "reversed", "c": "weaker", "d": "too few rows"}
+    assert set(de.validate(X[:20], 100 * rng.standard_normal(20)).verdict) == {"inconclusive"}
+    assert given(["X[,1]>100"], X, X.a).validate(X, X.a).empty
+
+
+def test_validation_counts_subjects_once():
+    de, (X, y) = explain(*cohort(0), discretize=True), cohort(1, rows=80)
+    who = np.repeat(np.arange(80), 10)
+    once, naive, fair = (
+        de.validate(X, y),
+        de.validate(X.iloc[who], y[who]),
+        de.validate(X.iloc[who], y[who], groups=who),
+    )
+    widths = [(frame.effect_high - frame.effect_low).median() for frame in (once, naive, fair)]
+    assert widths[1] < widths[0] / 2 < widths[2] < 2 * widths[0]
+    np.testing.assert_allclose(fair.support_low, once.support_low)
+
+
+def test_validation_refuses_bad_targets():
+    X, y = cohort(0)
+    de = explain(X, y)
+    for target, message in [(["ill"] * 600, "does not vary"), (y[:5], "5 values"), (["sick"] * 600, "sick")]:
+        with pytest.raises(ValueError, match=message):
+            de.validate(X, target)
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_the_plot_shows_the_cells(classes):
+    X, y = cohort(0, classes)
+    de = explain(X.rename(columns={"a": r"$\a$"}), y, classes, discretize=True)
+    row = de.interactions.iloc[0]
+    ax = de.plot_interaction("b__High", r"$\a$")
+    ax.figure.canvas.draw()
+    drawn = [bars.lines[0].get_ydata() for bars in ax.containers]
+    np.testing.assert_allclose(
+        np.array(drawn, float), [[row.mean_00, row.mean_01], [row.mean_10, row.mean_11]]
+    )
+    assert (ax.get_xlabel(), "Supported" in ax.get_title("left")) == ("b", True)
+    assert de.plot_interaction("b", r"$\a$", ax=ax) is ax
+
+
+def test_the_plot_explains_what_it_cannot_draw():
+    X, y = cohort(0)
+    de = given(["X[,1]>0 & X[,2]>0", "X[,3]>0"], X.assign(b=X.a), y)
+    for x, other, message in [
+        ("a", "a", "both 'a'"),
+        ("a", "cc", "Did you mean 'c'"),
+        ("a", "c", "No branch"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            de.plot_interaction(x, other)
+    assert "could not be tested" in de.plot_interaction("a", "b").texts[0].get_text()
