@@ -19,7 +19,7 @@ def compare(model: object, X: pd.DataFrame, y: object) -> dict[str, float]:
         ours = endopy.model2de(model, "rf", X, y)
     with patch.object(prune, "_LEAST_BUDGET", 1 << 60), patch.object(prune, "_MOST_BUDGET", 1 << 60):
         exact = endopy.model2de(model, "rf", X, y)
-    found = {"rules over budget": ours.settings["over_budget"] / ours.prepared.ruleset.rules.size}
+    found = {"rules over budget": ours.settings["over_budget"] / ours._content.prepared.ruleset.rules.size}
     for name, key in ("nodes", "var"), ("edges", ["x", "y"]):
         a, b = (getattr(de, name).set_index(key)["importance"] for de in (ours, exact))
         found[f"{name}: importance moved"] = a.sub(b, fill_value=0).abs().sum() / b.sum()

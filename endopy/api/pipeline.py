@@ -8,13 +8,15 @@ import pandas as pd
 
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.workers import Progress, Workers
-from endopy.method.analysis import alone, analyse, build_network, check_taxa
-from endopy.method.inputs import Inputs, read_inputs
-from endopy.method.options import arguments_of, checked, names_its_options
+from endopy.method.analysis import alone, analyse, build_network
+from endopy.method.inputs import Given, read_inputs
+from endopy.method.keywords import arguments_of, names_its_options
+from endopy.method.options import Options, Preparing, Running, Scoring
 from endopy.method.prepare import Prepared, prepare
 from endopy.method.steps.dummies import DummyVar
 from endopy.method.steps.sample import Sample
-from endopy.result.ensemble import ClassEnsembles, DecisionEnsemble, advice
+from endopy.result.content import Content, advice
+from endopy.result.ensemble import ClassEnsembles, DecisionEnsemble
 
 
 @names_its_options
@@ -24,23 +26,23 @@ def model2de(
     data: Any = None,
     target: Any = None,
     *,
-    ntree: int | str = "all",
-    maxdepth: int | None = None,
+    ntree: int | str = Preparing.ntree,
+    maxdepth: int | None = Preparing.maxdepth,
     class_pos: Hashable | None = None,
     dummy_var: DummyVar | None = None,
-    discretize: bool = False,
-    k: int = 2,
-    mode: str = "data",
-    prune: bool = True,
-    max_decay: float = 0.05,
-    type_decay: int = 2,
+    discretize: bool = Preparing.discretize,
+    k: int = Preparing.k,
+    mode: str = Preparing.mode,
+    prune: bool = Scoring.prune,
+    max_decay: float = Scoring.max_decay,
+    type_decay: int = Scoring.type_decay,
     aggregate_taxa: bool | str = False,
     taxa: pd.DataFrame | None = None,
-    filter: bool = True,
-    min_imp: float = 0.7,
+    filter: bool = Scoring.filter,
+    min_imp: float = Scoring.min_imp,
     rules: pd.DataFrame | None = None,
     groups: Any = None,
-    light: bool = False,
+    light: bool = Scoring.light,
     n_jobs: int | None = None,
     progress: Progress = "auto",
     compat: bool = False,
@@ -118,8 +120,22 @@ def model2de(
     >>> de.features["feature"].iloc[0]
     'flavanoids'
     """
-    inputs, workers = _start(**locals())
-    return explain(prepare(inputs), taxa, workers)
+    options = Options(
+        compat=compat,
+        aggregate_taxa=aggregate_taxa,
+        preparing=Preparing(ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode),
+        scoring=Scoring(
+            prune=prune,
+            max_decay=max_decay,
+            type_decay=type_decay,
+            filter=filter,
+            min_imp=min_imp,
+            light=light,
+        ),
+    )
+    workers = Running(n_jobs=n_jobs, progress=progress).workers()
+    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups)
+    return explain(prepare(read_inputs(given, options, taxa)), taxa, workers)
 
 
 def model2de_classes(
@@ -137,60 +153,34 @@ def model2de_classes(
     if options.get("class_pos") is not None:
         raise InputTypeError("model2de_classes explains every class. For one class_pos, use model2de.")
     arguments = arguments_of(model2de, model, model_type, data, target, **options)
-    inputs, workers = _start(**arguments)
+    workers, taxa = Running.among(arguments).workers(), arguments["taxa"]
+    inputs = read_inputs(Given.among(arguments), Options.of_settings(arguments | {"model": None}), taxa)
     if inputs.target.regression:
         raise InputError("This is a regression, which has no classes. Use model2de.")
     prepared = prepare(inputs)
     return ClassEnsembles(
-        (label, explain(replace(prepared, target=inputs.target.of_class(label)), arguments["taxa"], workers))
+        (label, explain(replace(prepared, target=inputs.target.of_class(label)), taxa, workers))
         for label in inputs.target.classes
     )
 
 
 def explain(prepared: Prepared, taxa: pd.DataFrame | None, workers: Workers) -> DecisionEnsemble:
     """Steps 5 to 9 on all rows."""
-    settings = prepared.settings
+    options = prepared.options
+    assert options.scoring
     sample = Sample(prepared.index, prepared.target.y, prepared.target.regression, workers=workers)
-    outcome, pruned = analyse(sample, prepared.ruleset.rules, settings, prepared.choices)
+    outcome, pruned = analyse(sample, prepared.ruleset.rules, options.scoring, prepared.choices)
     scored = outcome.scored
     samples = alone(sample, scored.rules)
-    network = build_network(prepared, scored.rules, scored.imp * scored.rules.n, samples, settings, taxa)
-    return DecisionEnsemble(
+    network = build_network(prepared, scored.rules, scored.imp * scored.rules.n, samples, options, taxa)
+    content = Content(
         prepared=prepared,
         kept=scored.rules,
         measures=scored.columns(),
         network=network,
-        settings={**settings, "over_budget": outcome.over_budget},
+        options=options,
+        over_budget=outcome.over_budget,
         notes=[*prepared.notes, *advice(prepared, scored.rules, network, outcome.over_budget)],
-        pruned=None if settings["light"] else pruned,
+        pruned=None if options.light else pruned,
     )
-
-
-def _start(
-    model: Any,
-    model_type: str | None,
-    data: Any,
-    target: Any,
-    class_pos: Hashable | None,
-    dummy_var: DummyVar | None,
-    rules: pd.DataFrame | None,
-    groups: Any,
-    taxa: pd.DataFrame | None,
-    n_jobs: int | None,
-    progress: Progress,
-    **options: Any,
-) -> tuple[Inputs, Workers]:
-    settings, workers = checked(**options), Workers(**checked(n_jobs=n_jobs, progress=progress))
-    inputs = read_inputs(
-        model,
-        model_type,
-        data,
-        target,
-        settings,
-        class_pos=class_pos,
-        dummy_var=dummy_var,
-        rules=rules,
-        groups=groups,
-    )
-    check_taxa(settings, taxa, inputs.table)
-    return inputs, workers
+    return DecisionEnsemble(content)

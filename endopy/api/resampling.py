@@ -1,7 +1,7 @@
 """Step 10, first half: the rules are prepared once, then pruned and scored on many resamples."""
 
 import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -13,14 +13,16 @@ from endopy._utils.errors import InputError
 from endopy._utils.workers import Progress, Workers
 from endopy.method.analysis import Outcome, analyse
 from endopy.method.compat import Choices, choices
-from endopy.method.inputs import Inputs, read_inputs
-from endopy.method.options import checked, names_its_options
+from endopy.method.inputs import Given, Inputs, read_inputs
+from endopy.method.keywords import names_its_options
+from endopy.method.options import Drawing, Options, Preparing, Running, Scoring
 from endopy.method.partitions import count_rows, draw_partitions
 from endopy.method.prepare import prepare
 from endopy.method.steps.dummies import DummyVar
 from endopy.method.steps.measure import measure
 from endopy.method.steps.sample import Sample
-from endopy.result.runs import Runs, as_runs
+from endopy.result.content import Resamples
+from endopy.result.runs import Runs, resamples_of
 from endopy.rules.rows import RowIndex
 from endopy.rules.ruleset import Rules
 
@@ -32,27 +34,27 @@ def model2de_resampling(
     data: Any = None,
     target: Any = None,
     *,
-    times: int = 10,
-    p: float = 0.5,
+    times: int = Drawing.times,
+    p: float = Drawing.p,
     sample_weight: Any = None,
     groups: Any = None,
-    seed: int | None = 0,
+    seed: int | None = Drawing.seed,
     partitions: Sequence[Sequence[int]] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
-    ntree: int | str = "all",
-    maxdepth: int | None = None,
+    ntree: int | str = Preparing.ntree,
+    maxdepth: int | None = Preparing.maxdepth,
     class_pos: Hashable | None = None,
     dummy_var: DummyVar | None = None,
     discretize: bool = True,
-    k: int = 2,
-    mode: str = "data",
-    prune: bool = True,
-    max_decay: float = 0.05,
-    type_decay: int = 2,
-    filter: bool = True,
+    k: int = Preparing.k,
+    mode: str = Preparing.mode,
+    prune: bool = Scoring.prune,
+    max_decay: float = Scoring.max_decay,
+    type_decay: int = Scoring.type_decay,
+    filter: bool = Scoring.filter,
     min_imp: float | None = None,
     rules: pd.DataFrame | None = None,
-    light: bool = False,
+    light: bool = Scoring.light,
     n_jobs: int | None = None,
     progress: Progress = "auto",
     compat: bool = False,
@@ -86,37 +88,22 @@ def model2de_resampling(
     -------
     Runs
     """
-    workers = Workers(**checked(n_jobs=n_jobs, progress=progress))
-    analysis = _analysis(
-        prune,
-        max_decay,
-        type_decay,
-        filter,
-        light,
-        choices(compat).resampling_min_imp if min_imp is None else min_imp,
-    )
-    runs = pre_cluster(
-        model,
-        model_type,
-        data,
-        target,
-        times=times,
-        p=p,
-        sample_weight=sample_weight,
-        groups=groups,
-        seed=seed,
-        partitions=partitions,
-        ntree=ntree,
-        maxdepth=maxdepth,
-        class_pos=class_pos,
-        dummy_var=dummy_var,
-        discretize=discretize,
-        k=k,
-        mode=mode,
-        rules=rules,
+    workers = Running(n_jobs=n_jobs, progress=progress).workers()
+    options = Options(
         compat=compat,
+        preparing=Preparing(ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode),
+        scoring=Scoring(
+            prune=prune,
+            max_decay=max_decay,
+            type_decay=type_decay,
+            filter=filter,
+            light=light,
+            min_imp=choices(compat).resampling_min_imp if min_imp is None else min_imp,
+        ),
+        drawing=Drawing(times=times, p=p, seed=seed),
     )
-    runs.settings |= analysis
+    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups)
+    runs = _plan(read_inputs(given, options), sample_weight, partitions)
     keep = None
     if checkpoint is not None:
         from endopy.result.checkpoint import Checkpoint
@@ -133,7 +120,7 @@ def model2de_resampling(
                 keep.write(number, outcome)
     finally:
         job.workers.stopped = True
-    return runs
+    return Runs(runs)
 
 
 @names_its_options
@@ -143,19 +130,19 @@ def pre_cluster(
     data: Any = None,
     target: Any = None,
     *,
-    times: int = 10,
-    p: float = 0.5,
+    times: int = Drawing.times,
+    p: float = Drawing.p,
     sample_weight: Any = None,
     groups: Any = None,
-    seed: int | None = 0,
+    seed: int | None = Drawing.seed,
     partitions: Sequence[Sequence[int]] | None = None,
-    ntree: int | str = "all",
-    maxdepth: int | None = None,
+    ntree: int | str = Preparing.ntree,
+    maxdepth: int | None = Preparing.maxdepth,
     class_pos: Hashable | None = None,
     dummy_var: DummyVar | None = None,
     discretize: bool = False,
-    k: int = 2,
-    mode: str = "data",
+    k: int = Preparing.k,
+    mode: str = Preparing.mode,
     rules: pd.DataFrame | None = None,
     compat: bool = False,
 ) -> Runs:
@@ -168,19 +155,13 @@ def pre_cluster(
     Runs
         The plan, with no resample run. Save it for the jobs to load.
     """
-    settings = checked(ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode, compat=compat)
-    inputs = read_inputs(
-        model,
-        model_type,
-        data,
-        target,
-        settings,
-        class_pos=class_pos,
-        dummy_var=dummy_var,
-        rules=rules,
-        groups=groups,
+    options = Options(
+        compat=compat,
+        preparing=Preparing(ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode),
+        drawing=Drawing(times=times, p=p, seed=seed),
     )
-    return _plan(inputs, times, p, sample_weight, seed, partitions)
+    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups)
+    return Runs(_plan(read_inputs(given, options), sample_weight, partitions))
 
 
 @names_its_options
@@ -188,12 +169,12 @@ def model2de_cluster(
     plan: Runs | str | os.PathLike[str],
     partition: int | Sequence[int],
     *,
-    prune: bool = True,
-    max_decay: float = 0.05,
-    type_decay: int = 2,
-    filter: bool = True,
+    prune: bool = Scoring.prune,
+    max_decay: float = Scoring.max_decay,
+    type_decay: int = Scoring.type_decay,
+    filter: bool = Scoring.filter,
     min_imp: float | None = None,
-    light: bool = False,
+    light: bool = Scoring.light,
     n_jobs: int | None = None,
     progress: Progress = "auto",
 ) -> Runs:
@@ -213,47 +194,37 @@ def model2de_cluster(
     Runs
         A piece. `stability_selection` takes a list of pieces, or of the files they were saved to.
     """
-    workers, plan = Workers(**checked(n_jobs=n_jobs, progress=progress)), as_runs(plan)
-    min_imp = plan.prepared.choices.cluster_min_imp if min_imp is None else min_imp
-    piece = replace(
-        plan, settings=plan.settings | _analysis(prune, max_decay, type_decay, filter, light, min_imp)
+    workers, planned = Running(n_jobs=n_jobs, progress=progress).workers(), resamples_of(plan)
+    min_imp = planned.prepared.choices.cluster_min_imp if min_imp is None else min_imp
+    scoring = Scoring(
+        prune=prune, max_decay=max_decay, type_decay=type_decay, filter=filter, min_imp=min_imp, light=light
     )
+    piece, copies = replace(planned, options=replace(planned.options, scoring=scoring)), planned.copies
     if isinstance(partition, Integral):
-        numbers = [int(partition)] if 0 <= int(partition) < len(plan.copies) else []
+        numbers = [int(partition)] if 0 <= int(partition) < len(copies) else []
     else:
-        numbers = np.flatnonzero(
-            (plan.copies == count_rows([partition], plan.copies.shape[1])).all(axis=1)
-        ).tolist()
+        numbers = np.flatnonzero((copies == count_rows([partition], copies.shape[1])).all(axis=1)).tolist()
     if not numbers:
         raise InputError(
-            f"partition must be a number from 0 to {len(plan.copies) - 1}, or one of plan.partitions."
+            f"partition must be a number from 0 to {len(copies) - 1}, or one of plan.partitions."
         )
-    outcome = _run(replace(_Job.of(piece), workers=workers), plan.copies[numbers[0]])
-    return replace(piece, outcomes=dict.fromkeys(numbers, outcome))
+    outcome = _run(replace(_Job.of(piece), workers=workers), copies[numbers[0]])
+    return Runs(replace(piece, outcomes=dict.fromkeys(numbers, outcome)))
 
 
-def _analysis(
-    prune: bool, max_decay: float, type_decay: int, filter: bool, light: bool, min_imp: float
-) -> dict[str, Any]:
-    return checked(**locals())
-
-
-def _plan(
-    inputs: Inputs, times: int, p: float, sample_weight: Any, seed: int | None, partitions: Any
-) -> Runs:
-    drawing = checked(times=times, p=p, seed=seed)
+def _plan(inputs: Inputs, sample_weight: Any, partitions: Any) -> Resamples:
+    drawing = inputs.options.drawing
+    assert drawing
     if partitions is not None:
         if sample_weight is not None:
             raise InputError("sample_weight decides how rows are drawn, so it cannot go with partitions.")
         copies = count_rows(partitions, inputs.table.n_rows)
-        drawing = {"times": len(copies), "p": float(copies.sum() / copies.size), "seed": None}
+        drawing = Drawing(times=len(copies), p=min(1.0, float(copies.sum() / copies.size)), seed=None)
     else:
-        if seed is None:
-            drawing["seed"] = int(np.random.default_rng().integers(1 << 32))
-        copies = draw_partitions(inputs, sample_weight, **drawing)
-        drawing["weighted"] = sample_weight is not None
-    prepared = prepare(inputs)
-    return Runs(prepared, {**prepared.settings, **drawing}, copies)
+        seed = int(np.random.default_rng().integers(1 << 32)) if drawing.seed is None else drawing.seed
+        drawing = replace(drawing, seed=seed, weighted=sample_weight is not None)
+        copies = draw_partitions(inputs, sample_weight, drawing.times, drawing.p, seed)
+    return Resamples(prepare(inputs), replace(inputs.options, drawing=drawing), copies)
 
 
 @dataclass(frozen=True, eq=False)
@@ -264,20 +235,21 @@ class _Job:
     rules: Rules
     y: np.ndarray
     regression: bool
-    settings: Mapping[str, Any]
+    scoring: Scoring
     choices: Choices
     workers: Workers
 
     @classmethod
-    def of(cls, runs: Runs) -> "_Job":
+    def of(cls, runs: Resamples) -> "_Job":
         prepared, target, rules = runs.prepared, runs.prepared.target, runs.prepared.ruleset.rules
         held = measure(Sample(prepared.index, target.y, target.regression), rules).rows
+        assert runs.options.scoring
         return cls(
             prepared.index,
             rules if held.all() else rules.take(np.flatnonzero(held)),
             target.y,
             target.regression,
-            runs.settings,
+            runs.options.scoring,
             prepared.choices,
             Workers(),
         )
@@ -290,4 +262,4 @@ class _Job:
 def _run(job: _Job, copies: np.ndarray) -> Outcome | None:
     """One resample, or None if its target does not vary."""
     sample = Sample(job.index, job.y, job.regression, copies, job.workers)
-    return analyse(sample, job.rules, job.settings, job.choices)[0] if sample.variance else None
+    return analyse(sample, job.rules, job.scoring, job.choices)[0] if sample.variance else None

@@ -9,15 +9,18 @@ import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import InputError
-from endopy.method.analysis import Outcome, build_network, check_taxa
-from endopy.method.options import checked, names_its_options
+from endopy.method.analysis import Outcome, build_network
+from endopy.method.inputs import check_taxa
+from endopy.method.keywords import names_its_options
+from endopy.method.options import Selecting, checked
 from endopy.method.steps.measure import measure_resamples
 from endopy.method.steps.score import Scored, ranking
 from endopy.method.steps.sums import mean_and_sd
 from endopy.method.steps.terms import Samples
-from endopy.result.ensemble import DecisionEnsemble, advice
+from endopy.result.content import Content, Resamples, advice
+from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.fingerprint import differences, fingerprint
-from endopy.result.runs import Runs, as_runs
+from endopy.result.runs import Runs, resamples_of
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.merge import find_rules, merge_with_places
 from endopy.rules.ruleset import Rules
@@ -31,8 +34,8 @@ _SLACK = 1e-9
 @names_its_options
 def stability_selection(
     runs: RunsLike,
-    alpha_error: float = 1,
-    pi_thr: float = 0.7,
+    alpha_error: float = Selecting.alpha_error,
+    pi_thr: float = Selecting.pi_thr,
     aggregate_taxa: bool | str = False,
     taxa: pd.DataFrame | None = None,
 ) -> DecisionEnsemble:
@@ -57,24 +60,22 @@ def stability_selection(
     DecisionEnsemble
         Its tables hold means over resamples, with their spread in the columns that end in `_sd`.
     """
-    options = checked(alpha_error=alpha_error, pi_thr=pi_thr, aggregate_taxa=aggregate_taxa)
-    runs = gather(runs)
-    prepared = runs.prepared
-    check_taxa(options, taxa, prepared.ruleset.table)
-    alphas = sorted({*_ALPHAS, options["alpha_error"]})
-    votes = Votes.of(list(runs.outcomes.values()), pi_thr, alphas[-1])
+    selecting = Selecting(alpha_error=alpha_error, pi_thr=pi_thr)
+    resamples = _gathered(runs)
+    prepared, outcomes = resamples.prepared, list(resamples.outcomes.values())
+    assert resamples.options.drawing
+    drawing = replace(resamples.options.drawing, times=len(outcomes))
+    options = replace(resamples.options, aggregate_taxa=aggregate_taxa, drawing=drawing, selecting=selecting)
+    check_taxa(aggregate_taxa, taxa, prepared.ruleset.table)
+    alphas = sorted({*_ALPHAS, selecting.alpha_error})
+    votes = Votes.of(outcomes, pi_thr, alphas[-1])
     selected, summary = votes.summary(alpha_error)
     stable = ranking(selected, summary["imp"] * summary["n"], np.flatnonzero(summary["inN"] >= votes.needed))
     rules, measures = selected.take(stable), {name: values[stable] for name, values in summary.items()}
 
-    over_budget = sum(outcome.over_budget for outcome in runs.outcomes.values() if outcome)
-    settings = (
-        runs.settings
-        | options
-        | {"times": len(runs.outcomes), "q": votes.q(alpha_error), "over_budget": over_budget}
-    )
+    over_budget = sum(outcome.over_budget for outcome in outcomes if outcome)
     network = build_network(
-        prepared, rules, measures["imp"] * measures["n"], _samples(runs, rules), settings, taxa
+        prepared, rules, measures["imp"] * measures["n"], _samples(resamples, rules), options, taxa
     )
     notes = advice(prepared, rules, network, over_budget)
     if selected.size and not rules.size:
@@ -82,23 +83,26 @@ def stability_selection(
             f"No rule is stable at alpha_error={alpha_error:g}. See what a higher one gives with evaluate_alpha."
         )
     by_votes = np.lexsort([-summary["imp"], -summary["inN"]])
-    return DecisionEnsemble(
+    content = Content(
         prepared=prepared,
         kept=rules,
         measures=measures,
         network=network,
-        settings=settings,
-        notes=[*prepared.notes, *notes, *_unused_resamples(runs)],
+        options=options,
+        q=votes.q(alpha_error),
+        over_budget=over_budget,
+        notes=[*prepared.notes, *notes, *_unused_resamples(resamples)],
         selected=(selected.take(by_votes), {name: values[by_votes] for name, values in summary.items()}),
-        alphas=_alpha_table(runs, votes, alphas),
+        alphas=_alpha_table(resamples, votes, alphas),
     )
+    return DecisionEnsemble(content)
 
 
 @names_its_options
 def evaluate_alpha(
     runs: RunsLike,
     alphas: Sequence[float] = _ALPHAS,
-    pi_thr: float = 0.7,
+    pi_thr: float = Selecting.pi_thr,
     aggregate_taxa: bool | str = False,
     taxa: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
@@ -118,20 +122,24 @@ def evaluate_alpha(
     DataFrame
         `alpha`, `n_dec` (stable rules) and `n_samp` (rows that pass at least one).
     """
-    options = checked(pi_thr=pi_thr, aggregate_taxa=aggregate_taxa)
+    checked(pi_thr=pi_thr, aggregate_taxa=aggregate_taxa)
     alphas = [checked(alpha_error=alpha)["alpha_error"] for alpha in np.ravel(alphas)]
     if not alphas:
         raise InputError("alphas is empty. Give the values of alpha_error to try.")
-    runs = gather(runs)
-    check_taxa(options, taxa, runs.prepared.ruleset.table)
-    return _alpha_table(runs, Votes.of(list(runs.outcomes.values()), pi_thr, max(alphas)), alphas)
+    resamples = _gathered(runs)
+    check_taxa(aggregate_taxa, taxa, resamples.prepared.ruleset.table)
+    return _alpha_table(resamples, Votes.of(list(resamples.outcomes.values()), pi_thr, max(alphas)), alphas)
 
 
 def gather(pieces: RunsLike) -> Runs:
     """Join the pieces that `model2de_cluster` made from one plan, or the files that they were saved to."""
+    return Runs(_gathered(pieces))
+
+
+def _gathered(pieces: RunsLike) -> Resamples:
     several = isinstance(pieces, Iterable) and not isinstance(pieces, str)
     whole, expected = None, {}
-    for piece in map(as_runs, pieces if several else [pieces]):  # type: ignore[arg-type]
+    for piece in map(resamples_of, pieces if several else [pieces]):  # type: ignore[arg-type]
         if whole is None:
             whole = replace(piece, outcomes={})
             expected = fingerprint(piece) if several else {}
@@ -196,7 +204,7 @@ def _q(scale: float, alpha: float) -> float:
     return max(1.0, float(np.sqrt(scale * alpha)))
 
 
-def _alpha_table(runs: Runs, votes: Votes, alphas: Sequence[float]) -> pd.DataFrame:
+def _alpha_table(runs: Resamples, votes: Votes, alphas: Sequence[float]) -> pd.DataFrame:
     rows = runs.copies.shape[1]
     stable = np.array([votes.stable(alpha) for alpha in alphas])
     ever = np.flatnonzero(stable.any(axis=0))
@@ -209,7 +217,7 @@ def _alpha_table(runs: Runs, votes: Votes, alphas: Sequence[float]) -> pd.DataFr
     return table
 
 
-def _samples(runs: Runs, stable: Rules) -> Samples:
+def _samples(runs: Resamples, stable: Rules) -> Samples:
     """The resamples, each with the stable rules that passed its filter."""
     holds = np.zeros((len(runs.outcomes), stable.size), bool)
     outcomes = runs.outcomes.values()
@@ -224,7 +232,7 @@ def _samples(runs: Runs, stable: Rules) -> Samples:
     )
 
 
-def _unused_resamples(runs: Runs) -> list[str]:
+def _unused_resamples(runs: Resamples) -> list[str]:
     outcomes: list[Any] = list(runs.outcomes.values())
     counts = {
         "were not among the pieces, and are left out": len(runs.copies) - len(outcomes),

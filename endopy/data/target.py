@@ -27,6 +27,10 @@ class Target:
     def regression(self) -> bool:
         return not self.classes
 
+    @property
+    def task(self) -> str:
+        return "regression" if self.regression else "classification"
+
     @cached_property
     def y(self) -> np.ndarray:
         """The number itself, or 1 for `class_pos` and 0 for the rest."""

@@ -1,20 +1,19 @@
 """Steps 5 to 9 and 11: from prepared rules and rows to scored rules and a network."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from endopy.data.table import Table
 from endopy.method.compat import Choices
+from endopy.method.options import Options, Scoring
 from endopy.method.prepare import Prepared
 from endopy.method.steps.measure import measure
 from endopy.method.steps.prune import prune
 from endopy.method.steps.sample import Sample
 from endopy.method.steps.score import Scored, important, ranking, score
 from endopy.method.steps.sums import sum_terms
-from endopy.method.steps.taxa import aggregate_taxa, read_lineages
+from endopy.method.steps.taxa import aggregate_taxa
 from endopy.method.steps.terms import NodeTerms, Samples, node_terms
 from endopy.rules.ruleset import Rules
 from endopy.rules.variables import Variable
@@ -37,16 +36,14 @@ class Network(NamedTuple):
     new_features: pd.DataFrame | None
 
 
-def analyse(
-    sample: Sample, rules: Rules, settings: Mapping[str, Any], choices: Choices
-) -> tuple[Outcome, Rules]:
+def analyse(sample: Sample, rules: Rules, scoring: Scoring, choices: Choices) -> tuple[Outcome, Rules]:
     """Steps 5 to 8 on one sample. Also gives the rules as they were after pruning."""
     over_budget = 0
-    if settings["prune"]:
-        rules, over_budget = prune(sample, rules, settings["max_decay"], settings["type_decay"], choices)
+    if scoring.prune:
+        rules, over_budget = prune(sample, rules, scoring.max_decay, scoring.type_decay, choices)
     scored = score(sample, rules)
     imp, n = scored.imp, scored.rules.n
-    kept = important(imp, n, settings["min_imp"]) if settings["filter"] else None
+    kept = important(imp, n, scoring.min_imp) if scoring.filter else None
     return Outcome(scored.take(ranking(scored.rules, imp * n, kept)), len(n), over_budget), scored.rules
 
 
@@ -55,13 +52,13 @@ def build_network(
     rules: Rules,
     weight: np.ndarray,
     samples: Samples,
-    settings: Mapping[str, Any],
+    options: Options,
     taxa: pd.DataFrame | None,
 ) -> Network:
-    """Step 9 for `rules`, with their taxa aggregated if `settings` ask for it."""
+    """Step 9 for `rules`, with their taxa aggregated if `options` ask for it."""
     variables = prepared.variables
     terms = node_terms(samples, prepared.holding(rules), variables.of_test, prepared.choices)
-    return sum_network(terms, weight, variables.all, settings, taxa, prepared.choices)
+    return sum_network(terms, weight, variables.all, options, taxa)
 
 
 def alone(sample: Sample, rules: Rules) -> Samples:
@@ -74,13 +71,12 @@ def sum_network(
     terms: NodeTerms,
     weight: np.ndarray,
     variables: list[Variable],
-    settings: Mapping[str, Any],
+    options: Options,
     taxa: pd.DataFrame | None,
-    choices: Choices,
 ) -> Network:
     """The network that `terms` add up to."""
     new_features = None
-    if kind := settings["aggregate_taxa"]:
+    if kind := options.aggregate_taxa:
         used, place = np.unique(terms.variable, return_inverse=True)
         features = [variables[i].feature for i in used.tolist()]
         weights = (
@@ -90,9 +86,10 @@ def sum_network(
         )
         every = {variable.feature for variable in variables}
         new_features = aggregate_taxa(taxa, every, weights, type="coarse" if kind is True else kind)
-    resampled = "times" in settings
-    nodes, edges = sum_terms(terms, weight, variables, renaming(new_features), choices, resampled)
-    return Network(nodes, edges, None if settings["light"] else terms, new_features)
+    nodes, edges = sum_terms(
+        terms, weight, variables, renaming(new_features), options.choices, options.resampled
+    )
+    return Network(nodes, edges, None if options.light else terms, new_features)
 
 
 def renaming(new_features: pd.DataFrame | None) -> dict[str, str]:
@@ -102,9 +99,3 @@ def renaming(new_features: pd.DataFrame | None) -> dict[str, str]:
         if new_features is None
         else dict(zip(new_features["Feature"], new_features["newFeature"], strict=True))
     )
-
-
-def check_taxa(settings: Mapping[str, Any], taxa: pd.DataFrame | None, table: Table) -> None:
-    """Refuse a `taxa` table that aggregation could not use."""
-    if settings["aggregate_taxa"]:
-        read_lineages(taxa, {*table.names, *(name.rpartition("__")[0] for name in table.names)})

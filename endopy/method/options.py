@@ -1,22 +1,34 @@
-"""The options of the public functions: what each may be, and what endoR calls it."""
+"""The options of the method. Each one's default and range stands here, for every interface."""
 
-import difflib
-import functools
-import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from endopy._utils import limits
-from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.errors import InputError
+from endopy._utils.workers import Workers
+from endopy.method.compat import Choices, choices
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-_Rule = tuple[str, Callable[[Any], bool]]
+class Range(NamedTuple):
+    """The values that an option may take, in words and as a test. If `whole`, 3.0 becomes 3."""
+
+    words: str
+    holds: Callable[[Any], bool]
+    whole: bool = False
+
+    def checked(self, name: str, given: Any) -> Any:
+        """`given` as a plain Python value."""
+        value = given.item() if isinstance(given, np.generic) else given
+        if not (value is None or isinstance(value, str | Real)) or not self.holds(value):
+            raise InputError(f"{name} must be {self.words}; got {given!r}.")
+        if self.whole and isinstance(value, Real) and not isinstance(value, Integral):
+            return None if value == math.inf else math.floor(value)
+        return value
 
 
 def _number(value: Any) -> bool:
@@ -27,79 +39,164 @@ def _whole(value: Any, least: float, most: float = math.inf) -> bool:
     return _number(value) and math.isfinite(value) and value == int(value) and least <= value <= most
 
 
-_SWITCH: _Rule = ("True or False", lambda v: isinstance(v, bool))
-_RULES: dict[str, _Rule] = {
-    "ntree": ('"all" or a whole number from 1', lambda v: v == "all" or _whole(v, 1)),
-    "maxdepth": ("None or a whole number from 1", lambda v: v is None or v == math.inf or _whole(v, 1)),
-    "k": (f"a whole number from 2 to {limits.LEVELS}", lambda v: _whole(v, 2, limits.LEVELS)),
-    "mode": ('"data" or "model"', lambda v: v in ("data", "model")),
-    "max_decay": ("a number", _number),
-    "type_decay": ("1 (absolute) or 2 (relative)", lambda v: _whole(v, 1, 2)),
-    "min_imp": ("a number from 0 to 1", lambda v: _number(v) and 0 <= v <= 1),
-    "aggregate_taxa": (
-        'True, False, "coarse", "fine" or "both"',
-        lambda v: v in (True, False, "coarse", "fine", "both"),
-    ),
-    "n_jobs": (
+def _option(default: Any, words: str, holds: Callable[[Any], bool], whole: bool = False) -> Any:
+    return field(default=default, metadata={"range": Range(words, holds, whole)})
+
+
+def _switch(default: bool) -> Any:
+    return _option(default, "True or False", lambda v: isinstance(v, bool))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Checked:
+    """Options that are in range, or else are refused when they are made."""
+
+    def __post_init__(self) -> None:
+        for own in fields(self):
+            if "range" in own.metadata:
+                value = own.metadata["range"].checked(own.name, getattr(self, own.name))
+                object.__setattr__(self, own.name, value)
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        """From those of `values` that are its options."""
+        return cls(**{own.name: values[own.name] for own in fields(cls) if own.name in values})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparing(_Checked):
+    """Steps 1 to 4: which branches become rules, and how numbers are cut into levels."""
+
+    ntree: int | str = _option(
+        "all", '"all" or a whole number from 1', lambda v: v == "all" or _whole(v, 1), True
+    )
+    maxdepth: int | None = _option(
+        None, "None or a whole number from 1", lambda v: v is None or v == math.inf or _whole(v, 1), True
+    )
+    discretize: bool = _switch(False)
+    k: int = _option(
+        2, f"a whole number from 2 to {limits.LEVELS}", lambda v: _whole(v, 2, limits.LEVELS), True
+    )
+    mode: str = _option("data", '"data" or "model"', lambda v: v in ("data", "model"))
+
+    @property
+    def trees(self) -> int | None:
+        """How many trees are used, or None for all."""
+        return None if isinstance(self.ntree, str) else self.ntree
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring(_Checked):
+    """Steps 5 to 8: how rules are pruned and filtered."""
+
+    prune: bool = _switch(True)
+    max_decay: float = _option(0.05, "a number", _number)
+    type_decay: int = _option(2, "1 (absolute) or 2 (relative)", lambda v: _whole(v, 1, 2), True)
+    filter: bool = _switch(True)
+    min_imp: float = _option(0.7, "a number from 0 to 1", lambda v: _number(v) and 0 <= v <= 1)
+    light: bool = _switch(False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drawing(_Checked):
+    """Step 10: the resamples. Once they are drawn, `seed` is None only if the user gave the partitions."""
+
+    times: int = _option(
+        10, f"a whole number from 1 to {limits.RESAMPLES:,}", lambda v: _whole(v, 1, limits.RESAMPLES), True
+    )
+    p: float = _option(0.5, "a number above 0, up to 1", lambda v: _number(v) and 0 < v <= 1)
+    seed: int | None = _option(0, "None or a whole number from 0", lambda v: v is None or _whole(v, 0), True)
+    weighted: bool = _switch(False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selecting(_Checked):
+    """Step 10: which rules are stable."""
+
+    alpha_error: float = _option(1, "a number above 0", lambda v: _number(v) and 0 < v < math.inf)
+    pi_thr: float = _option(0.7, "a number above 0.5, up to 1", lambda v: _number(v) and 0.5 < v <= 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running(_Checked):
+    """How the work is done, which never changes its result."""
+
+    n_jobs: int | None = _option(
+        None,
         "None or a whole number other than 0",
         lambda v: v is None or (_whole(v, -math.inf) and v != 0),
-    ),
-    "progress": ('True, False or "auto"', lambda v: v in (True, False, "auto")),
-    "times": (f"a whole number from 1 to {limits.RESAMPLES:,}", lambda v: _whole(v, 1, limits.RESAMPLES)),
-    "p": ("a number above 0, up to 1", lambda v: _number(v) and 0 < v <= 1),
-    "seed": ("None or a whole number from 0", lambda v: v is None or _whole(v, 0)),
-    "alpha_error": ("a number above 0", lambda v: _number(v) and 0 < v < math.inf),
-    "pi_thr": ("a number above 0.5, up to 1", lambda v: _number(v) and 0.5 < v <= 1),
-    **dict.fromkeys(["discretize", "prune", "filter", "light", "compat"], _SWITCH),
+        True,
+    )
+    progress: bool | Literal["auto"] = _option(
+        "auto", 'True, False or "auto"', lambda v: v in (True, False, "auto")
+    )
+
+    def workers(self) -> Workers:
+        return Workers(self.n_jobs, self.progress)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(_Checked):
+    """All that shapes a result. A step that has not been asked for is None.
+
+    `model` is the library's name for the model, or None for rules that the user gave.
+    """
+
+    model: str | None = None
+    compat: bool = _switch(False)
+    aggregate_taxa: bool | str = _option(
+        False,
+        'True, False, "coarse", "fine" or "both"',
+        lambda v: v in (True, False, "coarse", "fine", "both"),
+    )
+    preparing: Preparing = Preparing()
+    scoring: Scoring | None = None
+    drawing: Drawing | None = None
+    selecting: Selecting | None = None
+
+    @property
+    def choices(self) -> Choices:
+        return choices(self.compat)
+
+    @property
+    def resampled(self) -> bool:
+        """Whether the rules come from stability selection, and not from one run."""
+        return self.selecting is not None
+
+    @property
+    def light(self) -> bool:
+        return self.scoring is not None and self.scoring.light
+
+    def settings(self) -> dict[str, Any]:
+        """The options under their public names, as users see them and as they are saved."""
+        flat: dict[str, Any] = {}
+        for name, value in asdict(self).items():
+            flat |= (value or {}) if name in _STEPS else {name: value}
+        return flat
+
+    @classmethod
+    def of_settings(cls, settings: Mapping[str, Any]) -> "Options":
+        """The inverse of `settings`."""
+        steps = {
+            name: step.among(settings) for name, step in _STEPS.items() if fields(step)[0].name in settings
+        }
+        return cls.among({**settings, **steps})
+
+
+_STEPS: dict[str, type[_Checked]] = {
+    "preparing": Preparing,
+    "scoring": Scoring,
+    "drawing": Drawing,
+    "selecting": Selecting,
 }
-_WHOLE = {"ntree", "maxdepth", "k", "type_decay", "n_jobs", "times", "seed"}
-R_NAMES = {
-    "classPos": "class_pos",
-    "K": "k",
-    "Kmax": "kmax",
-    "maxDecay": "max_decay",
-    "typeDecay": "type_decay",
-    "splitV": "split_v",
-    "exec": "rules",
+RANGES: dict[str, Range] = {
+    own.name: own.metadata["range"]
+    for group in (Options, Running, *_STEPS.values())
+    for own in fields(group)
+    if "range" in own.metadata
 }
-_HINTS = R_NAMES | {"Kmax": "k"} | dict.fromkeys(["in_parallel", "n_cores", "cluster"], "n_jobs")
 
 
 def checked(**options: Any) -> dict[str, Any]:
-    """The options as plain Python values, once each is in range."""
-    plain = {}
-    for name, given in options.items():
-        value = given.item() if isinstance(given, np.generic) else given
-        expected, holds = _RULES[name]
-        if not (value is None or isinstance(value, str | Real)) or not holds(value):
-            raise InputError(f"{name} must be {expected}; got {given!r}.")
-        if name in _WHOLE and isinstance(value, Real) and not isinstance(value, Integral):
-            value = None if value == math.inf else math.floor(value)
-        plain[name] = value
-    return plain
-
-
-def names_its_options(function: Callable[P, T]) -> Callable[P, T]:
-    """Answer an unknown keyword, R's spellings above all, with the right one."""
-
-    @functools.wraps(function)
-    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
-        arguments_of(function, *args, **kwargs)
-        return function(*args, **kwargs)
-
-    return guarded
-
-
-def arguments_of(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> dict[str, Any]:
-    """All the arguments of a call by name, defaults included."""
-    signature = inspect.signature(function)
-    known = list(signature.parameters)
-    for name in sorted(kwargs.keys() - known):
-        near = [_HINTS[name]] if _HINTS.get(name) in known else difflib.get_close_matches(name, known, 1)
-        advice = f" Use {near[0]}." if near else ""
-        if name in ("aggregate_taxa", "taxa", "alpha_error", "pi_thr"):
-            advice = " Give it to stability_selection."
-        raise InputTypeError(f"{function.__name__}() has no option {name}.{advice}")
-    bound = signature.bind(*args, **kwargs)
-    bound.apply_defaults()
-    return bound.arguments
+    """Single options as plain Python values, once each is in range."""
+    return {name: RANGES[name].checked(name, given) for name, given in options.items()}

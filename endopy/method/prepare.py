@@ -1,15 +1,14 @@
 """Steps 1 to 4: from a model, or given rules, to rules that are ready to be measured."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from endopy.data.target import Target
-from endopy.method.compat import Choices, choices
+from endopy.method.compat import Choices
 from endopy.method.inputs import Inputs
+from endopy.method.options import Options
 from endopy.method.steps.cuts import cut_columns
 from endopy.method.steps.discretize import discretize
 from endopy.method.steps.dummies import group_dummies, with_groups
@@ -26,19 +25,19 @@ class Prepared:
     """What every analysis of one model and table starts from.
 
     `branches` holds the model's own rules after step 2, and `ruleset` the rules after step 4. `groups` numbers
-    each row's subject. `settings` are the options so far, under their public names.
+    each row's subject. `options` are those of these steps.
     """
 
     branches: RuleSet
     ruleset: RuleSet
     target: Target
     groups: np.ndarray | None
-    settings: Mapping[str, Any]
+    options: Options
     notes: tuple[str, ...]
 
     @cached_property
     def choices(self) -> Choices:
-        return choices(self.settings["compat"])
+        return self.options.choices
 
     @cached_property
     def index(self) -> RowIndex:
@@ -55,22 +54,22 @@ class Prepared:
 
 def prepare(inputs: Inputs) -> Prepared:
     """Run steps 1 to 4."""
-    settings = inputs.settings
-    chosen = choices(settings["compat"])
+    options = inputs.options
+    chosen, preparing = options.choices, options.preparing
     ruleset = with_groups(inputs.extract(), inputs.dummies)
     branches = group_dummies(ruleset)
-    if settings["model"] is not None:
+    if options.model is not None:
         ruleset = branches
-    if settings["discretize"]:
-        per_dummy = chosen.thresholds_per_dummy and settings["mode"] == "model"
+    if preparing.discretize:
+        per_dummy = chosen.thresholds_per_dummy and preparing.mode == "model"
         counted = spread(ruleset, only_groups=True) if per_dummy else ruleset
-        ruleset = discretize(ruleset, cut_columns(counted, settings["k"], settings["mode"], chosen), chosen)
+        ruleset = discretize(ruleset, cut_columns(counted, preparing.k, preparing.mode, chosen), chosen)
     ruleset = spread(ruleset)
     if chosen.ties_by_position:
         ruleset = reorder(ruleset, r_order(ruleset.tests, Variables(ruleset).of_test))
-    elif settings["model"] is None:
+    elif options.model is None:
         ruleset = by_feature(ruleset)
-    return Prepared(branches, ruleset, inputs.target, inputs.groups, settings, inputs.notes)
+    return Prepared(branches, ruleset, inputs.target, inputs.groups, options, inputs.notes)
 
 
 def reorder(ruleset: RuleSet, place: np.ndarray) -> RuleSet:

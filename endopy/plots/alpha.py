@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from endopy.method.options import names_its_options
+from endopy.method.keywords import names_its_options
 from endopy.plots import style
 from endopy.plots.style import HIGH, INK, LOW, MUTED, NOTE_SIZE, TEXT_SIZE, TITLE_SIZE
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.typing import ColorType
 
 from endopy._utils.errors import InputError, InputTypeError
-from endopy.method.options import names_its_options
+from endopy.method.keywords import names_its_options
 from endopy.plots.features import draw_features
 from endopy.plots.sheet import Sheet
 from endopy.plots.style import HIGH, LOW, MID, check_result, shorten
@@ -52,7 +52,7 @@ def plot_classes(
     for de in ensembles:
         check_result(de)
     if title is None:
-        title = f"Features that explain each class of {shorten([ensembles[0].target_name])[0]}"
+        title = f"Features that explain each class of {shorten([ensembles[0]._content.target.name])[0]}"
     colours = (colour_low, colour_mid, colour_high)
     headings = shorten((label if isinstance(label, str) else f"Class {label}" for label in results), 30)
     return draw_features(

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
 from endopy._utils.checks import check_range
-from endopy.method.options import names_its_options
+from endopy.method.keywords import names_its_options
 from endopy.plots import style
 from endopy.plots.levels import LevelMap, check_order
 from endopy.plots.sheet import Sheet

@@ -48,7 +48,7 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
     matplotlib.axes.Axes
     """
     style.check_result(de)
-    columns = feature_columns(de.branches)
+    columns = feature_columns(de._content.branches)
     x, y = (_feature(columns, name) for name in (x, y))
     pair = _pair(de.interactions, x, y)
     ax = style.new_figure(6.0, 4.6).add_subplot() if ax is None else ax
@@ -94,12 +94,12 @@ def _pair(pairs: pd.DataFrame, x: str, y: str) -> pd.Series:
 
 
 def _test(de: Any, column: int, name: str, label: str, text: str) -> _Test:
-    sides = (side.removeprefix(f"{name} ") for side in (opposite(de.branches, column, text), text))
+    sides = (side.removeprefix(f"{name} ") for side in (opposite(de._content.branches, column, text), text))
     fails, passes = (
         {"<=": "≤", "!=": "≠"}.get(op, op) + " " + style.shorten([value], 30)[0]
         for op, value in (side.split(" ", 1) for side in sides)
     )
-    return _Test(label, (fails, passes), outcomes(de.branches, column, [text])[0])
+    return _Test(label, (fails, passes), outcomes(de._content.branches, column, [text])[0])
 
 
 def _draw_line(ax: Axes, de: Any, cells: list[np.ndarray], side: int, label: str) -> None:
@@ -108,7 +108,7 @@ def _draw_line(ax: Axes, de: Any, cells: list[np.ndarray], side: int, label: str
     for place, rows in zip(places, cells, strict=True):
         tail = _TAIL if de.task == "regression" else 0
         ranks = np.linspace(tail, 1 - tail, min(round(len(rows) * (1 - 2 * tail)), _MOST_POINTS))
-        values = np.quantile(de.y[rows], ranks, method="nearest")
+        values = np.quantile(de._content.y[rows], ranks, method="nearest")
         if de.task != "regression":
             values = values + (2 * values - 1) * rng.uniform(0.03, 0.1, len(values))
         spots = place + rng.uniform(-_SPREAD, _SPREAD, len(values))
@@ -133,7 +133,7 @@ def _draw_line(ax: Axes, de: Any, cells: list[np.ndarray], side: int, label: str
 
 def _interval(de: Any, rows: np.ndarray) -> tuple[float, float, float]:
     """A cell's mean and the ends of its interval. Rows of one subject count as one."""
-    values, groups = de.y[rows], de.prepared.groups
+    values, groups = de._content.y[rows], de._content.prepared.groups
     subjects = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
     mean, count = values.mean(), subjects.max() + 1
     if de.task != "regression":

@@ -15,7 +15,7 @@ from matplotlib.typing import ColorType
 
 from endopy._utils.checks import check_range
 from endopy._utils.errors import InputError, InputTypeError
-from endopy.method.options import names_its_options
+from endopy.method.keywords import names_its_options
 from endopy.plots import placement, style, subnet
 from endopy.plots.layouts import check_layout
 from endopy.plots.sheet import SMALLEST_ZOOM, Sheet

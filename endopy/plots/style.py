@@ -111,7 +111,7 @@ def check_table(name: str, table: object, columns: Sequence[str], source: str) -
 
 def outcome(de: Any) -> str:
     """What a result explains: "Status = Cirrhosis", or the name of a numeric target."""
-    name = shorten([de.target_name])[0]
+    name = shorten([de._content.target.name])[0]
     return name if de.task == "regression" else f"{name} = {shorten([de.class_pos])[0]}"
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy.method.options import R_NAMES
+from endopy.method.keywords import R_NAMES
 from endopy.models import Forest
 from endopy.models.r import from_value
 from endopy.rformat.names import syntactic_name

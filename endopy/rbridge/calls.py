@@ -12,12 +12,12 @@ import endopy
 from endopy.api.stepwise.levels import Splits
 from endopy.api.stepwise.reading import as_written
 from endopy.method.compat import choices
-from endopy.method.options import R_NAMES
+from endopy.method.keywords import R_NAMES
 from endopy.method.prepare import Prepared
 from endopy.rbridge.arguments import python_arguments
 from endopy.rbridge.layout import in_r_types
 from endopy.rbridge.pooled import Pool
-from endopy.result.endor_tables import dummy_data, resample_tables, rule_table, stable_rules
+from endopy.result.endor_tables import dummy_data, endor_tables, resample_tables, rule_table, stable_rules
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.runs import Runs
 from endopy.rformat.write import dumps, loads, named, with_attributes
@@ -55,10 +55,10 @@ def _called(function: Callable[..., Any]) -> Callable[..., Any]:
 def model2de(light: bool, **options: Any) -> Any:
     de = endopy.model2de(**options)
     if light:
-        assert de.pruned is not None
+        assert de._content.pruned is not None
         tables = _last_tables(de)
         tables |= {
-            "n_decisions": de.pruned.size,
+            "n_decisions": de._content.pruned.size,
             "rules": tables.pop("rules_filtered" if de.settings["filter"] else "rules_imp"),
         }
     else:
@@ -203,31 +203,34 @@ for _name in (
 
 def _last_tables(de: DecisionEnsemble) -> dict[str, Any]:
     """`de.to_endor()` without the tables of the steps on the way."""
-    return replace(de, pruned=None, settings=de.settings | {"light": True}).to_endor()
+    options = de._content.options
+    assert options.scoring
+    light = replace(options, scoring=replace(options.scoring, light=True))
+    return endor_tables(replace(de._content, pruned=None, options=light))
 
 
 def _plan(runs: Runs) -> dict[str, Any]:
     """The workers have no model to ask, so the mode and the class travel with the rules."""
-    prepared = runs.prepared
-    about = {"compat": prepared.settings["compat"], "classPos": prepared.target.class_pos}
+    prepared = runs._content.prepared
+    about = {"compat": prepared.options.compat, "classPos": prepared.target.class_pos}
     rules = with_attributes(rule_table(prepared, prepared.ruleset.rules), {"endopy": about})
     return {"exec": rules, "data": dummy_data(prepared)}
 
 
 def _pieces(runs: Runs) -> list[Any]:
-    about = _about(runs.prepared)
-    return [with_attributes(tables, {"endopy": about}) for tables in resample_tables(runs)]
+    about = _about(runs._content.prepared)
+    return [with_attributes(tables, {"endopy": about}) for tables in resample_tables(runs._content)]
 
 
 def _about(prepared: Prepared) -> dict[str, Any]:
     """What travels with a result: its mode, and the variables that only look like `Feature__Level`."""
     plain = [own.name for own in prepared.variables.all if own.level is None and "__" in own.name]
-    return {"compat": prepared.settings["compat"], "plain": np.array(plain, object)}
+    return {"compat": prepared.options.compat, "plain": np.array(plain, object)}
 
 
 def _described(tables: dict[str, Any], result: DecisionEnsemble | Runs, options: dict[str, Any]) -> Any:
     """`tables`, with what travels with them and what the user should be told."""
-    prepared = result.prepared
+    prepared = result._content.prepared
     notes = [
         _in_r_words(note)
         for note in (result.notes if isinstance(result, DecisionEnsemble) else prepared.notes)

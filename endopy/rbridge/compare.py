@@ -13,8 +13,9 @@ from endopy.api.pipeline import model2de
 from endopy.api.resampling import model2de_resampling
 from endopy.api.selection import stability_selection
 from endopy.data.containers import as_table
-from endopy.method.inputs import read_inputs
-from endopy.method.options import R_NAMES, arguments_of
+from endopy.method.inputs import Given, read_inputs
+from endopy.method.keywords import R_NAMES, arguments_of
+from endopy.method.options import Options
 from endopy.models import Forest, read_model
 from endopy.rbridge import handover
 from endopy.rbridge.comparison import Comparison, changes_between, first_differing
@@ -73,7 +74,7 @@ def compare_with_r(
     # The first run loads the compiled kernels and fixes the resamples. A second one is timed.
     if (runs := call.run(compat=True)[1]) is not None:
         call = call.but(partitions=runs.partitions)
-        if None in runs.outcomes.values():
+        if None in runs._content.outcomes.values():
             raise InputError("In some resample the target does not vary, which endoR cannot take. Raise p.")
     start = time.process_time()
     de, runs = call.run(compat=True)
@@ -127,17 +128,7 @@ class _Call:
         step = model2de if selection is None else model2de_resampling
         given = arguments_of(step, model, model_type, data, target, **own)
         del given["compat"]
-        settings = {"compat": False, "ntree": "all"}
-        inputs = read_inputs(
-            model,
-            model_type,
-            data,
-            target,
-            settings,
-            class_pos=given["class_pos"],
-            dummy_var=None,
-            rules=given["rules"],
-        )
+        inputs = read_inputs(Given.among(given)._replace(dummy_var=None), Options())
         handover.refuse_uncovered(inputs.table)
         label = inputs.target.class_pos
         if given["class_pos"] is None and label is not None:
@@ -158,17 +149,22 @@ class _Call:
 
 def _stages(call: _Call, de: DecisionEnsemble, runs: Runs | None, theirs: dict[str, Any]) -> list[Stage]:
     """Compare the tables. If R cut a column at another peak of equal height, endopy goes on from that cut."""
-    class_pos, taxa = None if de.target.regression else 1, (call.selection or call.arguments).get("taxa")
-    tied = None if theirs.get("data") is None else with_tied_cuts(de.prepared, theirs["data"])
+    class_pos, taxa = (
+        None if de._content.target.regression else 1,
+        (call.selection or call.arguments).get("taxa"),
+    )
+    tied = None if theirs.get("data") is None else with_tied_cuts(de._content.prepared, theirs["data"])
     if tied:
         prepared = {
             "data": dummy_data(tied),
             "rules": rule_table(tied, tied.ruleset.rules),
             "dummy_var": None,
         }
-        de, runs = call.but(model=None, target=de.y, class_pos=class_pos, **prepared).run(compat=True)
+        de, runs = call.but(model=None, target=de._content.y, class_pos=class_pos, **prepared).run(
+            compat=True
+        )
     ours = de.to_endor() | ({} if runs is None else runs.to_endor())
-    data, *later = Matcher(theirs, ours, de.y, class_pos, de.settings, taxa).stages()
+    data, *later = Matcher(theirs, ours, de._content.y, class_pos, de.settings, taxa).stages()
     return [data.as_tie() if tied and data.verdict == "equal" else data, *later]
 
 
@@ -182,14 +178,14 @@ def _job(
     notes: list[str],
 ) -> tuple[dict[str, Any], SafeNames]:
     """All that R gets, and the names that it gets it under."""
-    settings, prepared = de.settings, de.prepared
+    settings, prepared = de.settings, de._content.prepared
     options = {
         _IN_R.get(name, name): settings[name] for name in _HANDED_OVER if settings.get(name) is not None
     }
-    job: dict[str, Any] = {"options": options, "target": de.y}
-    if not de.target.regression:
+    job: dict[str, Any] = {"options": options, "target": de._content.y}
+    if not de._content.target.regression:
         job["target"], options["classPos"] = (
-            pd.Categorical.from_codes(de.y.astype(int), ["rest", "pos"]),
+            pd.Categorical.from_codes(de._content.y.astype(int), ["rest", "pos"]),
             "pos",
         )
     if runs is not None:
@@ -199,7 +195,7 @@ def _job(
         job["exec"] = rule_table(prepared, prepared.ruleset.rules)
         notes.append("There are no trees, so both sides start from endopy's prepared rules.")
     else:
-        trees, groups = forest.bind(data), list(de.branches.groups.values())
+        trees, groups = forest.bind(data), list(de._content.branches.groups.values())
         trees = replace(trees, roots=trees.roots[: None if settings["ntree"] == "all" else settings["ntree"]])
         if own := handover.as_it_is(model, forest, trees):
             job["model"], options["model_type"], labels = own

@@ -98,8 +98,8 @@ def _by_name(de: DecisionEnsemble | None, name: str) -> pd.DataFrame:
     if name != "rules":
         return keyed(getattr(de, name), ())
     # Thresholds are compared as compat=True rounds them.
-    tests = de.prepared.ruleset.tests
+    tests = de._content.prepared.ruleset.tests
     rounded = tests._replace(threshold=fifteen_digits(tests.threshold))
-    variables = de.prepared.variables
-    conditions = join_tests(de.kept, write_tests(rounded, variables.of_test))
+    variables = de._content.prepared.variables
+    conditions = join_tests(de._content.kept, write_tests(rounded, variables.of_test))
     return keyed(pd.DataFrame({"condition": conditions}), variables.names.tolist())

@@ -40,7 +40,7 @@ def findings(
     if "pairs_joined" in theirs:
         yield "R13: after aggregating taxa, endoR lists a pair twice, once in each order. The check joined the two."
     if first := first_differing(stages):
-        yield from _faults(first, theirs, list(answer["errors"]), de.branches, de.settings)
+        yield from _faults(first, theirs, list(answer["errors"]), de._content.branches, de.settings)
         if not answer["collates"][0]:
             yield "C2: this R lacks ICU, so it sorts tests, and breaks ties, in another order."
 

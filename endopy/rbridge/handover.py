@@ -13,13 +13,14 @@ from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.data.table import Table
 from endopy.method.compat import choices
-from endopy.method.steps.extract import categorical_factors, fifteen_digits
+from endopy.method.steps.extract import fifteen_digits
 from endopy.models import Forest, Trees
 from endopy.models.plain import PlainForest
 from endopy.rformat.names import alphabetical
 from endopy.rformat.read import read_rds
 from endopy.rformat.value import RValue
 from endopy.rformat.write import with_attributes
+from endopy.rules.build import categorical_factors
 from endopy.rules.ruleset import Factor
 
 MOST_LEVELS = 31
@@ -100,7 +101,7 @@ def refuse_uncovered(table: Table) -> None:
 
 def used_labels(table: Table) -> dict[int, list[str]]:
     """The labels that hold a row, for each categorical column."""
-    factors = categorical_factors(table, choices(True))
+    factors = categorical_factors(table, choices(True).missing_fails)
     return {column: [level.label for level in factor.levels] for column, factor in factors.items()}
 
 

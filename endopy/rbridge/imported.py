@@ -17,11 +17,13 @@ from endopy.data.table import Table
 from endopy.data.target import Target
 from endopy.method.analysis import Network
 from endopy.method.compat import choices
+from endopy.method.options import Options, Selecting
 from endopy.method.prepare import Prepared
 from endopy.method.steps.dummies import level_columns, with_groups
 from endopy.method.task import read_target
 from endopy.rbridge.pooled import variable_named
 from endopy.rbridge.session import pull
+from endopy.result.content import Content
 from endopy.result.endor_tables import EDGE_COLUMNS, NODE_COLUMNS, stable_rules
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.rformat.read import read_rds
@@ -33,7 +35,7 @@ _COLUMN = re.compile(r"X\[,([0-9]{1,6})\]")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ImportedEnsemble(DecisionEnsemble):
+class _Imported(Content):
     """endoR's own numbers. Its lists lack the target, and some the data, which `lacking` then names."""
 
     tables: dict[str, pd.DataFrame]
@@ -41,7 +43,7 @@ class ImportedEnsemble(DecisionEnsemble):
 
     @property
     def y(self) -> np.ndarray:
-        self._require("target")
+        self.require("target")
         return super().y
 
     @cached_property
@@ -52,26 +54,37 @@ class ImportedEnsemble(DecisionEnsemble):
         return super().interactions
 
     def rule_bits(self, X: Any = None) -> tuple[np.ndarray, Table]:
-        self._require("data")
+        self.require("data")
         return super().rule_bits(X)
 
+    def settings(self) -> dict[str, Any]:
+        """endoR's lists keep no other option."""
+        known = ("model", "compat", "alpha_error", "q")
+        return {name: value for name, value in super().settings().items() if name in known}
+
+    def require(self, what: str) -> None:
+        if what in self.lacking:
+            raise InputError(f"This needs the {what}, which endoR's list lacks. Give {what}= to from_r.")
+
+
+class ImportedEnsemble(DecisionEnsemble):
+    """A result that endoR computed."""
+
+    _content: _Imported
+
     def variable_values(self, var: str) -> np.ndarray:
-        self._require("data")
+        self._content.require("data")
         return super().variable_values(var)
 
     def to_endor(self) -> dict[str, pd.DataFrame]:
-        return {name: table.copy() for name, table in self.tables.items()}
+        return {name: table.copy() for name, table in self._content.tables.items()}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         raise InputTypeError("A result of endoR keeps R's format. Write it with endopy.rbridge.write_rds.")
 
     def _headline(self) -> str:
-        sizes = f"{self.kept.size:,} rules, {len(self.nodes):,} nodes, {len(self.edges):,} edges"
+        sizes = f"{self._content.kept.size:,} rules, {len(self.nodes):,} nodes, {len(self.edges):,} edges"
         return f"DecisionEnsemble from endoR: {sizes}"
-
-    def _require(self, what: str) -> None:
-        if what in self.lacking:
-            raise InputError(f"This needs the {what}, which endoR's list lacks. Give {what}= to from_r.")
 
 
 def from_r(
@@ -122,11 +135,13 @@ def _ensemble(
         read = _unknown_target(tables.get("rules_agg", rules), class_pos)
     else:
         read = read_target(target, ruleset.table, class_pos, None, None, chosen)
-    settings: dict[str, Any] = {"model": None, "compat": True}
+    selecting, q = None, None
     if "parameters" in tables:
-        settings |= tables["parameters"].iloc[0][["alpha_error", "q"]].to_dict()
-    return ImportedEnsemble(
-        prepared=Prepared(ruleset, ruleset, read, None, settings, ()),
+        alpha_error, q = tables["parameters"].iloc[0][["alpha_error", "q"]]
+        selecting = Selecting(alpha_error=alpha_error)
+    options = Options(compat=True, selecting=selecting)
+    content = _Imported(
+        prepared=Prepared(ruleset, ruleset, read, None, options, ()),
         kept=ruleset.rules,
         measures={
             name: rules[name].to_numpy(int if name in ("len", "inN") else float)
@@ -134,11 +149,13 @@ def _ensemble(
             if name in rules
         },
         network=_network(tables, ruleset if data is not None else None),
-        settings=settings,
+        options=options,
+        q=q,
         notes=[] if len(rules) else ["endoR found no stable rule."],
         tables=tables,
         lacking=lacking,
     )
+    return ImportedEnsemble(content)
 
 
 def _tables(value: Any) -> dict[str, pd.DataFrame]:

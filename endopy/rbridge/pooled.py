@@ -10,7 +10,7 @@ from endopy._utils.rounding import significant
 from endopy.api.selection import Votes
 from endopy.method.analysis import Outcome, sum_network
 from endopy.method.compat import Choices, choices
-from endopy.method.options import checked
+from endopy.method.options import Options, Selecting
 from endopy.method.steps.score import Scored
 from endopy.method.steps.taxa import read_lineages
 from endopy.method.steps.terms import NodeTerms
@@ -66,9 +66,8 @@ class Pool:
         compat: bool = False,
     ) -> dict[str, pd.DataFrame]:
         """The tables of endoR's `stabilitySelection`."""
-        settings = checked(
-            alpha_error=alpha_error, pi_thr=pi_thr, aggregate_taxa=aggregate_taxa, compat=compat
-        )
+        selecting = Selecting(alpha_error=alpha_error, pi_thr=pi_thr)
+        options = Options(compat=compat, aggregate_taxa=aggregate_taxa, selecting=selecting)
         votes = Votes.of(self.outcomes, pi_thr, alpha_error)
         selected, measures = votes.summary(alpha_error)
         conditions = self.conditions[selected.ids]
@@ -80,11 +79,7 @@ class Pool:
         terms, names = self._terms(pd.Index(stable["condition"]), choices(compat))
         taxon_names = list(read_lineages(taxa, None)) if aggregate_taxa else []
         variables = [variable_named(name, {*self.plain, *taxon_names}) for name in (*names, *taxon_names)]
-        weight, settings = (
-            (stable["imp"] * stable["n"]).to_numpy(),
-            settings | {"times": len(self.outcomes), "light": True},
-        )
-        network = sum_network(terms, weight, variables, settings, taxa, choices(compat))
+        network = sum_network(terms, (stable["imp"] * stable["n"]).to_numpy(), variables, options, taxa)
         parameters = {
             "pi_thr": pi_thr * len(self.outcomes),
             "alpha_error": alpha_error,

@@ -1,5 +1,7 @@
 """Whether a stage differs only where R's rounding or order, and not the method, chose among equals."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -16,8 +18,8 @@ _NEAR = 1e-9
 
 def with_tied_cuts(prepared: Prepared, their_data: pd.DataFrame) -> Prepared | None:
     """The rules prepared with R's cuts, if `mode="model"` took other peaks there that are just as high."""
-    settings, branches, table = prepared.settings, prepared.branches, prepared.branches.table
-    if not (settings["discretize"] and settings["mode"] == "model" and settings["k"] == 2):
+    preparing, branches, table = prepared.options.preparing, prepared.branches, prepared.branches.table
+    if not (preparing.discretize and preparing.mode == "model" and preparing.k == 2):
         return None
     counted = spread(branches, only_groups=True)
     tests, moved = counted.tests.take(counted.rules.ids), {}
@@ -46,7 +48,15 @@ def with_tied_cuts(prepared: Prepared, their_data: pd.DataFrame) -> Prepared | N
         list(branches.groups.values()),
     )
     return prepare(
-        Inputs(table, prepared.target, None, groups, (), {**settings, "discretize": False}, lambda: ruleset)
+        Inputs(
+            table,
+            prepared.target,
+            None,
+            groups,
+            (),
+            replace(prepared.options, preparing=replace(preparing, discretize=False)),
+            lambda: ruleset,
+        )
     )
 
 

@@ -97,7 +97,7 @@ class _Details:
         self._pairs: dict[frozenset[str], Any] = {}
         for pair in subnet.supported_pairs(de).itertuples() if len(net.edges) else ():
             self._pairs.setdefault(frozenset((pair.x, pair.y)), pair)
-        self._centre = float(np.mean(de.y))
+        self._centre = float(np.mean(de._content.y))
 
     def of_node(self, node: Any) -> dict[str, Any]:
         return {

@@ -31,13 +31,12 @@ def describe_score(score: Score) -> str:
 
 def describe_data(de: DecisionEnsemble, words: Wording) -> str:
     """The size of the data, and its outcome."""
-    n = len(de.y)
-    size = f"{counted(n, 'sample')} and {counted(len(de.table.names), 'feature')}."
+    y = de._content.y
+    n = len(y)
+    size = f"{counted(n, 'sample')} and {counted(len(de._content.table.names), 'feature')}."
     if words.classes:
-        return (
-            f"{size} In {int(de.y.sum()):,} samples ({de.y.mean():.0%}), {de.target_name} is {de.class_pos}."
-        )
-    return f"{size} The mean of {words.outcome} is {words.mean(de.y.mean(), n)}."
+        return f"{size} In {int(y.sum()):,} samples ({y.mean():.0%}), {de._content.target.name} is {de.class_pos}."
+    return f"{size} The mean of {words.outcome} is {words.mean(de._content.y.mean(), n)}."
 
 
 def leading_features(de: DecisionEnsemble, words: Wording, groups: Groups) -> list[tuple[str, str]]:
@@ -58,7 +57,7 @@ def _finding(de: DecisionEnsemble, node: Any, words: Wording, groups: Groups) ->
         return f"{words.names[node.var]} takes part in the rules.", f"It sets apart only {few}."
 
     is_level = groups.is_level(node.var)
-    standard_error = de.y.std() * np.sqrt(1 / high.n + 1 / low.n)
+    standard_error = de._content.y.std() * np.sqrt(1 / high.n + 1 / low.n)
     if np.sign(node.influence) * (high.mean - low.mean) > 2 * standard_error:
         up, down = (
             (f"more often {de.class_pos}", f"less often {de.class_pos}")
@@ -66,7 +65,7 @@ def _finding(de: DecisionEnsemble, node: Any, words: Wording, groups: Groups) ->
             else ("higher", "lower")
         )
         where = f"{node.feature} is {node.level if is_level else 'higher'}"
-        claim = f"Where {where}, {de.target_name} is {up if node.influence > 0 else down}."
+        claim = f"Where {where}, {de._content.target.name} is {up if node.influence > 0 else down}."
     else:
         claim = f"{words.names[node.var]} matters within its rules, but shows no clear direction on its own."
     these, others = (f"these {high.n:,} samples", f"the other {low.n:,}")
@@ -88,7 +87,7 @@ def describe_rules(de: DecisionEnsemble, words: Wording, covered: int | None) ->
     times, share = de.settings["times"], de.settings["pi_thr"]
     return (
         f"Stability selection kept {counted(len(de.rules), 'rule')}, chosen in at least {share:.0%} of "
-        f"{counted(times, 'resample')} and covering {covered:,} of the {len(de.y):,} samples."
+        f"{counted(times, 'resample')} and covering {covered:,} of the {len(de._content.y):,} samples."
     )
 
 

@@ -72,7 +72,7 @@ class Groups:
 
     def _group(self, label: str, rows: np.ndarray) -> Group:
         n = int(rows.sum())
-        return Group(label, n, float(self._de.y[rows].mean()) if n else np.nan)
+        return Group(label, n, float(self._de._content.y[rows].mean()) if n else np.nan)
 
     def _split(self, var: str, parts: int) -> list[tuple[str, np.ndarray]]:
         values, name = np.asarray(self._de.variable_values(var), float), self._names[var]

@@ -38,7 +38,7 @@ def paragraph(
     sentences.append(
         f"We used endopy {endopy.__version__}, an implementation of the endoR method (Ruaud et al., 2022), "
         f"to interpret {model} predicting {words.outcome} from "
-        f"{counted(len(de.table.names), 'feature')} in {counted(len(de.y), 'sample')}."
+        f"{counted(len(de._content.table.names), 'feature')} in {counted(len(de._content.y), 'sample')}."
     )
     if score:
         sentences.append(describe_score(score).replace(" is ", " was ", 1))
@@ -90,7 +90,7 @@ def _resampling(de: DecisionEnsemble) -> str:
     if de.settings["seed"] is None:
         return ", as given beforehand"
     weights = " and with unequal weights" if de.settings.get("weighted") else ""
-    drawn = "samples" if de.prepared.groups is None else "subjects, with all their samples,"
+    drawn = "samples" if de._content.prepared.groups is None else "subjects, with all their samples,"
     share, seed = de.settings["p"], de.settings["seed"]
     return f", each drawing {share:.0%} of the {drawn} with replacement{weights} (seed {seed})"
 

@@ -143,7 +143,7 @@ def _result(de: DecisionEnsemble, words: Wording, validation: pd.DataFrame | Non
     if len(de.interactions):
         listings.append(tables.interactions_table(de, words))
     if validation is not None:
-        listings.insert(1, tables.validation_table(validation, words, len(de.y)))
+        listings.insert(1, tables.validation_table(validation, words, len(de._content.y)))
     parts = {
         "data": findings.describe_data(de, words),
         "notes": de.notes,
@@ -164,18 +164,18 @@ def _result(de: DecisionEnsemble, words: Wording, validation: pd.DataFrame | Non
 def _measured_rules(de: DecisionEnsemble, words: Wording) -> tuple[pd.DataFrame, int | None]:
     """The rules with their `samples` and `mean` on all rows, and how many rows the stable ones cover."""
     if not words.stable:
-        samples = np.rint(de.rules["support"].to_numpy(float) * len(de.y)).astype(int)
+        samples = np.rint(de.rules["support"].to_numpy(float) * len(de._content.y)).astype(int)
         return de.rules.assign(samples=samples, mean=de.rules["pred"]), None
     # A stable rule's own support and prediction are means over resamples.
     matches = np.asarray(de.matches(), bool)
-    means = [de.y[rows].mean() if rows.any() else np.nan for rows in matches.T]
+    means = [de._content.y[rows].mean() if rows.any() else np.nan for rows in matches.T]
     return de.rules.assign(samples=matches.sum(axis=0), mean=means), int(matches.any(axis=1).sum())
 
 
 def _alpha(de: DecisionEnsemble, alphas: pd.DataFrame) -> dict[str, Any]:
     chosen = de.settings.get("alpha_error")
     figure = Figure((5.6, 3.3), layout="constrained")
-    plot_alpha(alphas, ax=figure.add_subplot(), chosen=chosen, n_rows=len(de.y), title="")
+    plot_alpha(alphas, ax=figure.add_subplot(), chosen=chosen, n_rows=len(de._content.y), title="")
     return {"chosen": chosen, "image": _image(figure), "table": tables.alpha_table(alphas)}
 
 

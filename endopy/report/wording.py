@@ -38,8 +38,8 @@ class Wording:
         self.classes = de.task == "classification"
         self.heading = f"Share with {self.outcome}" if self.classes else f"Mean of {self.outcome}"
         self.min_group = min_group
-        self.stable = "inN" in de.rules
-        self._spread = float(np.std(de.y))
+        self.stable = de._content.options.resampled
+        self._spread = float(np.std(de._content.y))
         self.names = {
             var: str(feature) if pd.isna(level) else f"{feature} = {level}"
             for var, feature, level in de.nodes[["var", "feature", "level"]].itertuples(index=False)

@@ -52,7 +52,7 @@ def write_archive(path: str | os.PathLike[str], content: Any) -> None:
 
 
 def read_archive(path: str | os.PathLike[str], build: Callable[[Any], T]) -> T:
-    """`build(content)`. Whatever goes wrong in reading or building is reported as damage to the file."""
+    """`build(content)`. What a file can make go wrong in reading or building is reported as damage."""
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

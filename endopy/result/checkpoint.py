@@ -7,15 +7,15 @@ from typing import Any
 from endopy._utils.errors import InputError
 from endopy.method.analysis import Outcome
 from endopy.result.archive import read_archive, write_archive
+from endopy.result.content import Resamples
 from endopy.result.fingerprint import differences, fingerprint
-from endopy.result.runs import Runs
 from endopy.result.saved import pack_outcome, unpack_outcome
 
 
 class Checkpoint:
     """One file a resample. Each carries the whole fingerprint, so two runs can never mix their resamples."""
 
-    def __init__(self, folder: str | os.PathLike[str], runs: Runs) -> None:
+    def __init__(self, folder: str | os.PathLike[str], runs: Resamples) -> None:
         self.folder, self.tests, self.fingerprint = (
             Path(folder),
             runs.prepared.ruleset.tests.size,

@@ -12,8 +12,7 @@ from endopy.method.prepare import Prepared
 from endopy.method.steps.sample import Sample
 from endopy.method.steps.score import Scored, ranking, score
 from endopy.method.steps.terms import EdgeTerms, NodeTerms, edge_terms, node_terms
-from endopy.result.ensemble import DecisionEnsemble
-from endopy.result.runs import Runs
+from endopy.result.content import Content, Resamples
 from endopy.rules.notation import write_tests
 from endopy.rules.ruleset import Rules
 from endopy.rules.text import join_tests
@@ -38,36 +37,38 @@ _OF_TERMS = [
 ]
 
 
-def endor_tables(de: DecisionEnsemble) -> dict[str, pd.DataFrame]:
+def endor_tables(de: Content) -> dict[str, pd.DataFrame]:
     """See `DecisionEnsemble.to_endor`."""
-    prepared, settings = de.prepared, de.settings
+    prepared, options = de.prepared, de.options
     tables = {"data": dummy_data(prepared)}
     final = rule_table(prepared, de.kept, de.measures)
-    if not settings["light"]:
+    if not options.light:
         tables["exec"] = rule_table(prepared, prepared.ruleset.rules)
     if de.selected is not None:
+        assert options.selecting and options.drawing
         tables["rules_summary"] = rule_table(prepared, *de.selected)
         parameters = {
-            "pi_thr": settings["pi_thr"] * settings["times"],
-            "alpha_error": settings["alpha_error"],
-            "q": settings["q"],
+            "pi_thr": options.selecting.pi_thr * options.drawing.times,
+            "alpha_error": options.selecting.alpha_error,
+            "q": de.q,
         }
         tables["parameters"] = pd.DataFrame([parameters])
     else:
+        assert options.scoring
         if de.pruned is not None:
-            tables |= _stages(prepared, de.pruned)
-        tables["rules_filtered" if settings["filter"] else "rules_imp"] = final
-    tables["nodes"] = de.nodes[NODE_COLUMNS].copy()
-    edges = de.edges[EDGE_COLUMNS]
+            tables |= _stages(prepared, de.pruned, options.scoring.prune)
+        tables["rules_filtered" if options.scoring.filter else "rules_imp"] = final
+    tables["nodes"] = de.network.nodes[NODE_COLUMNS].copy()
+    edges = de.network.edges[EDGE_COLUMNS]
     tables["edges"] = edges.assign(d_assoc=np.sign(edges["association_sign"]).astype(int))
     if de.network.terms is not None:
         tables |= _terms(de, de.network.terms, final)
-    if de.new_features is not None:
-        tables["newFeatures"] = de.new_features.copy()
+    if de.network.new_features is not None:
+        tables["newFeatures"] = de.network.new_features.copy()
     return tables
 
 
-def runs_tables(runs: Runs) -> dict[str, Any]:
+def runs_tables(runs: Resamples) -> dict[str, Any]:
     """See `Runs.to_endor`."""
     prepared = runs.prepared
     return {
@@ -78,7 +79,7 @@ def runs_tables(runs: Runs) -> dict[str, Any]:
     }
 
 
-def resample_tables(runs: Runs) -> list[dict[str, Any]]:
+def resample_tables(runs: Resamples) -> list[dict[str, Any]]:
     """The tables of each resample that has run. One whose target does not vary has NaN for `pdecisions`."""
     prepared, target, variables = runs.prepared, runs.prepared.target, runs.prepared.variables
     resamples = []
@@ -126,18 +127,18 @@ def _sparse(values: np.ndarray) -> pd.arrays.SparseArray:
     return pd.arrays.SparseArray(values, fill_value=np.nan if np.isnan(values).mean() > 0.5 else 0.0)
 
 
-def _stages(prepared: Prepared, pruned: Rules) -> dict[str, pd.DataFrame]:
+def _stages(prepared: Prepared, pruned: Rules, prune: bool) -> dict[str, pd.DataFrame]:
     sample = Sample(prepared.index, prepared.target.y, prepared.target.regression)
     original, scored = score(sample, prepared.ruleset.rules), score(sample, pruned)
     tables = {"rules_ori": rule_table(prepared, original.rules, original.columns())[_MEASURED]}
     table = rule_table(prepared, scored.rules, scored.columns())
-    if prepared.settings["prune"]:
+    if prune:
         tables["rules_pruned"] = table[_MEASURED]
     order = ranking(scored.rules, scored.imp * scored.rules.n)
     return tables | {"rules_imp": table.iloc[order].reset_index(drop=True)}
 
 
-def _terms(de: DecisionEnsemble, terms: NodeTerms, rules: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _terms(de: Content, terms: NodeTerms, rules: pd.DataFrame) -> dict[str, pd.DataFrame]:
     if de.selected is None:
         return _term_tables(terms, rules, de.node_names, de.prepared.choices)
     # A rule's own measures are means over resamples here, so the columns that follow from them are left out.

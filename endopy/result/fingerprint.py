@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from endopy.result.runs import Runs
+from endopy.result.content import Resamples
 
 
-def fingerprint(runs: Runs) -> dict[str, Any]:
+def fingerprint(runs: Resamples) -> dict[str, Any]:
     """The settings, and digests of the data, the target, the model's rules and the partitions."""
     prepared = runs.prepared
     table, target = prepared.ruleset.table, prepared.target
@@ -20,7 +20,11 @@ def fingerprint(runs: Runs) -> dict[str, Any]:
     )
     # As in a saved file, so that a piece is the same before and after loading.
     labels = json.dumps([table.names, sorted(table.levels.items())], default=str)
-    settings = {name: value for name, value in runs.settings.items() if name not in ("model", "light")}
+    settings = {
+        name: value
+        for name, value in runs.options.settings().items()
+        if name not in ("model", "light", "aggregate_taxa")
+    }
     return settings | {
         "class_pos": str(target.class_pos),
         "dummy_var": [factor.name for factor in prepared.ruleset.groups.values()],
@@ -34,7 +38,7 @@ def fingerprint(runs: Runs) -> dict[str, Any]:
 
 def differences(first: dict[str, Any], second: dict[str, Any]) -> str:
     """What differs between two fingerprints, or "" if nothing does."""
-    names = [name for name in first | second if first.get(name) != second.get(name)]
+    names = [name for name in first | second if first.get(name, False) != second.get(name, False)]
     # The prepared rules follow from the rest, and the partitions from these settings.
     if len(names) > 1:
         follows = {"rules", "partitions"} if {"seed", "times", "p", "weighted"} & set(names) else {"rules"}

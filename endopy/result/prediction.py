@@ -1,18 +1,14 @@
 """Predictions from the rules alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from endopy._utils.errors import InputError
+from endopy.result.content import Content
 from endopy.rules.bits import unpack
-
-if TYPE_CHECKING:
-    from endopy.result.ensemble import DecisionEnsemble
 
 MAX_RULES = 500
 _BLOCK_CELLS = 1 << 21
@@ -24,10 +20,10 @@ class _Sum(NamedTuple):
     uncovered: float
 
 
-_FITTED: WeakKeyDictionary[DecisionEnsemble, _Sum] = WeakKeyDictionary()
+_FITTED: WeakKeyDictionary[Content, _Sum] = WeakKeyDictionary()
 
 
-def predict(de: DecisionEnsemble, X: Any) -> np.ndarray:
+def predict(de: Content, X: Any) -> np.ndarray:
     """Combine the rules into a label or a number for each row of `X`.
 
     Each of the leading 500 rules adds an amount to the rows that pass it. The amounts come from a ridge
@@ -48,17 +44,17 @@ def predict(de: DecisionEnsemble, X: Any) -> np.ndarray:
         the other class, or `"not <class_pos>"` if there are several.
     """
     values = _combine(de, X)
-    if de.task == "regression":
+    if de.target.regression:
         return values
-    others = [label for label in de.target.classes if label != de.class_pos]
-    labels = [others[0] if len(others) == 1 else f"not {de.class_pos}", de.class_pos]
+    others = [label for label in de.target.classes if label != de.target.class_pos]
+    labels = [others[0] if len(others) == 1 else f"not {de.target.class_pos}", de.target.class_pos]
     plain = len({type(label) for label in labels}) == 1 and isinstance(labels[0], int | float)
     return np.array(labels, None if plain else object)[(values > 0.5).astype(int)]
 
 
-def predict_proba(de: DecisionEnsemble, X: Any) -> np.ndarray:
+def predict_proba(de: Content, X: Any) -> np.ndarray:
     """The probability of `class_pos` for each row of `X`, combined as in `predict`."""
-    if de.task == "regression":
+    if de.target.regression:
         raise InputError("A regression has no probabilities. Use predict.")
     return _combine(de, X)
 
@@ -70,7 +66,7 @@ def match_blocks(bits: np.ndarray, rows: int) -> Iterator[tuple[slice, np.ndarra
         yield slice(start, start + step), unpack(bits[start : start + step], rows).astype(float)
 
 
-def _combine(de: DecisionEnsemble, X: Any) -> np.ndarray:
+def _combine(de: Content, X: Any) -> np.ndarray:
     bits, table = de.rule_bits(X)
     bits = bits[:MAX_RULES]
     if de not in _FITTED:

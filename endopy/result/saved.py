@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from endopy.method.analysis import Network, Outcome
+from endopy.method.options import Options
 from endopy.method.prepare import Prepared
 from endopy.method.steps.score import Scored
 from endopy.method.steps.terms import NodeTerms
 from endopy.result.archive import read_archive, write_archive
+from endopy.result.content import Content, Resamples
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.runs import Runs
 from endopy.result.saved_rules import (
@@ -28,10 +30,10 @@ from endopy.result.saved_rules import (
 from endopy.rules.ruleset import Rules
 
 
-def save(result: DecisionEnsemble | Runs, path: str | os.PathLike[str]) -> None:
+def save(result: Content | Resamples, path: str | os.PathLike[str]) -> None:
     """Write `result` atomically."""
-    own = _pack_runs(result) if isinstance(result, Runs) else _pack_ensemble(result)
-    write_archive(path, {"prepared": pack_prepared(result.prepared), "settings": result.settings, **own})
+    own = _pack_runs(result) if isinstance(result, Resamples) else _pack_ensemble(result)
+    write_archive(path, {"prepared": pack_prepared(result.prepared), **own})
 
 
 def load(path: str | os.PathLike[str], *, transform: Callable[[Any], Any] | None = None) -> Any:
@@ -82,9 +84,9 @@ def unpack_outcome(item: dict[str, Any] | None, tests: int) -> Outcome | None:
     return Outcome(Scored(rules, *measures), int(item["pruned"]), int(item["over_budget"]))
 
 
-def _pack_runs(runs: Runs) -> dict[str, Any]:
+def _pack_runs(runs: Resamples) -> dict[str, Any]:
     outcomes = [[number, pack_outcome(outcome)] for number, outcome in runs.outcomes.items()]
-    return {"kind": "runs", "copies": runs.copies, "outcomes": outcomes}
+    return {"kind": "runs", "settings": runs.options.settings(), "copies": runs.copies, "outcomes": outcomes}
 
 
 def _unpack_runs(content: dict[str, Any], prepared: Prepared) -> Runs:
@@ -100,15 +102,21 @@ def _unpack_runs(content: dict[str, Any], prepared: Prepared) -> Runs:
     require(
         fits and all(0 <= number < len(copies) for number in outcomes), "its resamples do not fit its rows"
     )
-    return Runs(prepared, dict(content["settings"]), copies, outcomes)
+    return Runs(Resamples(prepared, Options.of_settings(content["settings"]), copies, outcomes))
 
 
-def _pack_ensemble(de: DecisionEnsemble) -> dict[str, Any]:
+def _pack_ensemble(de: Content) -> dict[str, Any]:
     terms = de.network.terms
-    frames = {"nodes": de.nodes, "edges": de.edges, "new_features": de.new_features, "alphas": de.alphas}
+    frames = {
+        "nodes": de.network.nodes,
+        "edges": de.network.edges,
+        "new_features": de.network.new_features,
+        "alphas": de.alphas,
+    }
     frames["interactions"] = vars(de).get("interactions")
     return {
         "kind": "ensemble",
+        "settings": de.settings(),
         "kept": [pack_rules(de.kept), de.measures],
         "selected": de.selected and [pack_rules(de.selected[0]), de.selected[1]],
         "pruned": de.pruned and pack_rules(de.pruned),
@@ -128,12 +136,14 @@ def _unpack_ensemble(content: dict[str, Any], prepared: Prepared) -> DecisionEns
     kept, measures = measured(*content["kept"])
     frames = {name: _unpack_frame(item) for name, item in content["tables"].items()}
     terms = content["terms"] and NodeTerms(**content["terms"])
-    de = DecisionEnsemble(
+    de = Content(
         prepared=prepared,
         kept=kept,
         measures=measures,
         network=Network(frames["nodes"], frames["edges"], terms, frames.get("new_features")),
-        settings=dict(content["settings"]),
+        options=Options.of_settings(content["settings"]),
+        q=content["settings"].get("q"),
+        over_budget=content["settings"]["over_budget"],
         notes=list(content["notes"]),
         pruned=content["pruned"] and unpack_rules(content["pruned"], tests),
         selected=content["selected"] and measured(*content["selected"]),
@@ -141,7 +151,7 @@ def _unpack_ensemble(content: dict[str, Any], prepared: Prepared) -> DecisionEns
     )
     if "interactions" in frames:
         de.interactions = frames["interactions"]
-    return de
+    return DecisionEnsemble(de)
 
 
 def _pack_frame(frame: pd.DataFrame) -> dict[str, Any]:

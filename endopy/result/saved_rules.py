@@ -9,6 +9,7 @@ import pandas as pd
 from endopy._utils.errors import InputError
 from endopy.data.table import Table
 from endopy.data.target import Target
+from endopy.method.options import Options
 from endopy.method.prepare import Prepared
 from endopy.rules.ruleset import IN, Factor, Level, Rules, RuleSet, Tests
 
@@ -56,7 +57,7 @@ def pack_prepared(prepared: Prepared) -> dict[str, Any]:
             "class_pos": target.class_pos,
         },
         "groups": prepared.groups,
-        "settings": prepared.settings,
+        "settings": prepared.options.settings(),
         "notes": prepared.notes,
     }
 
@@ -72,7 +73,7 @@ def unpack_prepared(item: dict[str, Any], transform: Callable[[Any], Any] | None
         ruleset=branches if item["ruleset"] is None else _unpack_ruleset(item["ruleset"], table),
         target=target,
         groups=None if item["groups"] is None else vector(item["groups"], np.int64, table.n_rows),
-        settings=dict(item["settings"]),
+        options=Options.of_settings(item["settings"]),
         notes=tuple(item["notes"]),
     )
 

@@ -1,8 +1,6 @@
 """Whether rules hold in a second cohort."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,10 +8,8 @@ from scipy import sparse, stats
 
 from endopy._utils.errors import InputError
 from endopy.data.target import per_row
+from endopy.result.content import Content
 from endopy.result.prediction import match_blocks
-
-if TYPE_CHECKING:
-    from endopy.result.ensemble import DecisionEnsemble
 
 FALSE_DISCOVERY_RATE = 0.05
 MIN_ROWS = 3
@@ -39,7 +35,7 @@ class Contrast(NamedTuple):
     enough: np.ndarray
 
 
-def validate(de: DecisionEnsemble, X: Any, y: Any, *, groups: Any = None) -> pd.DataFrame:
+def validate(de: Content, X: Any, y: Any, *, groups: Any = None) -> pd.DataFrame:
     """Measure each rule on a second cohort, with the cuts and levels of the training data.
 
     A rule's effect is the mean of the target on the rows that pass it, less the mean on the others.
@@ -68,7 +64,7 @@ def validate(de: DecisionEnsemble, X: Any, y: Any, *, groups: Any = None) -> pd.
     with np.errstate(divide="ignore", invalid="ignore"):
         trained, untrained = _sides(de.rule_bits()[0], de.y)
         inside, outside = _sides(bits, target)
-        contrast = (_welch if de.task == "regression" else _newcombe)(inside, outside)
+        contrast = (_welch if de.target.regression else _newcombe)(inside, outside)
         if subjects is not None and subjects.max() + 1 < len(subjects):
             contrast = _clustered(bits, target, subjects, inside, outside)
     effect, support = trained.mean - untrained.mean, inside.n / table.n_rows

@@ -105,7 +105,7 @@ class _Loop:
             vector = add(self._lanes(vector, [*range(half)]), self._lanes(vector, [*range(half, 2 * half)]))
         return self.builder.extract_element(vector, ir.IntType(32)(0))
 
-    def tally(self, out: Any = None) -> Any:
+    def and_count(self, out: Any = None) -> Any:
         builder, a, b, split = self.builder, self.row(0), self.row(2), self.repeat(self.integer(4))
 
         def body() -> list[Any]:
@@ -126,24 +126,24 @@ _PAIR = types.UniTuple(types.int64, 2)
 
 
 @intrinsic
-def tally(typing: Any, a: Any, i: Any, b: Any, j: Any, split: Any) -> Any:
+def and_count(typing: Any, a: Any, i: Any, b: Any, j: Any, split: Any) -> Any:
     """The rows in both `a[i]` and `b[j]`: how many lie in the first `split` words, and how many after."""
-    return _PAIR(a, i, b, j, split), lambda *site: _Loop(*site).tally()
+    return _PAIR(a, i, b, j, split), lambda *site: _Loop(*site).and_count()
 
 
 @intrinsic
-def meet(typing: Any, a: Any, i: Any, b: Any, j: Any, split: Any, out: Any, o: Any) -> Any:
-    """As `tally`, and write those rows to `out[o]`."""
+def and_into(typing: Any, a: Any, i: Any, b: Any, j: Any, split: Any, out: Any, o: Any) -> Any:
+    """As `and_count`, and write those rows to `out[o]`."""
 
     def write(*site: Any) -> Any:
         loop = _Loop(*site)
-        return loop.tally(loop.row(5))
+        return loop.and_count(loop.row(5))
 
     return _PAIR(a, i, b, j, split, out, o), write
 
 
 @intrinsic
-def weigh(typing: Any, a: Any, i: Any, b: Any, j: Any, weights: Any) -> Any:
+def and_weigh(typing: Any, a: Any, i: Any, b: Any, j: Any, weights: Any) -> Any:
     """Count the rows in both `a[i]` and `b[j]`, and sum two weights over them.
 
     `weights` is a float64 matrix of two rows, with one column a word. The result is the count, the sum of
@@ -173,7 +173,7 @@ def weigh(typing: Any, a: Any, i: Any, b: Any, j: Any, weights: Any) -> Any:
 
 
 @intrinsic
-def toggle(typing: Any, a: Any, i: Any, out: Any, o: Any) -> Any:
+def xor_into(typing: Any, a: Any, i: Any, out: Any, o: Any) -> Any:
     """`out[o] ^= a[i]`."""
 
     def write(*site: Any) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 from endopy._utils.arrays import offsets_of, ranges
 from endopy._utils.jit import bare_kernel
 from endopy.data.table import Table
-from endopy.rules.bits import new_bitsets, toggle, words_for
+from endopy.rules.bits import new_bitsets, words_for, xor_into
 from endopy.rules.ruleset import IN, LE, RuleSet
 
 # Sorts a sparse table's absent entries next to its stored zeros, yet apart from them.
@@ -219,8 +219,8 @@ def _sweep(
             bits[seen, bit >> np.uint64(6)] ^= np.uint64(1) << (bit & np.uint64(63))
         position = ends[end]
         open_runs += 1 - 2 * (end & 1)
-        toggle(bits, seen, bits, owner[end])
-    toggle(bits, seen, bits, seen)
+        xor_into(bits, seen, bits, owner[end])
+    xor_into(bits, seen, bits, seen)
     for test in range(seen + 1):
         if test == seen or flip[test]:
-            toggle(everyone, 0, bits, test)
+            xor_into(everyone, 0, bits, test)

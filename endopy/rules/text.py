@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from endopy._utils.arrays import positions_by_value
+from endopy._utils.decimals import decimal_text
 from endopy.data.table import Table
 from endopy.rules.ruleset import IN, LE, Rules, RuleSet
 
@@ -15,8 +16,12 @@ _PRECISION = 1.3e-7
 
 def conditions(ruleset: RuleSet) -> list[str]:
     """Each rule's text. Read literally, it selects the rule's rows."""
+    return join_tests(ruleset.rules, describe_tests(ruleset, np.flatnonzero(np.bincount(ruleset.rules.ids))))
+
+
+def describe_tests(ruleset: RuleSet, used: np.ndarray) -> np.ndarray:
+    """An array with an entry for each test of `ruleset`, which holds the text of those that are `used`."""
     tests = ruleset.tests
-    used = np.flatnonzero(np.bincount(ruleset.rules.ids))
     text = np.empty(tests.size, object)
     for column, which in positions_by_value(tests.column[used]):
         own = tests.take(used[which])
@@ -28,7 +33,7 @@ def conditions(ruleset: RuleSet) -> list[str]:
             text[used[which]] = [f"{factor.name} = {' or '.join(passing)}" for passing in labels]
         else:
             text[used[which]] = _comparisons(ruleset.table, column, own.op == LE, own.threshold, own.missing)
-    return join_tests(ruleset.rules, text)
+    return text
 
 
 def join_tests(rules: Rules, text: np.ndarray) -> list[str]:
@@ -79,7 +84,7 @@ def _short_bounds(thresholds: np.ndarray, values: np.ndarray) -> list[tuple[str,
         # XGBoost's `x < 0` and LightGBM's `x <= 1e-35` both mean a split at zero.
         candidates = (0.0 if digits == 5 else float(f"{t:.{digits}g}") for digits in range(5, 18))
         for number in candidates:
-            bound = repr(number).removesuffix(".0"), number == upper and number > t
+            bound = decimal_text(number), number == upper and number > t
             near = number == t or abs(number - t) <= _PRECISION * abs(t) or abs(t) < 1.1e-35
             if near and lower <= number <= upper and bound not in bounds:
                 break

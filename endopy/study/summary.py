@@ -47,7 +47,7 @@ def _leading(findings: Findings) -> list[str]:
         node = strongest.loc[name]
         level = node["level"] if isinstance(node["level"], str) else "high"
         if de.task == "regression":
-            effect = f"{'higher' if node['influence'] > 0 else 'lower'} {de.target_name}"
+            effect = f"{'higher' if node['influence'] > 0 else 'lower'} {de._content.target.name}"
         else:
             effect = f"{de.class_pos} {'more' if node['influence'] > 0 else 'less'} likely"
         lines.append(f"  {name:{width}}  {importance:<8.3g}  when {level}: {effect}")

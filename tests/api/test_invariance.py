@@ -65,4 +65,4 @@ def test_inputs_are_left_alone_and_not_held(case):
     own_X.iloc[:] = 0
     own_y.iloc[:] = 0
     np.testing.assert_allclose(de.matches().mean(), de.rules["support"])
-    np.testing.assert_array_equal(de.y, y)
+    np.testing.assert_array_equal(de._content.y, y)

@@ -133,7 +133,7 @@ def test_draws():
 
 
 def test_a_subject_is_drawn_with_all_its_rows():
-    copies = resample(groups=[f"subject {row // 4}" for row in range(200)]).copies.reshape(12, 50, 4)
+    copies = resample(groups=[f"subject {row // 4}" for row in range(200)])._content.copies.reshape(12, 50, 4)
     assert (copies == copies[:, :, :1]).all()
     assert (copies[:, :, 0].sum(axis=1) == 37).all()
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 from endopy.data.containers import as_table
 from endopy.evidence import find_interactions
 from endopy.method.compat import choices
-from endopy.method.steps.extract import from_literals
+from endopy.rules.build import from_literals
 from endopy.rules.literal import Literal
 
 

@@ -8,6 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from endopy._utils.errors import InputError
 from endopy.files import sources
 from endopy.files.delimited import parse
 from endopy.files.lineages import named, split
@@ -246,7 +247,7 @@ def test_damaged_text_parses_or_is_refused_by_us():
         try:
             assert parse(text, decimal=None, as_text=())[1] in ".,"
         except ValueError as error:
-            assert type(error) is ValueError
+            assert type(error) is InputError
             assert str(error).startswith(("it ", "a row", "a quote", "the point"))
 
 

@@ -15,14 +15,18 @@ from tests.method.recorded import assert_same
 
 def rules_of(de):
     """The result's rules in the twin's form."""
-    tests, names = de.prepared.ruleset.tests, de.prepared.variables.names[de.prepared.variables.of_test]
+    tests, names = (
+        de._content.prepared.ruleset.tests,
+        de._content.prepared.variables.names[de._content.prepared.variables.of_test],
+    )
     own = [
         (name, "<=" if op == 0 else ">", 0.5 if op == 2 else threshold, missing)
         for name, op, threshold, missing in zip(names, *(a.tolist() for a in tests[1:4]), strict=True)
     ]
-    return [tuple(sorted(own[i] for i in ids)) for ids in np.split(de.kept.ids, de.kept.offsets[1:-1])][
-        : de.kept.size
-    ]
+    return [
+        tuple(sorted(own[i] for i in ids))
+        for ids in np.split(de._content.kept.ids, de._content.kept.offsets[1:-1])
+    ][: de._content.kept.size]
 
 
 def assert_matches(de, rules, nodes, edges):

@@ -18,7 +18,7 @@ LEVELS = (
 )
 
 
-def result(nodes, edges=(), pairs=(), **others):
+def result(nodes, edges=(), pairs=(), target_name="Status", **others):
     """A stand-in for a result, from the rows of its tables."""
     nodes = pd.DataFrame(nodes, columns=["feature", "level", "importance", "influence"])
     names = [
@@ -31,7 +31,7 @@ def result(nodes, edges=(), pairs=(), **others):
         "interactions": pd.DataFrame(pairs, columns=["x", "y", "supported"]),
         "task": "classification",
         "class_pos": "ill",
-        "target_name": "Status",
+        "_content": SimpleNamespace(target=SimpleNamespace(name=target_name)),
         "notes": [],
         "new_features": None,
         "levels": pd.DataFrame(columns=["feature", "level"]),

@@ -54,7 +54,7 @@ def test_a_result_comes_back_from_a_file(de, flowers, tmp_path):
     pd.testing.assert_frame_equal(back.nodes, de.nodes, check_dtype=False)
     assert_same(back.edges, de.edges)
     assert np.array_equal(back.matches(), de.matches())
-    assert np.array_equal(back.y, de.y)
+    assert np.array_equal(back._content.y, de._content.y)
 
 
 def test_endor_s_result_of_one_run():

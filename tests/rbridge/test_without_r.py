@@ -103,7 +103,7 @@ def test_the_command_names_an_unknown_target(study, tmp_path):
 
 
 def first_stage(de, ours, theirs):
-    stage = first_differing(Matcher(theirs, ours, de.y, None, de.settings, None).stages())
+    stage = first_differing(Matcher(theirs, ours, de._content.y, None, de.settings, None).stages())
     return stage and stage.name
 
 

@@ -38,7 +38,7 @@ def test_a_click_on_a_node_shows_its_rules_and_its_data(visit, report, stable):
     assert details.locator("table.rule td:first-child").all_inner_texts() == expected
     high = stable.variable_values("=1+1__High") == 1
     row = details.locator("table.group tbody tr").last.locator("td").all_inner_texts()
-    assert [cell.strip() for cell in row] == ["=1+1 = High", "200", f"{stable.y[high].mean():.0%}"]
+    assert [cell.strip() for cell in row] == ["=1+1 = High", "200", f"{stable._content.y[high].mean():.0%}"]
 
 
 def test_a_click_on_an_edge_shows_its_evidence(visit, report, stable):

@@ -130,9 +130,9 @@ def test_fuzzed_files_load_or_are_refused(tmp_path):
             continue
         # What loads goes through the kernels, which must stay within their arrays.
         with np.errstate(all="ignore"), suppress(ValueError):
-            loaded.rule_bits() if isinstance(loaded, endopy.DecisionEnsemble) else endopy.evaluate_alpha(
-                loaded, [5]
-            )
+            loaded._content.rule_bits() if isinstance(
+                loaded, endopy.DecisionEnsemble
+            ) else endopy.evaluate_alpha(loaded, [5])
     assert 0 < refused < FUZZ
 
 

@@ -14,7 +14,8 @@ from endopy.api.stepwise.reading import RulesLike, as_written, no_rules
 from endopy.data.containers import to_frame
 from endopy.data.table import Table
 from endopy.method.compat import choices
-from endopy.method.options import checked, names_its_options
+from endopy.method.keywords import names_its_options
+from endopy.method.options import Preparing, checked
 from endopy.method.steps.cuts import Cut, cut_columns, level_names
 from endopy.rules.ruleset import Factor, Level
 
@@ -32,7 +33,7 @@ class Splits(NamedTuple):
 @names_its_options
 def discretize_data(
     data: Any,
-    k: int = 2,
+    k: int = Preparing.k,
     features: Iterable[Hashable] | None = None,
     knames: Sequence[str] | None = None,
     return_split: bool = False,

@@ -9,9 +9,10 @@ from endopy._utils.errors import InputTypeError
 from endopy._utils.workers import Workers
 from endopy.data.containers import as_table
 from endopy.method.compat import Choices
-from endopy.method.steps.extract import from_literals, intersect_levels
+from endopy.method.steps.extract import intersect_levels
 from endopy.method.steps.sample import Sample
 from endopy.method.task import read_target
+from endopy.rules.build import from_literals
 from endopy.rules.merge import tidy
 from endopy.rules.notation import read_rules, write_conditions
 from endopy.rules.rows import index_rows
@@ -36,7 +37,7 @@ def rule_frame(rules: RulesLike) -> pd.DataFrame:
 def as_written(rules: RulesLike, data: Any, chosen: Choices) -> RuleSet:
     """One rule for each row of `rules`, with its tests as they stand."""
     table = as_table(data)
-    return from_literals(table, read_rules(rule_frame(rules), len(table.names)), chosen)
+    return from_literals(table, read_rules(rule_frame(rules), len(table.names)), chosen.missing_fails)
 
 
 def merged(rules: RulesLike, data: Any, chosen: Choices) -> RuleSet:

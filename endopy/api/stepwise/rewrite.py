@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -15,9 +16,11 @@ from endopy.api.stepwise.scoring import get_decisions_metrics
 from endopy.data.containers import as_table
 from endopy.data.target import Target
 from endopy.method.compat import choices
-from endopy.method.inputs import Inputs, tree_rules
-from endopy.method.options import checked, names_its_options
+from endopy.method.inputs import Inputs
+from endopy.method.keywords import names_its_options
+from endopy.method.options import Options, Preparing, checked
 from endopy.method.prepare import prepare
+from endopy.method.sources import tree_rules
 from endopy.method.steps.discretize import discretize
 from endopy.method.steps.dummies import DummyVar, find_groups, group_dummies, with_groups
 from endopy.method.steps.spread import spread
@@ -44,8 +47,8 @@ def extract_decisions(
     model: Any,
     model_type: str | None,
     data: Any,
-    ntree: int | str = "all",
-    maxdepth: int | None = None,
+    ntree: int | str = Preparing.ntree,
+    maxdepth: int | None = Preparing.maxdepth,
     *,
     compat: bool = False,
 ) -> pd.DataFrame:
@@ -56,8 +59,8 @@ def extract_decisions(
     DataFrame
         `condition` and `n`. `X[,j]` is column j of `data`, from 1.
     """
-    settings = checked(ntree=ntree, maxdepth=maxdepth, compat=compat)
-    source = tree_rules(model, model_type, data, settings, choices(compat))
+    options = Options(compat=compat, preparing=Preparing(ntree=ntree, maxdepth=maxdepth))
+    source = tree_rules(model, model_type, data, options)
     table, given = source.table, as_table(data)
     same = len(table.names) == len(given.names) and table.levels.keys() == given.levels.keys()
     if not same or table.transform is not None or table.stand_in is not None:
@@ -105,8 +108,8 @@ def discretize_decisions(
     rules: RulesLike,
     data: Any,
     target: Any = None,
-    mode: str = "data",
-    k: int = 2,
+    mode: str = Preparing.mode,
+    k: int = Preparing.k,
     split_v: Medians | None = None,
     class_pos: Hashable | None = None,
     *,
@@ -130,13 +133,14 @@ def discretize_decisions(
     Discretized
         The tuple `(rules_ctg, data_ctg)`. The data has a 0/1 column `Feature__Level` for each level.
     """
-    settings, chosen = checked(mode=mode, k=k, compat=compat), choices(compat)
+    options = Options(compat=compat, preparing=Preparing(discretize=split_v is None, k=k, mode=mode))
+    chosen = options.choices
     if split_v is None:
         ruleset = merged(rules, data, chosen)
     else:
         table, cuts = at_medians(as_table(data), split_v)
         ruleset = discretize(merged(rules, table, chosen), cuts, chosen)
-    new, columns = _one_level_a_test(ruleset, dummy_var, settings | {"discretize": split_v is None})
+    new, columns = _one_level_a_test(ruleset, dummy_var, options)
     return Discretized(_measured_like(rules, new, columns, target, class_pos, compat), columns)
 
 
@@ -153,8 +157,8 @@ def decisions2full_dummy(
     Dummies
         The tuple `(rules, data_dummy)`.
     """
-    settings = checked(discretize=False, compat=compat)
-    return _one_level_a_test(merged(rules, data, choices(compat)), dummy_var, settings)
+    options = Options(compat=compat)
+    return _one_level_a_test(merged(rules, data, options.choices), dummy_var, options)
 
 
 def compatible_names(x: str | Iterable[str]) -> str | list[str]:
@@ -173,13 +177,13 @@ def compatible_names(x: str | Iterable[str]) -> str | list[str]:
     return "".join("_" if replaced else "".join(letters) for replaced, letters in runs).removesuffix("_")
 
 
-def _one_level_a_test(ruleset: RuleSet, dummy_var: DummyVar | None, settings: dict[str, Any]) -> Dummies:
+def _one_level_a_test(ruleset: RuleSet, dummy_var: DummyVar | None, options: Options) -> Dummies:
     table = ruleset.table
-    dummies = [] if dummy_var is None else find_groups(table, dummy_var, choices(settings["compat"]))
+    dummies = [] if dummy_var is None else find_groups(table, dummy_var, options.choices)
     # These steps never read the target.
     target = Target("target", np.zeros(table.n_rows))
     prepared = prepare(
-        Inputs(table, target, None, dummies, (), {"model": "rules", **settings}, lambda: ruleset)
+        Inputs(table, target, None, dummies, (), replace(options, model="rules"), lambda: ruleset)
     )
     return Dummies(rule_table(prepared, prepared.ruleset.rules), dummy_data(prepared))
 

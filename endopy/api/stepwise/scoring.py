@@ -9,11 +9,12 @@ import pandas as pd
 
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.rounding import significant
-from endopy._utils.workers import Progress, Workers
+from endopy._utils.workers import Progress
 from endopy.api.pipeline import model2de
 from endopy.api.stepwise.reading import RulesLike, as_written, merged, rule_frame, sample_of, written
 from endopy.method.compat import choices
-from endopy.method.options import checked, names_its_options
+from endopy.method.keywords import names_its_options
+from endopy.method.options import Running, Scoring, checked
 from endopy.method.prepare import by_feature, reorder
 from endopy.method.steps.dummies import DummyVar, level_columns, with_groups
 from endopy.method.steps.prune import prune
@@ -54,7 +55,7 @@ def get_decisions_metrics(
     """
     chosen, frame = choices(**checked(compat=compat)), rule_frame(rule_exec)
     ruleset = as_written(frame, data, chosen)
-    sample = sample_of(ruleset, target, class_pos, chosen, Workers(**checked(n_jobs=n_jobs)))
+    sample = sample_of(ruleset, target, class_pos, chosen, Running(n_jobs=n_jobs, progress=False).workers())
     # `n` carries each rule's row of the table through the step.
     measures = score(sample, ruleset.rules._replace(n=np.arange(len(frame), dtype=float))).columns()
     measured = frame.iloc[measures.pop("n").astype(int)].reset_index(drop=True).assign(**measures)
@@ -91,7 +92,7 @@ def prune_decisions(
         reorder(ruleset, r_order(tests, tests.column)) if chosen.ties_by_position else by_feature(ruleset)
     )
     sample = sample_of(
-        ruleset, target, class_pos, chosen, Workers(**checked(n_jobs=n_jobs, progress=progress))
+        ruleset, target, class_pos, chosen, Running(n_jobs=n_jobs, progress=progress).workers()
     )
     scored = score(sample, prune(sample, ruleset.rules, choices=chosen, **decay)[0])
     conditions = written(replace(ruleset, rules=scored.rules))[["condition"]]
@@ -116,7 +117,7 @@ def decision_importance(
 
 @names_its_options
 def filter_decisions_importances(
-    rules: pd.DataFrame, min_imp: float = 0.7, *, compat: bool = False
+    rules: pd.DataFrame, min_imp: float = Scoring.min_imp, *, compat: bool = False
 ) -> pd.DataFrame:
     """Drop the many rules that carry little importance.
 
@@ -161,8 +162,19 @@ def get_network(
     DecisionEnsemble
         With `nodes`, `edges` and the plots. Its `to_endor` also gives `nodes_agg` and `edges_agg`.
     """
-    options = locals() | {"rules": rule_frame(rules)}
-    return model2de(**options, prune=False, filter=False)
+    return model2de(
+        data=data,
+        target=target,
+        rules=rule_frame(rules),
+        class_pos=class_pos,
+        dummy_var=dummy_var,
+        prune=False,
+        filter=False,
+        aggregate_taxa=aggregate_taxa,
+        taxa=taxa,
+        n_jobs=n_jobs,
+        compat=compat,
+    )
 
 
 @names_its_options
@@ -183,7 +195,7 @@ def feature_importance(nodes_agg: pd.DataFrame | DecisionEnsemble, *, compat: bo
     """
     checked(compat=compat)
     if isinstance(nodes_agg, DecisionEnsemble):
-        return nodes_agg.features.copy()
+        return nodes_agg.features
     importance, imp, n = _numbers(nodes_agg, ["importance", "imp", "n"], "nodes_agg")
     if "var" not in nodes_agg:
         raise InputError("nodes_agg lacks the column var. Take it from get_network(...).to_endor().")

@@ -1,6 +1,5 @@
 """Step 1: each branch of each tree becomes a rule."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +8,11 @@ from endopy._utils import limits
 from endopy._utils.arrays import offsets_of
 from endopy._utils.errors import InputError
 from endopy._utils.jit import bare_kernel
-from endopy.data.table import Table
 from endopy.method.compat import Choices
 from endopy.models.trees import Trees
-from endopy.rules.literal import Literal
+from endopy.rules.build import categorical_factors, level_codes
 from endopy.rules.merge import tidy
-from endopy.rules.ruleset import GT, IN, LE, Factor, Level, Rules, RuleSet, Tests
+from endopy.rules.ruleset import GT, IN, LE, Factor, Rules, RuleSet, Tests
 
 
 def extract(trees: Trees, choices: Choices, ntree: int | None = None, maxdepth: int | None = None) -> RuleSet:
@@ -31,7 +29,7 @@ def extract(trees: Trees, choices: Choices, ntree: int | None = None, maxdepth: 
             f"The model's branches hold {lengths.sum():,} tests, up to {lengths.max():,} each. The limits are "
             f"{limits.TESTS:,} and {limits.TREE_DEPTH:,}. Use less of it with maxdepth or ntree."
         )
-    factors = categorical_factors(trees.table, choices)
+    factors = categorical_factors(trees.table, choices.missing_fails)
     tests, test_of_node = _tests_into(trees, np.flatnonzero(parent >= 0), parent, factors)
     rules = Rules(np.empty(lengths.sum(), np.int32), offsets_of(lengths), np.ones(len(ends)))
     _climb(ends, parent, test_of_node, rules.offsets, rules.ids)
@@ -47,26 +45,6 @@ def _in_use(trees: Trees, choices: Choices) -> np.ndarray:
     missing, unused = trees.missing.copy(), third[~gaps[trees.column[third]]]
     missing[unused] = trees.left[unused]
     return missing
-
-
-def from_literals(
-    table: Table, rules: Iterable[tuple[Sequence[Literal], float]], choices: Choices
-) -> RuleSet:
-    """A rule set, not yet in normal form, from rules that are given as literals."""
-    factors = categorical_factors(table, choices)
-    number: dict[Literal, int] = {}
-    ids, lengths, n = [], [], []
-    for literals, times in rules:
-        ids += [number.setdefault(literal, len(number)) for literal in literals]
-        lengths.append(len(literals))
-        n.append(times)
-    parts = [_tests_of(literal, table, factors) for literal in number]
-    empty = Tests.numeric(np.empty(0), np.empty(0), np.empty(0), np.empty(0, bool))
-    starts = offsets_of(np.array([part.size for part in parts], int))
-    sizes = np.diff(starts)[np.array(ids, int)]
-    expanded = np.array([test for i in ids for test in range(starts[i], starts[i + 1])], np.int32)
-    offsets = offsets_of(sizes)[offsets_of(np.array(lengths, int))]
-    return RuleSet(table, factors, Tests.join(empty, *parts), Rules(expanded, offsets, np.array(n, float)))
 
 
 def settle(ruleset: RuleSet, choices: Choices) -> RuleSet:
@@ -121,25 +99,6 @@ def intersect_levels(ruleset: RuleSet) -> RuleSet:
     return tidy(replace(ruleset, tests=joined, rules=rules.of_runs(starts, ids)))
 
 
-def categorical_factors(table: Table, choices: Choices) -> dict[int, Factor]:
-    """The levels that hold a row, in the order of their labels, for each categorical column."""
-    factors = {}
-    for column, labels in table.levels.items():
-        codes = table.values([column])[0]
-        seen = np.unique(codes[codes >= 0]).astype(int).tolist()
-        levels = sorted(Level(str(labels[code]), column, code - 0.5, code + 0.5) for code in seen)
-        if np.isnan(codes).any() and not choices.missing_fails:
-            taken = any(level.label == "Missing" for level in levels)
-            levels.append(Level("(Missing)" if taken else "Missing", column, np.nan, np.nan))
-        factors[column] = Factor(table.names[column], tuple(levels))
-    return factors
-
-
-def _codes(factor: Factor) -> np.ndarray:
-    """Each level's code in the table, and -1 for the level of missing values."""
-    return np.nan_to_num([level.low + 0.5 for level in factor.levels], nan=-1).astype(int)
-
-
 def _tests_into(
     trees: Trees, nodes: np.ndarray, parent: np.ndarray, factors: dict[int, Factor]
 ) -> tuple[Tests, np.ndarray]:
@@ -155,7 +114,7 @@ def _tests_into(
             threshold = np.where(left | right, trees.threshold[split], np.inf)
             parts.append(Tests.numeric(trees.column[split], np.where(left, LE, GT), threshold, missing))
         else:
-            codes = _codes(factors[column])
+            codes = level_codes(factors[column])
             sets, which = np.unique(trees.level_set[split], return_inverse=True)
             goes_left = np.array([trees.level_sets[i] for i in sets], bool)
             goes_left = np.pad(goes_left, ((0, 0), (0, 1)))[:, codes][which]
@@ -166,44 +125,6 @@ def _tests_into(
     test_of_node = np.zeros(len(parent), np.int32)
     test_of_node[np.concatenate(numbered)] = np.arange(len(nodes))
     return Tests.join(*parts), test_of_node
-
-
-def _tests_of(literal: Literal, table: Table, factors: dict[int, Factor]) -> Tests:
-    column, op, value, missing = literal
-    name = table.names[column]
-    if column in factors:
-        if not isinstance(value, frozenset):
-            raise InputError(f"A rule compares the categorical column {name!r} with the number {value}.")
-        labels, text = table.levels[column], set(map(str, value))
-        allowed = [
-            missing if code < 0 else labels[code] in value or str(labels[code]) in text
-            for code in _codes(factors[column])
-        ]
-        return Tests.of_levels(np.array([column]), np.array([allowed], bool))
-    bounds = (
-        _bounds_of(value, table, column)
-        if isinstance(value, frozenset)
-        else [(LE if op == "<=" else GT, value)]
-    )
-    ops, thresholds = np.array(bounds).T
-    return Tests.numeric(np.full(len(ops), column), ops, thresholds, np.full(len(ops), missing))
-
-
-def _bounds_of(passing: frozenset, table: Table, column: int) -> list[tuple[int, float]]:
-    """The comparisons that let just these values of a numeric column pass."""
-    values = np.unique(table.values([column]))
-    values = values[~np.isnan(values)]
-    inside = np.flatnonzero([value in passing for value in values.tolist()])
-    if not len(inside):
-        return [(GT, np.inf)]
-    first, last = inside[0], inside[-1]
-    if last - first >= len(inside):
-        raise InputError(
-            f"A rule treats the numeric column {table.names[column]!r} as categories. Make it categorical."
-        )
-    between = values[:-1] / 2 + values[1:] / 2
-    bounds = [(GT, between[first - 1])] if first else []
-    return bounds + ([(LE, between[last])] if last < len(between) else []) or [(LE, np.inf)]
 
 
 @bare_kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
 from endopy.method.steps.sample import Sample
-from endopy.rules.bits import lowest_bit, meet, new_bitsets, tally, unpack
+from endopy.rules.bits import and_count, and_into, lowest_bit, new_bitsets, unpack
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.rows import RowIndex
 from endopy.rules.ruleset import Rules
@@ -91,11 +91,11 @@ def _measure(
 ) -> None:
     everyone = len(bits) - 1
     for rule in range(len(offsets) - 1):
-        meet(bits, everyone, bits, everyone, 0, rows, 0)
+        and_into(bits, everyone, bits, everyone, 0, rows, 0)
         for entry in range(offsets[rule], offsets[rule + 1]):
-            meet(rows, 0, bits, local[entry], 0, rows, 0)
+            and_into(rows, 0, bits, local[entry], 0, rows, 0)
         if len(values):
             out[0, rule], out[1, rule], out[2, rule] = moments(rows, 0, rows, 0, values)
         else:
-            positive, negative = tally(rows, 0, rows, 0, split)
+            positive, negative = and_count(rows, 0, rows, 0, split)
             out[0, rule], out[1, rule] = positive + negative, positive / max(positive + negative, 1)

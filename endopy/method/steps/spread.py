@@ -8,7 +8,7 @@ from endopy._utils import limits
 from endopy._utils.arrays import offsets_of, ranges
 from endopy._utils.errors import InputError
 from endopy._utils.jit import bare_kernel, inline
-from endopy.rules.bits import meet, new_bitsets
+from endopy.rules.bits import and_into, new_bitsets
 from endopy.rules.chunks import Bitsets
 from endopy.rules.merge import distinct_tests, merge
 from endopy.rules.rows import Layout, RowIndex, index_rows
@@ -124,7 +124,7 @@ def _narrow(rows: np.ndarray, live: np.ndarray, depth: int, bits: np.ndarray, te
             listed += both != 0
         live[depth + 1, words] = listed
         return listed
-    count = meet(rows, depth, bits, test, 0, rows, depth + 1)[1]
+    count = and_into(rows, depth, bits, test, 0, rows, depth + 1)[1]
     for word in range(words if 0 < count < words // 8 else 0):
         live[depth + 1, listed] = word
         listed += rows[depth + 1, word] != 0
@@ -152,7 +152,7 @@ def _combine(
     `closes` marks the last option of each test. The search stops when `room`, in rules and tests, is used up.
     """
     written, everyone = 0, len(bits) - 1
-    meet(bits, everyone, bits, everyone, 0, rows, 0)
+    and_into(bits, everyone, bits, everyone, 0, rows, 0)
     for rule in range(len(lengths)):
         depth, option = 0 if lengths[rule] else -1, offsets[rule]
         while depth >= 0:

@@ -12,7 +12,7 @@ from endopy._utils.rounding import TIE
 from endopy.method.steps.decay import Search, impurity_limit
 from endopy.method.steps.measure import moments
 from endopy.method.steps.sample import Sample
-from endopy.rules.bits import meet, new_bitsets, tally, weigh
+from endopy.rules.bits import and_count, and_into, and_weigh, new_bitsets
 from endopy.rules.merge import sort_range
 from endopy.rules.ruleset import Rules
 
@@ -56,7 +56,7 @@ def _variance_range(
     a: np.ndarray, i: int, b: np.ndarray, j: int, bins: np.ndarray
 ) -> tuple[float, float, float]:
     """The count of the rows in both bitsets, and bounds on their variance from the count in each word."""
-    rows, total, squares, slack = weigh(a, i, b, j, bins)
+    rows, total, squares, slack = and_weigh(a, i, b, j, bins)
     spread, slack = np.sqrt(max(squares * rows - total * total, 0.0)), np.sqrt(slack * rows)
     return rows, (max(spread - slack, 0.0) / rows) ** 2, ((spread + slack) / rows) ** 2
 
@@ -69,16 +69,16 @@ def _impurity(
     if len(values):
         rows, _, variance = moments(a, i, b, j, values)
         return rows, variance
-    positive, negative = tally(a, i, b, j, split)
+    positive, negative = and_count(a, i, b, j, split)
     return positive + negative, min(positive, negative) / max(positive + negative, 1)
 
 
 @inline
 def _fill_cores(bits: np.ndarray, cores: np.ndarray, work: np.ndarray, length: int) -> None:
     """`cores[i]` becomes the rows that pass the tests from position i on."""
-    meet(bits, len(bits) - 1, bits, len(bits) - 1, 0, cores, length)
+    and_into(bits, len(bits) - 1, bits, len(bits) - 1, 0, cores, length)
     for i in range(length - 1, -1, -1):
-        meet(cores, i + 1, bits, work[BITS, i], 0, cores, i)
+        and_into(cores, i + 1, bits, work[BITS, i], 0, cores, i)
 
 
 @inline
@@ -96,7 +96,7 @@ def _order_by_need(
     for i in range(length):
         count, impurity = _impurity(rows, i, cores, i + 1, split, values)
         entry, bitset = work[ORDER, i], work[BITS, i]
-        meet(rows, i, bits, bitset, 0, rows, i + 1)
+        and_into(rows, i, bits, bitset, 0, rows, i + 1)
         impurity *= count
         while i and (impurity > need[0, i - 1] or (impurity == need[0, i - 1] and count > need[1, i - 1])):
             need[0, i], need[1, i] = need[0, i - 1], need[1, i - 1]
@@ -122,7 +122,7 @@ def _out_of_reach(
         count, least, most = _variance_range(rows, depth, cores, i, bins)
         bound = limit * work[NEGATIVE, depth] / count * (1 + 1e-9)
         return least > bound or (most > bound and moments(rows, depth, cores, i, values)[2] > bound)
-    positive, negative = tally(rows, depth, cores, i, split)
+    positive, negative = and_count(rows, depth, cores, i, split)
     limit *= 1 + 1e-9
     return negative > limit * (negative + work[POSITIVE, depth]) and positive > limit * (
         positive + work[NEGATIVE, depth]
@@ -175,7 +175,7 @@ def _best_of_size(
             for last in range(i, length):
                 bitset = work[BITS, last]
                 if not len(values):
-                    positive, negative = tally(rows, depth, bits, bitset, search.split)
+                    positive, negative = and_count(rows, depth, bits, bitset, search.split)
                     count = positive + negative
                     if min(positive, negative) > limit * count:
                         continue
@@ -210,7 +210,7 @@ def _best_of_size(
             if i == first or not _out_of_reach(
                 rows, depth, cores, i, work, limit, search.split, values, bins
             ):
-                positive, negative = meet(rows, depth, bits, work[BITS, i], search.split, rows, depth + 1)
+                positive, negative = and_into(rows, depth, bits, work[BITS, i], search.split, rows, depth + 1)
                 # A test that sheds no row is in no smallest subset.
                 if positive + negative < work[POSITIVE, depth] + work[NEGATIVE, depth]:
                     work[PATH, depth] = i
@@ -238,7 +238,7 @@ def _drop_spare_tests(
 ) -> int:
     """Drop tests one by one, the least needed first, while the rule stays within `limit`. Returns how many stay."""
     for i in range(length):
-        meet(rows, i, bits, work[BITS, i], 0, rows, i + 1)
+        and_into(rows, i, bits, work[BITS, i], 0, rows, i + 1)
     kept = length
     for i in range(length - 1, -1, -1):
         if kept > 1 and _impurity(rows, i, cores, length, split, values)[1] <= limit:
@@ -246,7 +246,7 @@ def _drop_spare_tests(
             for k in range(i, kept):
                 work[ORDER, k], work[BITS, k] = work[ORDER, k + 1], work[BITS, k + 1]
         else:
-            meet(cores, length, bits, work[BITS, i], 0, cores, length)
+            and_into(cores, length, bits, work[BITS, i], 0, cores, length)
     return kept
 
 
@@ -272,7 +272,7 @@ def _search_subsets(
     `known` remembers variances.
     """
     split, everyone, over = search.split, len(bits) - 1, 0
-    work[POSITIVE, 0], work[NEGATIVE, 0] = meet(bits, everyone, bits, everyone, split, rows, 0)
+    work[POSITIVE, 0], work[NEGATIVE, 0] = and_into(bits, everyone, bits, everyone, split, rows, 0)
     for rule in which:
         length = offsets[rule + 1] - offsets[rule]
         for i in range(length):

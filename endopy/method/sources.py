@@ -1,0 +1,83 @@
+"""Where rules come from: the trees of a model, an estimator that gives its own, or the user."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from endopy._utils.errors import InputError
+from endopy.data.containers import align_columns, as_table
+from endopy.data.recode import take_columns
+from endopy.data.table import Table
+from endopy.method.compat import Choices
+from endopy.method.options import Options
+from endopy.method.steps.extract import extract, intersect_levels, settle
+from endopy.models import read_model
+from endopy.rules.build import from_literals
+from endopy.rules.literal import RuleSource
+from endopy.rules.merge import tidy
+from endopy.rules.notation import read_rules
+from endopy.rules.ruleset import RuleSet
+
+
+class Source(NamedTuple):
+    """The table in the columns that the rules test, and what the model says of itself. `extract` gives the rules."""
+
+    table: Table
+    extract: Callable[[], RuleSet]
+    name: str | None = None
+    task: str | None = None
+    classes: Any = None
+    notes: tuple[str, ...] = ()
+
+
+def read_source(model: Any, model_type: str | None, data: Any, rules: Any, options: Options) -> Source:
+    """Read the model, or else the given `rules`, against `data`."""
+    if rules is not None:
+        return _given_rules(rules, data, options.choices)
+    if isinstance(best := getattr(model, "best_estimator_", model), RuleSource):
+        return _own_rules(best, model_type, data, options.choices)
+    return tree_rules(model, model_type, data, options)
+
+
+def tree_rules(model: Any, model_type: str | None, data: Any, options: Options) -> Source:
+    forest = read_model(model)
+    forest.check_type(model_type)
+    ntree = options.preparing.trees
+    if (ntree or 0) > forest.n_trees:
+        raise InputError(
+            f'ntree is {ntree}, but the model has {forest.n_trees} trees. Lower it, or use "all".'
+        )
+    trees = forest.bind(data)
+    return Source(
+        trees.table,
+        lambda: extract(trees, options.choices, ntree, options.preparing.maxdepth),
+        forest.name,
+        forest.task,
+        forest.classes,
+        trees.notes,
+    )
+
+
+def _own_rules(model: Any, model_type: str | None, data: Any, chosen: Choices) -> Source:
+    name = type(model).__name__
+    if not hasattr(model, "n_features_in_"):
+        raise InputError(f"This {name} is not fitted. Call fit first.")
+    if str(model_type).lower() not in ("none", "auto", name.lower()):
+        raise InputError(f"model_type={model_type!r} contradicts the model, which is {name}. Use 'auto'.")
+    names = list(map(str, model.feature_names_in_)) if hasattr(model, "feature_names_in_") else None
+    table = take_columns(*align_columns(data, names, model.n_features_in_))
+    classes = np.asarray(model.classes_).tolist() if hasattr(model, "classes_") else None
+    return Source(
+        table,
+        lambda: settle(from_literals(table, model.conjunctions(table), chosen.missing_fails), chosen),
+        name,
+        "regression" if classes is None else "classification",
+        classes,
+    )
+
+
+def _given_rules(rules: Any, data: Any, chosen: Choices) -> Source:
+    table = as_table(data)
+    ruleset = from_literals(table, read_rules(rules, len(table.names)), chosen.missing_fails)
+    return Source(table, lambda: intersect_levels(tidy(ruleset)))
