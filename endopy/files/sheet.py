@@ -195,7 +195,7 @@ def read_sheet(path: PathLike, dialect: Dialect, as_text: bool | Collection[str]
         frame = with_columns(frame, {each: _tidied(frame[each]) for each in _untidy(frame)})
         types, schemes = _directive(frame, "#q2:types"), _directive(frame, "#q2:missing")
         frame = _data_rows(frame, all_comments=as_text is True)
-    except ValueError as error:
+    except InputError as error:
         raise InputError(f"Cannot read {name}: {str(error).rstrip('.')}.") from error
     return Sheet(name, frame, replace(dialect, decimal=cells.decimal), types, schemes)
 

@@ -67,10 +67,10 @@ def open_cells(path: Path, dialect: Dialect, as_text: bool | Collection[str]) ->
 
 @contextmanager
 def _damage_named(kind: str) -> Iterator[None]:
-    """The libraries have no one error for a damaged file: it may fail in any of their layers."""
+    """Put this around a library's call alone: none has one error for a damaged file, so all are caught."""
     try:
         yield
-    except (TooLargeError, MemoryError, PermissionError):
+    except (MemoryError, PermissionError):
         raise
     except Exception as error:
         raise InputError(
@@ -80,8 +80,8 @@ def _damage_named(kind: str) -> Iterator[None]:
 
 def _text(path: Path, encoding: str) -> str:
     if path.suffix.lower() == ".gz":
-        with _damage_named("gzip file"), gzip.open(path) as file:
-            content = _unpack(file)
+        with gzip.open(path) as file:
+            content = _unpack(file, "gzip file")
     else:
         content = path.read_bytes()
     try:
@@ -95,8 +95,9 @@ def _text(path: Path, encoding: str) -> str:
         raise InputError(f"{encoding!r} is not an encoding; try utf-8, utf-16 or cp1252") from error
 
 
-def _unpack(file: IO[bytes] | gzip.GzipFile) -> bytes:
-    content = file.read(MAX_UNPACKED_BYTES + 1)
+def _unpack(file: IO[bytes] | gzip.GzipFile, kind: str) -> bytes:
+    with _damage_named(kind):
+        content = file.read(MAX_UNPACKED_BYTES + 1)
     _check_unpacked(len(content))
     return content
 
@@ -111,17 +112,25 @@ def _worksheet(path: Path, wanted: str | None) -> tuple[str, str]:
     import openpyxl
 
     quiet = warnings.catch_warnings(action="ignore", category=UserWarning)
-    with path.open("rb") as file, quiet, _damage_named("Excel workbook"):
-        _check_unpacked(sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    with path.open("rb") as file, quiet:
+        with _damage_named("Excel workbook"):
+            members = zipfile.ZipFile(file).infolist()
+        _check_unpacked(sum(member.file_size for member in members))
+        with _damage_named("Excel workbook"):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         for sheet in book.worksheets:
             if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible"):
                 sheet.reset_dimensions()
-                text, wide_rows = _as_text(sheet.iter_rows(values_only=True))
+                text, wide_rows = _as_text(_rows(sheet))
                 if wanted or wide_rows > 1:
                     return text, sheet.title
     problem = f"it has no sheet {wanted!r}" if wanted else "none of its sheets holds a table"
     raise InputError(f"{problem}. Its sheets are: {', '.join(book.sheetnames)}")
+
+
+def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
+    with _damage_named("Excel workbook"):
+        yield from sheet.iter_rows(values_only=True)
 
 
 def _as_text(rows: Iterable[tuple[Any, ...]]) -> tuple[str, int]:
@@ -142,10 +151,12 @@ def _as_text(rows: Iterable[tuple[Any, ...]]) -> tuple[str, int]:
 
 def _parquet(path: Path) -> pd.DataFrame:
     parquet = require("pyarrow.parquet", "Reading Parquet", "pyarrow")
-    with path.open("rb") as file, _damage_named("Parquet file"):
-        source = parquet.ParquetFile(file)
+    with path.open("rb") as file:
+        with _damage_named("Parquet file"):
+            source = parquet.ParquetFile(file)
         check_size(source.metadata.num_rows, source.metadata.num_columns)
-        frame = source.read().to_pandas()
+        with _damage_named("Parquet file"):
+            frame = source.read().to_pandas()
     if frame.index.name is not None or not pd.api.types.is_numeric_dtype(frame.index):
         frame.insert(0, frame.index.name or "", frame.index.astype(str), allow_duplicates=True)
     return frame.reset_index(drop=True).rename(columns=str)
@@ -167,11 +178,13 @@ def _biom(path: Path) -> pd.DataFrame:
 def _artifact(path: Path, dialect: Dialect, as_text: bool | Collection[str]) -> Cells:
     """The feature table or taxonomy inside a QIIME 2 artifact."""
     with TemporaryDirectory() as folder:
-        with _damage_named("QIIME 2 artifact"), zipfile.ZipFile(path) as archive:
+        with _damage_named("QIIME 2 artifact"):
+            archive = zipfile.ZipFile(path)
+        with archive:
             found = next(filter(None, map(_ARTIFACT_DATA.fullmatch, archive.namelist())), None)
-            if found:
-                with archive.open(found[0]) as file:
-                    Path(folder, found[1]).write_bytes(_unpack(file))
-        if not found:
-            raise InputError("this QIIME 2 artifact holds neither a feature table nor a taxonomy")
+            if not found:
+                raise InputError("this QIIME 2 artifact holds neither a feature table nor a taxonomy")
+            with _damage_named("QIIME 2 artifact"):
+                file = archive.open(found[0])
+            Path(folder, found[1]).write_bytes(_unpack(file, "QIIME 2 artifact"))
         return open_cells(Path(folder, found[1]), dialect, as_text)

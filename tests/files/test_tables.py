@@ -272,3 +272,14 @@ def test_a_damaged_file_gives_a_table_or_a_message_of_ours(tmp_path):
     assert messages
     ours = ("damaged", "taxonomy", "abundances", "The table", "No taxon")
     assert not [message for message in messages if not any(word in message for word in ours)]
+
+
+@pytest.mark.parametrize("bug", [AttributeError, ValueError])
+def test_a_bug_of_ours_is_not_blamed_on_the_file(tmp_path, monkeypatch, bug):
+    def broken(*_):
+        raise bug("ours")
+
+    monkeypatch.setattr(sources, "check_size", broken)
+    for layout in (layouts.excel, layouts.parquet):
+        with pytest.raises(bug, match=r"^ours$"):
+            read_table(layouts.write(tmp_path, layout, n=3)["table"])
