@@ -1,6 +1,7 @@
 """`endopy run`: from a study's files to a report."""
 
 from collections.abc import Callable
+from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,7 +10,6 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_SHARE = click.FloatRange(0, 1)
 
 
 class _Option(click.Option):
@@ -19,7 +19,15 @@ class _Option(click.Option):
 
 
 class _Sectioned(click.Command):
-    """Lists its options under headings."""
+    """Takes its defaults from `Study`, which also checks the ranges, and lists its options under headings."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        from endopy.study.options import Study
+
+        ctx.default_map = {
+            own.name: own.default for own in fields(Study) if own.default not in (MISSING, None)
+        }
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -33,8 +41,7 @@ class _Sectioned(click.Command):
 
 def _section(title: str) -> Callable[..., Callable[[F], F]]:
     def option(name: str, help: str, **settings: Any) -> Callable[[F], F]:
-        shown = settings.get("default") is not None
-        return click.option(name, cls=_Option, section=title, help=help, show_default=shown, **settings)
+        return click.option(name, cls=_Option, section=title, help=help, show_default=True, **settings)
 
     return option
 
@@ -80,63 +87,56 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
     "Whether a row includes the rows below it, as in MetaPhlAn. By default the numbers decide.",
     default=None,
 )
-@_taxa("--shares/--no-shares", "Divide by each sample's total.", default=True)
+@_taxa("--shares/--no-shares", "Divide by each sample's total.")
 @_taxa(
     "--min-prevalence",
     "Keep taxa found in this share of the samples.",
-    type=_SHARE,
-    default=0.1,
+    type=float,
     metavar="SHARE",
 )
 @_taxa(
     "--unnamed",
     "Reads with no name at a rank, as one group under each parent.",
-    type=click.Choice(["keep", "drop"]),
-    default="keep",
+    metavar="[keep|drop]",
 )
 @_taxa("--keep-duplicates", "Keep taxa with equal values, like a genus and its only species.", is_flag=True)
 @_taxa("--as-is", "Use the table's taxa and values unchanged.", is_flag=True)
 @_taxa("--aggregate-taxa", "In the network, join weak taxa to their genus or family.", is_flag=True)
 @_method("--model", "A fitted model (.json, .ubj, .txt, .cbm, .rds), in place of a new forest.", type=_FILE)
-@_method("--trees", "Trees in the new forest.", type=click.IntRange(1), default=500, metavar="N")
+@_method("--trees", "Trees in the new forest.", type=int, metavar="N")
 @_method(
     "--select",
     "Features that a first forest picks, from a table of over twice as many. 0 keeps all.",
-    type=click.IntRange(0),
-    default=64,
+    type=int,
     metavar="N",
 )
-@_method("--times", "Resamples.", type=click.IntRange(2), default=100, metavar="N")
+@_method("--times", "Resamples.", type=int, metavar="N")
 @_method(
     "--p",
     "Share of the samples in a resample.",
-    type=click.FloatRange(0, 1, min_open=True),
-    default=0.75,
+    type=float,
     metavar="SHARE",
 )
-@_method("--k", "Levels that a number is cut into.", type=click.IntRange(2), default=3, metavar="N")
+@_method("--k", "Levels that a number is cut into.", type=int, metavar="N")
 @_method(
     "--alpha-error",
     "Expected number of false rules.",
-    type=click.FloatRange(0, min_open=True),
-    default=5.0,
+    type=float,
     metavar="X",
 )
 @_method(
     "--pi-thr",
     "Share of the resamples that must select a rule.",
-    type=click.FloatRange(0.5, 1, min_open=True),
-    default=0.7,
+    type=float,
     metavar="SHARE",
 )
 @_method(
     "--seed",
     "Seed of the forest, folds and resamples.",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
+    type=int,
     metavar="N",
 )
-@_method("--n-jobs", "Threads; -1 is all cores.", type=int, default=-1, metavar="N")
+@_method("--n-jobs", "Threads; -1 is all cores.", type=int, metavar="N")
 @_second(
     "--validate", "Its table. The rules are checked on it, with the first cohort's taxa and cuts.", type=_FILE
 )
@@ -150,7 +150,7 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
 )
 @_reading("--sheet", "The worksheet of TABLE.", metavar="NAME")
 @_reading("--metadata-sheet", "The worksheet of --metadata.", metavar="NAME")
-@_reading("--encoding", "Of the text files.", default="utf-8", metavar="NAME")
+@_reading("--encoding", "Of the text files.", metavar="NAME")
 @_reading("--decimal", "The decimal mark, if the numbers leave it open.", type=click.Choice([".", ","]))
 @_reading(
     "--missing",

@@ -1,9 +1,5 @@
-"""A study from its files to its results: the work behind `endopy run`."""
+"""A study from its files to its results: the work behind `endopy run`. Each name is imported on first use."""
 
-from endopy.study.analysis import Findings, analyse
-from endopy.study.options import Study
-from endopy.study.output import run
-from endopy.study.summary import summarise
-from endopy.study.taxa import PreparedTaxa, prepare_taxa
+import lazy_loader
 
-__all__ = ["Findings", "PreparedTaxa", "Study", "analyse", "prepare_taxa", "run", "summarise"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,23 +1,36 @@
 """Everything that can be said of a study."""
 
+import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from os import PathLike
 
-from endopy._utils.errors import InputError
-from endopy.files.sources import PathLike
-from endopy.method.options import checked
+from endopy.method.options import RANGES, Drawing, Range, Selecting
 
-_OF_THE_METHOD = ("times", "p", "k", "alpha_error", "pi_thr", "seed", "n_jobs", "aggregate_taxa")
+File = str | PathLike[str]
+
+
+def _count_from(least: int) -> Range:
+    return Range(f"a whole number from {least}", lambda v: isinstance(v, Integral) and int(v) >= least)
+
+
+_RANGES = RANGES | {
+    "min_prevalence": Range("a number from 0 to 1", lambda v: isinstance(v, Real) and 0 <= float(v) <= 1),
+    "unnamed": Range('"keep" or "drop"', lambda v: v in ("keep", "drop")),
+    "trees": _count_from(1),
+    "select": _count_from(0),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
     """A study's files and choices. Each attribute is the option of `endopy run` that has its name."""
 
-    table: PathLike
+    table: File
     target: str
-    metadata: PathLike | None = None
-    taxonomy: PathLike | None = None
+    metadata: File | None = None
+    taxonomy: File | None = None
     class_pos: str | None = None
     covariates: Sequence[str] = ()
     exclude: Sequence[str] = ()
@@ -41,27 +54,26 @@ class Study:
     as_is: bool = False
     aggregate_taxa: bool = False
 
-    model: PathLike | None = None
+    model: File | None = None
     trees: int = 500
     select: int = 64
     times: int = 100
     p: float = 0.75
     k: int = 3
     alpha_error: float = 5
-    pi_thr: float = 0.7
-    seed: int = 0
+    pi_thr: float = Selecting.pi_thr
+    seed: int = Drawing.seed or 0
     n_jobs: int | None = -1
 
-    validate: PathLike | None = None
-    validate_metadata: PathLike | None = None
-    validate_taxonomy: PathLike | None = None
+    validate: File | None = None
+    validate_metadata: File | None = None
+    validate_taxonomy: File | None = None
 
     def __post_init__(self) -> None:
-        checked(**{name: getattr(self, name) for name in _OF_THE_METHOD})
-        if self.unnamed not in ("keep", "drop"):
-            raise InputError(f'unnamed must be "keep" or "drop"; got {self.unnamed!r}.')
-        if self.trees < 1 or self.select < 0:
-            raise InputError(f"trees starts at 1 and select at 0; got {self.trees!r} and {self.select!r}.")
+        if self.seed is None:
+            object.__setattr__(self, "seed", secrets.randbits(32))
+        for name in (own.name for own in fields(self) if own.name in _RANGES):
+            object.__setattr__(self, name, _RANGES[name].checked(name, getattr(self, name)))
         for name in ("covariates", "exclude", "missing", "categorical"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, [value])

@@ -54,7 +54,7 @@ def read_second_cohort(
             subjects = study.groups
         groups = None if subjects is None else cohort.groups(subjects)
         return SecondCohort(cohort, data[~seen], outcome.values(target), groups)
-    except ValueError as error:
+    except InputError as error:
         hint = (
             ""
             if study.validate_metadata or not study.metadata

@@ -27,7 +27,7 @@ def folds(
     else:
         splitter = StratifiedGroupKFold if classify else GroupKFold
         count = min(count, len(np.unique(groups)))
-    parts: Iterator[Any] = splitter(count, shuffle=True, random_state=seed).split(y, y, groups)
+    parts: Iterator[Any] = splitter(count, shuffle=True, random_state=seed % 2**32).split(y, y, groups)
     return [(train, test) for train, test in parts if len(train) and len(test)]
 
 

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import endopy
 from endopy.cli import main
 from endopy.cli.run import run as command
-from endopy.study import Study, analyse, prepare_taxa
+from endopy.study import Study, analyse, output, prepare_taxa
 from tests.files import layouts
 
 QUICK = {"trees": 30, "times": 10, "n_jobs": 1}
@@ -66,7 +66,7 @@ def test_a_study_with_a_second_cohort_goes_from_files_to_a_folder(tmp_path, file
         **files, class_pos="case", out=out, validate=second["table"], validate_metadata=second["metadata"]
     )
     assert result.exit_code == 0
-    assert {path.name for path in out.iterdir()} == set(endopy.study.output.FILES)
+    assert {path.name for path in out.iterdir()} == set(output.FILES)
     assert result.output.split("The most important:\n")[1].split()[0] == PARVULA
     assert "in the table but not in the sample sheet: '007'" in result.output
     assert "in the sample sheet but not in the table: '7'" in result.output
@@ -192,7 +192,7 @@ def test_a_full_disk_leaves_earlier_results(tmp_path, files, monkeypatch):
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(endopy.study.output, "write_csv", full)
+    monkeypatch.setattr(output, "write_csv", full)
     (tmp_path / "rules.csv").write_text("earlier")
     result = run(**files, out=tmp_path, overwrite=True, quiet=True)
     assert (result.exit_code, len(result.output.splitlines())) == (1, 1)
@@ -274,6 +274,10 @@ def test_the_first_cohort_cannot_validate_itself(files):
         ({"id_column": "group"}, "more than once"),
         ({"target": "sample-id"}, "taken for the sample IDs"),
         ({"n_jobs": 0}, "n_jobs must be"),
+        ({"times": 0}, "times must be a whole number from 1"),
+        ({"min_prevalence": "nan"}, "min_prevalence must be a number from 0 to 1"),
+        ({"trees": 0}, "trees must be"),
+        ({"encoding": "klingon"}, "klingon"),
         ({"validate_metadata": "b.tsv"}, "need --validate"),
     ],
 )
