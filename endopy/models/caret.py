@@ -65,7 +65,7 @@ def _from_model_matrix(forest: PlainForest, model: RValue) -> PlainForest:
     contrasts, labels = _contrasts(model)
     design = forest.columns or ()
     origins = [contrasts[name][0] if name in contrasts else name.strip("`") for name in design]
-    kinds = model["terms"].attributes["dataClasses"]
+    kinds = model["terms"].attribute("dataClasses")
     used = dict.fromkeys(origins)
     place = {
         name: j

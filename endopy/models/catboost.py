@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.damage import DamagedError
+from endopy._utils.errors import InputTypeError
 from endopy._utils.optional import require
 from endopy.data.recode import as_levels
 from endopy.data.table import Table
@@ -103,7 +104,7 @@ def from_cbm(path: Path) -> PlainForest:
         model = catboost.CatBoost().load_model(blob=path.read_bytes())
         return from_object(model)
     except catboost.CatBoostError as error:
-        raise InputError(str(error)) from error
+        raise DamagedError(str(error)) from error
 
 
 def from_document(document: dict[str, Any]) -> PlainForest:
@@ -112,7 +113,7 @@ def from_document(document: dict[str, Any]) -> PlainForest:
     numeric, categorical = info.get("float_features", []), info.get("categorical_features", [])
     features = sorted([*numeric, *categorical], key=lambda feature: feature["flat_feature_index"])
     if [feature["flat_feature_index"] for feature in features] != list(range(len(features))):
-        raise InputError("it does not list all its columns")
+        raise DamagedError("it does not list all its columns")
     names = tuple(feature.get("feature_id", "") for feature in features)
     splits: list[dict[str, Any]] = []
     symmetric = "oblivious_trees" in document
@@ -177,7 +178,7 @@ def _symmetric(trees: list[dict[str, Any]], splits: list[dict[str, Any]]) -> _Sh
     for tree in trees:
         depth = len(tree["splits"] or ())
         if len(tree["leaf_values"]) < 2**depth:
-            raise InputError("a tree lacks leaves")
+            raise DamagedError("a tree lacks leaves")
         if depth not in patterns:
             level = np.repeat(np.arange(depth + 1), 2 ** np.arange(depth + 1))
             node = np.arange(len(level))

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from endopy._utils.errors import InputError
+from endopy._utils.damage import DamagedError
 from endopy.models.coding import Coding
 from endopy.models.nodes import in_table, joined, link, padded
 from endopy.models.plain import PlainForest
@@ -16,17 +16,17 @@ _TASKS |= dict.fromkeys(("gaussian", "laplace", "tdist", "poisson", "quantile"),
 
 def from_r(model: RValue) -> PlainForest:
     """Read an object of class gbm."""
-    trees = model["trees"].value
+    trees = model["trees"].elements()
 
     def field(place: int, dtype: type) -> np.ndarray:
-        return joined([tree.value[place].value for tree in trees], dtype)
+        return joined([tree.at(place).numbers() for tree in trees], dtype)
 
     column, split = field(0, np.int32), field(1, np.float64)
     by_level = (column >= 0) & (model["var.type"].value[column] > 0)
-    sides = [levels.value == -1 for levels in model["c.splits"].value] if by_level.any() else []
+    sides = [levels.value == -1 for levels in model["c.splits"].elements()] if by_level.any() else []
     code_set = np.where(by_level, split, -1).astype(np.int32)
     if code_set.max(initial=-1) >= len(sides):
-        raise InputError("a split names a set of levels that is not there")
+        raise DamagedError("a split names a set of levels that is not there")
     classes = model.get("classes")
     return PlainForest(
         name="gbm",
@@ -34,7 +34,7 @@ def from_r(model: RValue) -> PlainForest:
         task=_TASKS.get(model["distribution"]["name"].value[0]),
         classes=None if classes is None else tuple(classes.to_python().tolist()),
         nodes=link(
-            [len(tree.value[0].value) for tree in trees],
+            [len(tree.at(0).numbers()) for tree in trees],
             np.where(column >= 0, field(2, np.int32), -1),
             field(3, np.int32),
             field(4, np.int32),
@@ -47,7 +47,7 @@ def from_r(model: RValue) -> PlainForest:
         n_columns=len(model["var.type"].value),
         codings={
             j: Coding(tuple(levels.value))
-            for j, levels in enumerate(model["var.levels"].value)
+            for j, levels in enumerate(model["var.levels"].elements())
             if levels.kind == "character"
         },
     )

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from endopy._utils.damage import DamagedError
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.phrases import listed
 from endopy.data.table import Table
@@ -78,7 +79,7 @@ def from_text(text: str) -> PlainForest:
     if "\nend of parameters" not in tail and (
         "\nparameters:" in tail or "\nfeature_importances:" not in tail
     ):
-        raise InputError("it ends early")
+        raise DamagedError("it ends early")
     header, *trees = (
         dict(line.rstrip(" ").partition("=")[::2] for line in block.split("\n"))
         for block in body.split("\nTree=")
@@ -132,7 +133,7 @@ def _nodes(trees: list[dict[str, str]]) -> tuple[Nodes, bool]:
     splits = _field(trees, "num_leaves", np.int64) - 1
     kind, threshold = _field(trees, "decision_type", np.int32), _field(trees, "threshold", np.float64)
     if splits.sum() != len(kind):
-        raise InputError("the arrays of its trees differ in length")
+        raise DamagedError("the arrays of its trees differ in length")
     by_level, missing_type = kind & _CATEGORICAL > 0, kind >> 2 & 3
     if {_ZERO_MISSING, _NAN_MISSING} <= set(np.unique(missing_type[~by_level]).tolist()):
         raise ModelError(
@@ -146,7 +147,7 @@ def _nodes(trees: list[dict[str, str]]) -> tuple[Nodes, bool]:
     steps = np.diff(_field(trees, "cat_boundaries", np.int64))  # Each tree counts from 0 again.
     bounds, words = np.append(0, np.cumsum(steps[steps > 0])), _field(trees, "cat_threshold", np.uint32)
     if code_set.max(initial=-1) >= len(bounds) - 1 or bounds[-1] != len(words):
-        raise InputError("a split names a set of levels that is not there")
+        raise DamagedError("a split names a set of levels that is not there")
     near_zero = np.where(threshold < 0, np.nextafter(-_ZERO, -np.inf), _ZERO)
     threshold = np.where(abs(threshold) <= _ZERO, near_zero, threshold)
     sizes = 2 * splits + 1

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from endopy._utils.damage import DamagedError
 from endopy._utils.errors import InputError
 
 SetTest = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -64,25 +65,25 @@ def link(
     if sizes.min() < 1 or any(
         a.shape != (total,) for a in (left, right, missing, column, threshold, code_set)
     ):
-        raise InputError("the arrays of its trees differ in length")
+        raise DamagedError("the arrays of its trees differ in length")
     roots = (np.cumsum(sizes) - sizes).astype(np.int32)
     start = np.repeat(roots, sizes)
     inner = np.flatnonzero(left >= 0)
     local = np.array([left[inner], right[inner], missing[inner]], np.int32)
     children = local + start[inner]
     if (local < 1).any() or (local >= np.repeat(sizes, sizes)[inner]).any() or (column[inner] < 0).any():
-        raise InputError("a node points outside its tree")
+        raise DamagedError("a node points outside its tree")
     third = children[2][(local[2] != local[0]) & (local[2] != local[1])]
     reached = np.zeros(total, bool)
     reached[children] = True
     if np.count_nonzero(reached) != 2 * len(inner) + len(third):
-        raise InputError("a node has two parents")
+        raise DamagedError("a node has two parents")
     flat = np.full((5, total), -1, np.int32)
     for row, values in zip(flat, (*children, column[inner], code_set[inner]), strict=True):
         row[inner] = values
     threshold = np.where((flat[0] < 0) | (flat[4] >= 0), 0.0, threshold)
     if np.isnan(threshold).any():
-        raise InputError("a threshold is not a number")
+        raise DamagedError("a threshold is not a number")
     ids = np.arange(total, dtype=np.int32) - start if leaf_id is None else leaf_id.astype(np.int32)
     return Nodes(roots, flat[0], flat[1], flat[2], flat[3], threshold, ids, flat[4], goes_left)
 

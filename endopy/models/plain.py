@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from endopy._utils.damage import DamagedError
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.data.columns import refuse_duplicates
@@ -54,12 +55,12 @@ class PlainForest(Forest):
     def __post_init__(self) -> None:
         if self.columns is not None:
             if len(self.columns) != self.n_columns or not all(isinstance(n, str) for n in self.columns):
-                raise InputError("its column names do not fit its columns")
+                raise DamagedError("its column names do not fit its columns")
             refuse_duplicates(self.columns, "model")
         if max([self.nodes.column.max(), *self.codings]) >= self.n_columns:
-            raise InputError("a split names a column that the model does not have")
+            raise DamagedError("a split names a column that the model does not have")
         if not np.isin(self.nodes.column[self.nodes.code_set >= 0], list(self.codings)).all():
-            raise InputError("a categorical split names a numeric column")
+            raise DamagedError("a categorical split names a numeric column")
 
     @property
     def n_trees(self) -> int:

@@ -24,11 +24,11 @@ def from_r(model: RValue) -> PlainForest:
         raise ModelError("This ranger model kept no trees. Fit it with write.forest=TRUE.")
     if forest.get("dependent.varID") is not None:
         raise ModelError("This model is from a ranger older than 0.11.5. Fit it again with a newer one.")
-    children = [[side.value for side in tree.value] for tree in forest["child.nodeIDs"].value]
+    children = [[side.numbers() for side in tree.elements()] for tree in forest["child.nodeIDs"].elements()]
     left, right = (joined([tree[side] for tree in children], np.int32) for side in (0, 1))
     default = joined([tree[2] if len(tree) > 2 else tree[0] for tree in children], np.int32)
-    column = joined([tree.value for tree in forest["split.varIDs"].value], np.int32)
-    split = joined([tree.value for tree in forest["split.values"].value], np.float64)
+    column = joined([tree.numbers() for tree in forest["split.varIDs"].elements()], np.int32)
+    split = joined([tree.numbers() for tree in forest["split.values"].elements()], np.float64)
     partitioned = forest["is.ordered"].value == 0
     masked = (left > 0) & partitioned[column]
     columns = tuple(forest["independent.variable.names"].value)

@@ -18,7 +18,7 @@ _OBJECT_READERS = {
 }
 _RDS_STARTS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"X\n", b"A\n", b"B\n", b"RD")
 # What a parser meets when a file lacks a part, or has one of the wrong kind or size.
-_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+_DAMAGE = (LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 
 class NoModelFileError(FileNotFoundError, InputError):
@@ -66,7 +66,7 @@ def _read_file(path: Path) -> Forest:
         raise NoModelFileError(f"There is no model file at {path}.")
     try:
         return _by_content(path)
-    except ModelError as error:
+    except InputError as error:
         raise ModelError(f"Cannot read {path}: {error}") from None
     except _DAMAGE as error:
         raise ModelError(

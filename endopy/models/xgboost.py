@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.damage import DamagedError
+from endopy._utils.errors import InputTypeError
 from endopy.models import ubjson
 from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, Nodes, fold32, joined, link
@@ -140,7 +141,7 @@ def _nodes(trees: list[dict[str, Any]]) -> Nodes:
         code_set[at] = np.arange(len(at))
         codes, lengths = field("categories", np.int64), field("categories_sizes", np.int64)
         if lengths.sum() != len(codes):
-            raise InputError("its category lists differ in length")
+            raise DamagedError("its category lists differ in length")
         members = np.repeat(np.arange(len(at)) << _CODE_BITS, lengths) + codes
     with np.errstate(over="ignore"):
         threshold = fold32(field("split_conditions", np.float32), strict=True)

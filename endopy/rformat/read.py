@@ -1,4 +1,7 @@
-"""A reader of R's .rds files. Functions and environments are stepped over, and nothing is evaluated."""
+"""A reader of R's .rds files. Functions are stepped over, and nothing is evaluated.
+
+It is written by hand because the `rdata` package fails on the formulas, promises and raw vectors of fitted models.
+"""
 
 import bz2
 import gzip
@@ -11,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from endopy._utils.damage import DamagedError, expect
 from endopy._utils.errors import InputError
-from endopy.rformat.value import NA_INTEGER, RValue
+from endopy.rformat.value import NA_INTEGER, NULL, RValue
 
 MAX_BYTES = 1 << 30
 MAX_OBJECTS = 600_000  # A short vector of numbers that repeats an earlier one counts as a tenth.
@@ -47,10 +51,8 @@ def read_rds(path: str | os.PathLike[str] | bytearray) -> Any:
     """
     try:
         return _Parser(path if isinstance(path, bytearray) else _unpack(Path(path))).item()
-    except InputError:
-        raise
-    except (struct.error, LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
-        raise InputError("The .rds file is truncated or damaged. Save it again with saveRDS.") from error
+    except struct.error as error:
+        raise DamagedError("it ends early") from error
 
 
 def _unpack(path: Path) -> bytearray:
@@ -64,7 +66,7 @@ def _unpack(path: Path) -> bytearray:
                 if len(data) > MAX_BYTES:
                     raise _too_large(f"{MAX_BYTES >> 20} MiB unpacked")
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-            raise InputError("bad compression") from error
+            raise DamagedError("it cannot be unpacked") from error
     return data
 
 
@@ -92,8 +94,8 @@ class _Parser:
         self.objects, self.expanded, self.depth = 0.0, 0, 0
         version, _, _ = self.integer(), self.integer(), self.integer()
         if version not in (2, 3):
-            raise InputError("unknown version")
-        native = self.take(self.integer()).decode() if version == 3 else ""
+            raise DamagedError("it names no known version of the format")
+        native = self.take(self.integer()).decode("ascii", "replace") if version == 3 else ""
         self.encoding = "cp1252" if native.upper() in ("CP1252", "ISO-8859-1", "LATIN1") else "utf-8"
 
     def integer(self) -> int:
@@ -102,7 +104,7 @@ class _Parser:
 
     def take(self, size: int) -> bytearray:
         if not 0 <= size <= len(self.data) - self.at:
-            raise InputError("ends early")
+            raise DamagedError("it ends early")
         self.at += size
         return self.data[self.at - size : self.at]
 
@@ -111,7 +113,7 @@ class _Parser:
         if length == -1:
             length = (self.integer() << 32) + (self.integer() & 0xFFFFFFFF)
         if not 0 <= length <= len(self.data) - self.at:
-            raise InputError("ends early")
+            raise DamagedError("it ends early")
         return length
 
     def count(self, objects: float = 1, depth: int = 0) -> None:
@@ -129,7 +131,9 @@ class _Parser:
         if code == _NULL:
             found = None
         elif code == _REFERENCE:
-            found = self.references[(flags >> 8 or self.integer()) - 1]
+            number = flags >> 8 or self.integer()
+            expect(0 < number <= len(self.references), "it refers to an object that is not there")
+            found = self.references[number - 1]
         elif code in _PAIRS:
             found = self.pairs(flags)
         elif code == _ALTREP:
@@ -148,7 +152,9 @@ class _Parser:
     def body(self, code: int, flags: int) -> RValue:
         if code in _VECTORS:
             kind, dtype = _VECTORS[code]
-            stored = np.frombuffer(self.data, self.order + dtype, self.length(), self.at)
+            layout, length = np.dtype(self.order + dtype), self.length()
+            expect(length * layout.itemsize <= len(self.data) - self.at, "it ends early")
+            stored = np.frombuffer(self.data, layout, length, self.at)
             self.at += stored.nbytes
             if not stored.dtype.isnative:
                 stored = stored.byteswap(inplace=True).view(dtype)
@@ -161,6 +167,8 @@ class _Parser:
             return RValue("raw", bytes(self.take(self.length())))
         if code == _CHARS:
             return RValue("char", self.text(flags))
+        if code == _S4:  # Its slots follow as attributes.
+            return RValue("S4")
         if code in (_SPECIAL, _BUILTIN):
             self.take(self.integer())
         elif code == _BYTECODE:
@@ -170,8 +178,8 @@ class _Parser:
             self.references.append(RValue("other"))
             for _ in range(2 if code == _POINTER else 0):
                 self.item()
-        elif code != _S4:
-            raise InputError(f"unknown type {code}")
+        else:
+            raise DamagedError(f"R has no type {code}")
         return RValue("other")
 
     def items(self) -> list[Any]:
@@ -203,7 +211,10 @@ class _Parser:
 
     def attributes(self) -> dict[str, Any]:
         pairs = self.item()
-        return {} if pairs is None else dict(zip(pairs.strings("names"), pairs.value, strict=True))
+        if pairs is None:
+            return {}
+        expect(pairs.kind == "pairlist", "an object's attributes are not a list")
+        return dict(zip(pairs.strings("names"), pairs.value, strict=False))
 
     def shared(self, code: int) -> RValue:
         """An object that later ones may refer to."""
@@ -240,22 +251,24 @@ class _Parser:
 
     def altrep(self) -> RValue:
         """A vector that R keeps in a compact form."""
-        name, state = self.item().value[0].value, self.item()
+        name, state = (self.item() or NULL).at(0).text(), self.item() or NULL
         attributes = self.attributes()
         if name in ("compact_intseq", "compact_realseq"):
-            length, start, step = map(int, state.value)
+            run = state.numbers(3)
+            expect(abs(run[2]) == 1 and (abs(run) < 2**31).all(), "a sequence has no sound bounds")
+            length, start, step = map(int, run)
             self.expanded += 8 * abs(length)
             if self.expanded + len(self.data) > MAX_BYTES:
                 raise _too_large(f"{MAX_BYTES >> 20} MiB unpacked")
             kind, dtype = _VECTORS[_INTEGERS if name == "compact_intseq" else _DOUBLES]
-            return RValue(kind, np.arange(start, start + step * length, step, dtype=dtype), attributes)
+            return RValue(kind, np.arange(start, start + step * length, step).astype(dtype), attributes)
         if name == "deferred_string":
-            numbers = state.value[0].value
+            numbers = state.at(0).numbers()
             self.count(len(numbers))
             spelled = [None if x != x or x == NA_INTEGER else f"{x:.15g}" for x in numbers.tolist()]
             return RValue("character", spelled, attributes)
         if name.startswith("wrap_"):
-            state = state.value[0]
+            state = state.at(0)
         return RValue(state.kind, state.value, attributes)
 
     def bytecode(self) -> None:

@@ -6,23 +6,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from endopy._utils.damage import DamagedError, expect
+
 NA_INTEGER = -(2**31)
+_LISTS = ("list", "pairlist", "language")
 
 
 @dataclass(eq=False, slots=True)
 class RValue:
     """An R object with its attributes. R's NULL is None instead.
 
+    The methods that name a kind of content raise a `DamagedError` if the object holds another.
+
     Attributes
     ----------
     kind
         R's `typeof`: "logical", "integer", "double", "complex", "character", "raw", "list", "symbol",
-        "language", "pairlist", and others whose content is not kept, such as "closure".
+        "language", "pairlist", "S4", and others whose content is not kept, such as "closure".
     value
         A flat array for numbers (int32 with `NA_INTEGER` for logical and integer), a list of str and None
         for text, bytes for raw, a list of values for lists and calls, a str for a symbol.
     attributes
-        R's attributes by name.
+        R's attributes by name. They hold the slots of an S4 object.
     """
 
     kind: str
@@ -37,13 +42,59 @@ class RValue:
     def get(self, name: str) -> Any:
         """The element of a list called `name`, or None."""
         names = self.strings("names")
-        return self.value[names.index(name)] if name in names else None
+        return self.at(names.index(name)) or None if name in names and self.kind in _LISTS else None
 
     def __getitem__(self, name: str) -> Any:
         found = self.get(name)
         if found is None:
-            raise KeyError(name)
+            raise DamagedError(f"it lacks the part {name!r}")
         return found
+
+    def __bool__(self) -> bool:
+        return self.kind != "NULL"
+
+    def attribute(self, name: str) -> "RValue":
+        """An attribute, or a slot of an S4 object; `NULL` if there is none."""
+        found = self.attributes.get(name) or NULL
+        return NULL if found.kind == "symbol" and found.value == "\1NULL\1" else found  # An empty slot.
+
+    def part(self, *names: str) -> "RValue":
+        """What `object$a$b` is in R: `NULL` if one of the `names` is not there."""
+        found = self
+        for name in names:
+            found = found.get(name) or NULL
+        return found
+
+    def at(self, place: int) -> "RValue":
+        """An element of a list, counted from 0."""
+        expect(self.kind in _LISTS and place < len(self.value), "a list is too short")
+        return self.value[place] or NULL
+
+    def elements(self) -> list["RValue"]:
+        """The elements of a list; `NULL` has none."""
+        expect(not self or self.kind in _LISTS, f"it has a {self.kind} in place of a list")
+        return [element or NULL for element in self.value or ()]
+
+    def named(self) -> dict[str, "RValue"]:
+        """The elements of a list by their names."""
+        return dict(zip(self.strings("names"), self.elements(), strict=False))
+
+    def numbers(self, length: int | None = None) -> np.ndarray:
+        """A logical, integer or double vector, which must have `length` if that is given."""
+        expect(self.kind in ("logical", "integer", "double"), f"it has a {self.kind} in place of numbers")
+        expect(length in (None, len(self.value)), "a vector has the wrong length")
+        return self.value
+
+    def texts(self) -> list[Any]:
+        """A character vector, with None for NA; `NULL` is an empty one."""
+        expect(not self or self.kind == "character", f"it has a {self.kind} in place of text")
+        return self.value or []
+
+    def text(self) -> str:
+        """A symbol's name, or the first string of a character vector."""
+        found = [self.value] if self.kind == "symbol" else self.texts()
+        expect(found and found[0] is not None, "a name is missing")
+        return found[0]
 
     def to_python(self) -> Any:
         """The nearest plain value.
@@ -74,3 +125,7 @@ class RValue:
             array = array.astype(bool)
         shape = self.attributes.get("dim")
         return array if shape is None else array.reshape(shape.value, order="F")
+
+
+NULL = RValue("NULL")
+"""Stands for R's NULL where an `RValue` is wanted. It is false."""

@@ -160,3 +160,9 @@ def test_text_saved_again_on_windows(name, tmp_path):
     np.testing.assert_array_equal(
         read_model(tmp_path / "windows").apply(rows), read_model(tmp_path / name).apply(rows)
     )
+
+
+def test_a_bug_in_a_reader_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setattr("endopy.models.randomforest.link", lambda *args, **kwargs: None.left)
+    with pytest.raises(AttributeError):
+        read_model(DATA / "r-models/rrf-class.rds")
