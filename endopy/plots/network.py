@@ -21,6 +21,7 @@ from endopy.plots.layouts import check_layout
 from endopy.plots.sheet import SMALLEST_ZOOM, Sheet
 from endopy.plots.style import HIGH, INK, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE
 from endopy.plots.subnet import Subnet
+from endopy.result.edge_support import supported_edges
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -96,7 +97,7 @@ def plot_network(
         return sheet.ax
 
     net = _choose(de, sheet, text_size, max_nodes, max_edges, hide_isolated_nodes, path_length)
-    marks = subnet.supported(de, net.edges) if mark_supported else None
+    marks = supported_edges(de, net.edges) if mark_supported else None
     influences = [*net.nodes["influence"], *net.edges["influence"]]
     node_scale = style.influence_scale(influences, colour_node_low, colour_node_mid, colour_node_high)
     edge_scale = style.influence_scale(influences, colour_edge_low, colour_edge_mid, colour_edge_high)

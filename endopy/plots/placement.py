@@ -3,6 +3,9 @@
 A node with its label below it is one box. Boxes go down one by one, each on the free spot nearest to where
 the layout wants it. Then each node in turn moves, and turns its label, to get clear of edges, never onto
 another node or label.
+
+This is written by hand because the libraries for labels, such as adjustText, move only the text and do not
+promise that none overlaps, while graph layouts know nothing of labels.
 """
 
 from typing import NamedTuple
@@ -62,7 +65,9 @@ def _draw(net: Subnet, font: float, size: tuple[float, float], parts: list[Part]
     radii, texts, boxes = _measure(net, font)
     canvas = np.maximum(size, 2 * boxes.max(axis=0) + 1)
     while (
-        centres := _settle(wanted := _spread(parts, _areas(net, boxes), boxes, canvas), boxes, canvas)
+        centres := _place_greedily(
+            wanted := _layout_positions(parts, _areas(net, boxes), boxes, canvas), boxes, canvas
+        )
     ) is None:
         canvas = canvas * (1, 1.15)
     drawing = _Drawing(centres + texts * (0, 1) + (0, 1), radii, texts, net.ends, canvas)
@@ -71,7 +76,9 @@ def _draw(net: Subnet, font: float, size: tuple[float, float], parts: list[Part]
     return drawing
 
 
-def _spread(parts: list[Part], areas: np.ndarray, boxes: np.ndarray, canvas: np.ndarray) -> np.ndarray:
+def _layout_positions(
+    parts: list[Part], areas: np.ndarray, boxes: np.ndarray, canvas: np.ndarray
+) -> np.ndarray:
     """Where the layout wants each node, once each part fills its own tile of the canvas."""
     wanted = np.empty_like(boxes)
     # A small part with edges needs more room for each node than a large one, or than a lone node.
@@ -86,7 +93,7 @@ def _spread(parts: list[Part], areas: np.ndarray, boxes: np.ndarray, canvas: np.
     return wanted
 
 
-def _settle(wanted: np.ndarray, boxes: np.ndarray, canvas: np.ndarray) -> np.ndarray | None:
+def _place_greedily(wanted: np.ndarray, boxes: np.ndarray, canvas: np.ndarray) -> np.ndarray | None:
     """Put each box on the nearest free spot of a grid; None if one finds no room."""
     centres = np.clip(wanted, boxes, canvas - boxes)
     for node, (start, box) in enumerate(zip(centres, boxes, strict=True)):

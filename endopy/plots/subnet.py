@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from endopy.method.analysis import renaming
 from endopy.plots.style import shorten
+from endopy.result.edge_support import supported_edges as supported  # noqa: F401
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -146,20 +146,3 @@ def labels(nodes: pd.DataFrame) -> list[str]:
         if copies[text] > 1:
             texts[place] = f"{text} ({copies[text]})"
     return texts
-
-
-def supported_pairs(de: DecisionEnsemble) -> pd.DataFrame:
-    """The supported rows of `de.interactions`, with taxa under the names that their nodes have."""
-    called = de.interactions[de.interactions["supported"].astype(bool)]
-    new = renaming(de.new_features)
-    return called.assign(**{side: [new.get(name, name) for name in called[side]] for side in "xy"})
-
-
-def supported(de: DecisionEnsemble, edges: pd.DataFrame) -> np.ndarray | None:
-    """Whether the data supports an interaction of each edge's features; None if no pair was tested."""
-    if edges.empty or de.interactions.empty:
-        return None
-    called = supported_pairs(de)
-    pairs = {frozenset(pair) for pair in zip(called["x"], called["y"], strict=True)}
-    feature = dict(zip(de.nodes["var"], de.nodes["feature"], strict=True))
-    return np.array([{feature[x], feature[y]} in pairs for x, y in zip(edges["x"], edges["y"], strict=True)])

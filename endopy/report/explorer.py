@@ -15,6 +15,7 @@ from endopy.plots import placement, subnet
 from endopy.plots.style import TEXT_SIZE, influence_scale, number
 from endopy.report.groups import Group, Groups
 from endopy.report.wording import Wording, interval, precise
+from endopy.result.edge_support import supported_edges, supported_pairs
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -27,7 +28,7 @@ def network_data(de: DecisionEnsemble, rules: pd.DataFrame, words: Wording, grou
     """The network of a result that has nodes, ready for JSON. It holds no single sample's values."""
     net = subnet.choose(de, _MOST_NODES, _MOST_EDGES, hide_isolated=False)
     scale = influence_scale([*net.nodes["influence"], *net.edges["influence"]])
-    marks = subnet.supported(de, net.edges)
+    marks = supported_edges(de, net.edges)
     details = _Details(de, rules, words, groups, net)
     nodes = [
         {
@@ -95,7 +96,7 @@ class _Details:
             for var in self._feature.keys() & variables:
                 self._rules_of[var].add(rule)
         self._pairs: dict[frozenset[str], Any] = {}
-        for pair in subnet.supported_pairs(de).itertuples() if len(net.edges) else ():
+        for pair in supported_pairs(de).itertuples() if len(net.edges) else ():
             self._pairs.setdefault(frozenset((pair.x, pair.y)), pair)
         self._centre = float(np.mean(de._content.y))
 

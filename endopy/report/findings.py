@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from endopy._utils.phrases import counted, in_words
-from endopy.plots.subnet import supported
 from endopy.report.context import Score
 from endopy.report.groups import Groups
 from endopy.report.wording import Wording
+from endopy.result.edge_support import supported_edges
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -79,12 +79,13 @@ def _finding(de: DecisionEnsemble, node: Any, words: Wording, groups: Groups) ->
 
 def describe_rules(de: DecisionEnsemble, words: Wording, covered: int | None) -> str:
     """How many rules there are, and how far they can be trusted."""
-    if not words.stable:
+    options = de._content.options
+    if options.drawing is None or options.selecting is None:
         return (
             f"One pass over the data gave {counted(len(de.rules), 'rule')}. Without stability "
             "selection, expect many of the weaker ones to be noise."
         )
-    times, share = de.settings["times"], de.settings["pi_thr"]
+    times, share = options.drawing.times, options.selecting.pi_thr
     return (
         f"Stability selection kept {counted(len(de.rules), 'rule')}, chosen in at least {share:.0%} of "
         f"{counted(times, 'resample')} and covering {covered:,} of the {len(de._content.y):,} samples."
@@ -103,7 +104,7 @@ def describe_interactions(de: DecisionEnsemble) -> str:
     pairs = [f"{x} with {y}" for x, y in zip(leading["x"], leading["y"], strict=True)]
     lead_in = ", the strongest being " if len(called) > len(pairs) else ": "
     text = f"The data supports {counted(len(called), 'interaction')} between features{lead_in}{'; '.join(pairs)}."
-    if (marks := supported(de, de.edges)) is None:
+    if (marks := supported_edges(de, de.edges)) is None:
         return text
     rest = "" if np.all(marks) else f" The others say {_ONLY}"
     return f"{text} Edges that join such a pair: {marks.sum():,} of {len(marks):,}.{rest}"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
+from endopy._utils.decimals import decimal_text, shortest_between
 from endopy._utils.phrases import in_words
 from endopy.report.wording import Wording
 
@@ -89,24 +90,26 @@ class Groups:
 
 
 def _cuts(values: np.ndarray, parts: int) -> list[float]:
-    """Quantiles, rounded to as few digits as keep them apart and inside the range."""
+    """Short numbers that split `values` as their quantiles do. Only 0 may be a sample's own value."""
     finite = values[np.isfinite(values)]
-    below_top = finite[finite < finite.max(initial=-np.inf)]
-    if not len(below_top):
+    distinct = np.unique(finite)
+    if len(distinct) < 2:
         return []
-    quantiles = np.minimum(np.quantile(finite, np.arange(1, parts) / parts), below_top.max())
-    for digits in range(3, 18):
-        cuts = sorted({float(f"{cut:.{digits}g}") for cut in quantiles})
-        if len(cuts) == len(set(quantiles)) and finite.min() <= cuts[0] and cuts[-1] < finite.max():
-            break
-    return cuts
+    quantiles = np.quantile(finite, np.arange(1, parts) / parts)
+    above = np.searchsorted(distinct, quantiles, "right").clip(1, len(distinct) - 1)
+    gaps = dict(zip(above.tolist(), quantiles.tolist(), strict=True))
+    lows = np.where(distinct == 0, 0, np.nextafter(distinct, np.inf))
+    return [
+        shortest_between(lows[at - 1], distinct[at], near if lows[at - 1] <= near < distinct[at] else None)
+        for at, near in gaps.items()
+    ]
 
 
 def _ranges(name: str, values: np.ndarray, cuts: list[float]) -> list[tuple[str, np.ndarray]]:
     known = ~np.isnan(values)
     if not cuts:
         return [(f"{name} is lower", np.zeros_like(known)), (f"{name} has its one value", known)]
-    shown = [f"{cut:.15g}" for cut in cuts]
+    shown = [decimal_text(cut) for cut in cuts]
     inner = [f"{low} < {name} ≤ {high}" for low, high in pairwise(shown)]
     labels = [f"{name} ≤ {shown[0]}", *inner, f"{name} > {shown[-1]}"]
     part = np.searchsorted(cuts, values)

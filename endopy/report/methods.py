@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import platform
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import endopy
 from endopy._utils.phrases import counted
+from endopy.method.options import Drawing, Options
 from endopy.report.context import Choice, Score
 from endopy.report.findings import describe_score
 from endopy.report.wording import Wording
@@ -32,8 +33,8 @@ def paragraph(
     score: Score | None,
 ) -> str:
     """The methods of this analysis, as a paper would give them."""
-    settings = de.settings
-    model = model or (f"a fitted {settings['model']} model" if settings["model"] else "a set of rules")
+    options = de._content.options
+    model = model or (f"a fitted {options.model} model" if options.model else "a set of rules")
     sentences = [choice.sentence for choice in preparation]
     sentences.append(
         f"We used endopy {endopy.__version__}, an implementation of the endoR method (Ruaud et al., 2022), "
@@ -44,14 +45,14 @@ def paragraph(
         sentences.append(describe_score(score).replace(" is ", " was ", 1))
     if score and score.no_better_than_chance:
         sentences.append("As this is no better than chance, the rules and the network are not interpretable.")
-    sentences += _rule_steps(settings)
-    if words.stable:
+    sentences += _rule_steps(options)
+    if (drawing := options.drawing) and (selecting := options.selecting):
         sentences.append(
-            f"Rules were scored on {counted(settings['times'], 'resample')}"
-            f"{_resampling(de)}. Stability selection (alpha = {settings['alpha_error']:g}) kept the "
-            f"{counted(len(de.rules), 'rule')} selected in at least {settings['pi_thr']:.0%} of the resamples."
+            f"Rules were scored on {counted(drawing.times, 'resample')}"
+            f"{_resampling(de, drawing)}. Stability selection (alpha = {selecting.alpha_error:g}) kept the "
+            f"{counted(len(de.rules), 'rule')} selected in at least {selecting.pi_thr:.0%} of the resamples."
         )
-    if settings.get("aggregate_taxa"):
+    if options.aggregate_taxa:
         sentences.append("Related taxa were aggregated across ranks.")
     sentences.append(
         "The importance and influence of each variable and pair were computed by removing it from its rules."
@@ -61,42 +62,43 @@ def paragraph(
             "Pairs of features were tested for interaction by their double difference, on the "
             f"{'log odds' if words.classes else 'target'} scale, aiming at a false discovery rate of 10%."
         )
-    if settings.get("compat"):
+    if options.compat:
         sentences.append("The compatibility mode was used, which follows the R package where the two differ.")
     return " ".join(sentences)
 
 
-def _rule_steps(settings: Mapping[str, Any]) -> list[str]:
+def _rule_steps(options: Options) -> list[str]:
+    preparing, scoring = options.preparing, options.scoring
     sentences = []
-    if isinstance(ntree := settings.get("ntree"), Real):
+    if ntree := preparing.trees:
         sentences.append(f"Rules came from the first {ntree} trees.")
-    if maxdepth := settings.get("maxdepth"):
+    if maxdepth := preparing.maxdepth:
         sentences.append(f"Branches were cut at a depth of {maxdepth}.")
-    if settings.get("discretize"):
-        cuts = "the model's most frequent thresholds" if settings["mode"] == "model" else "their quantiles"
-        sentences.append(f"Numeric features were cut into up to {settings['k']} levels at {cuts}.")
-    if settings.get("prune"):
-        decay = settings["max_decay"]
-        limit = f"{decay * 100:g}%" if settings["type_decay"] == 2 else f"{decay:g}"
+    if preparing.discretize:
+        cuts = "the model's most frequent thresholds" if preparing.mode == "model" else "their quantiles"
+        sentences.append(f"Numeric features were cut into up to {preparing.k} levels at {cuts}.")
+    if scoring and scoring.prune:
+        decay = scoring.max_decay
+        limit = f"{decay * 100:g}%" if scoring.type_decay == 2 else f"{decay:g}"
         sentences.append(
             f"Each rule was pruned to the fewest tests that raised its error by at most {limit}."
         )
-    if settings.get("filter"):
-        sentences.append(f"Rules of low importance were filtered out (min_imp = {settings['min_imp']:g}).")
+    if scoring and scoring.filter:
+        sentences.append(f"Rules of low importance were filtered out (min_imp = {scoring.min_imp:g}).")
     return sentences
 
 
-def _resampling(de: DecisionEnsemble) -> str:
-    if de.settings["seed"] is None:
+def _resampling(de: DecisionEnsemble, drawing: Drawing) -> str:
+    if drawing.seed is None:
         return ", as given beforehand"
-    weights = " and with unequal weights" if de.settings.get("weighted") else ""
+    weights = " and with unequal weights" if drawing.weighted else ""
     drawn = "samples" if de._content.prepared.groups is None else "subjects, with all their samples,"
-    share, seed = de.settings["p"], de.settings["seed"]
+    share, seed = drawing.p, drawing.seed
     return f", each drawing {share:.0%} of the {drawn} with replacement{weights} (seed {seed})"
 
 
 def shown_settings(de: DecisionEnsemble) -> dict[str, str]:
-    """The settings that are one plain value each, and so cannot hold the data."""
+    """The entries of `de.settings` that are one plain value each, and so cannot hold the data."""
     return {
         name: f"{value:.6g}" if isinstance(value, float) else str(value)
         for name, value in de.settings.items()

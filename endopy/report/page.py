@@ -173,7 +173,8 @@ def _measured_rules(de: DecisionEnsemble, words: Wording) -> tuple[pd.DataFrame,
 
 
 def _alpha(de: DecisionEnsemble, alphas: pd.DataFrame) -> dict[str, Any]:
-    chosen = de.settings.get("alpha_error")
+    selecting = de._content.options.selecting
+    chosen = selecting.alpha_error if selecting else None
     figure = Figure((5.6, 3.3), layout="constrained")
     plot_alpha(alphas, ax=figure.add_subplot(), chosen=chosen, n_rows=len(de._content.y), title="")
     return {"chosen": chosen, "image": _image(figure), "table": tables.alpha_table(alphas)}

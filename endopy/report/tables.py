@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from endopy.plots.subnet import supported
 from endopy.report.wording import WITHHELD, Wording, interval, precise
+from endopy.result.edge_support import supported_edges
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -106,7 +106,7 @@ def edges_table(de: DecisionEnsemble, words: Wording) -> Listing:
         _signed("Influence", top["influence"]),
         _text("Directions", np.where(top["association_sign"] < 0, "opposite", "same")),
     ]
-    if (marks := supported(de, top)) is not None:
+    if (marks := supported_edges(de, top)) is not None:
         columns.append(_text("Evidence", np.where(marks, "supported", "co-occurrence")))
     about = "Two variables have an edge if they share a rule. That alone does not show that they interact."
     return Listing("edges", "Edges", about, columns, len(de.edges))

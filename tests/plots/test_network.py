@@ -12,6 +12,7 @@ from endopy.plots import geometry, placement, subnet
 from endopy.plots.layouts import LAYOUTS
 from endopy.plots.network import plot_network
 from endopy.plots.style import text_size
+from endopy.result.edge_support import supported_edges
 from tests.plots.made_up import random_result, result, words
 
 NODES = [
@@ -72,7 +73,7 @@ def test_support_can_be_turned_off_or_be_unknown():
 def test_a_supported_pair_follows_its_taxa_when_they_are_aggregated():
     joined = pd.DataFrame({"Feature": ["species", "b"], "newFeature": ["c", "b"]})
     de = result(NODES, EDGES, [("species", "b", True)], new_features=joined)
-    assert subnet.supported(de, de.edges).tolist() == [False, True, False]
+    assert supported_edges(de, de.edges).tolist() == [False, True, False]
 
 
 def test_hidden_nodes_are_named():
