@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.errors import EndopyError, InputError, InputTypeError
 from endopy.api.stepwise.reading import as_written
 from endopy.data.containers import as_table
 from endopy.data.table import Table
@@ -115,7 +115,9 @@ def from_r(
     value = read_rds(result) if is_path else pull(result)
     try:
         return _ensemble(_tables(value), data, target, class_pos)
-    except (LookupError, AttributeError, ArithmeticError, NotImplementedError) as error:
+    except EndopyError:
+        raise
+    except (LookupError, ValueError, TypeError, ArithmeticError, NotImplementedError) as error:
         raise InputError(
             f"The list is not as endoR gives it: a table lacks a part, or is damaged ({error!r})."
         ) from error

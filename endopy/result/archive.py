@@ -22,16 +22,16 @@ FORMAT = 1
 T = TypeVar("T")
 
 _MANIFEST = "endopy.json"
+# What a zip raises that is cut short or altered, and a manifest that lacks a part or holds a wrong one.
 _DAMAGE = (
     zipfile.BadZipFile,
     EOFError,
+    OSError,
+    RuntimeError,
     LookupError,
     TypeError,
     ValueError,
-    ArithmeticError,
-    AttributeError,
-    RuntimeError,
-    OSError,
+    OverflowError,
 )
 
 

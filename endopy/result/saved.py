@@ -20,6 +20,8 @@ from endopy.result.content import Content, Resamples
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.runs import Runs
 from endopy.result.saved_rules import (
+    array,
+    mapping,
     pack_prepared,
     pack_rules,
     require,
@@ -90,7 +92,7 @@ def _pack_runs(runs: Resamples) -> dict[str, Any]:
 
 
 def _unpack_runs(content: dict[str, Any], prepared: Prepared) -> Runs:
-    copies = content["copies"]
+    copies = array(content["copies"])
     outcomes = {
         int(number): unpack_outcome(item, prepared.ruleset.tests.size) for number, item in content["outcomes"]
     }
@@ -131,10 +133,10 @@ def _unpack_ensemble(content: dict[str, Any], prepared: Prepared) -> DecisionEns
 
     def measured(item: Any, columns: Mapping[str, np.ndarray]) -> tuple[Rules, dict[str, np.ndarray]]:
         rules = unpack_rules(item, tests)
-        return rules, {name: vector(values, values.dtype, rules.size) for name, values in columns.items()}
+        return rules, {name: vector(values, None, rules.size) for name, values in mapping(columns).items()}
 
     kept, measures = measured(*content["kept"])
-    frames = {name: _unpack_frame(item) for name, item in content["tables"].items()}
+    frames = {name: _unpack_frame(item) for name, item in mapping(content["tables"]).items()}
     terms = content["terms"] and NodeTerms(**content["terms"])
     de = Content(
         prepared=prepared,
@@ -142,7 +144,7 @@ def _unpack_ensemble(content: dict[str, Any], prepared: Prepared) -> DecisionEns
         measures=measures,
         network=Network(frames["nodes"], frames["edges"], terms, frames.get("new_features")),
         options=Options.of_settings(content["settings"]),
-        q=content["settings"].get("q"),
+        q=mapping(content["settings"]).get("q"),
         over_budget=content["settings"]["over_budget"],
         notes=list(content["notes"]),
         pruned=content["pruned"] and unpack_rules(content["pruned"], tests),

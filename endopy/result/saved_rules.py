@@ -19,12 +19,20 @@ def require(holds: Any, problem: str) -> None:
         raise InputError(problem)
 
 
-def vector(values: np.ndarray, dtype: Any, length: int | None = None) -> np.ndarray:
-    """`values`, once it is known to be one-dimensional and of this type and length."""
-    require(
-        values.dtype == dtype and values.ndim == 1 and length in (None, len(values)),
-        "an array has the wrong shape",
-    )
+def array(values: Any) -> np.ndarray:
+    require(isinstance(values, np.ndarray), "an array is missing")
+    return values
+
+
+def mapping(item: Any) -> dict[str, Any]:
+    require(isinstance(item, dict), "a table is missing")
+    return item
+
+
+def vector(values: Any, dtype: Any = None, length: int | None = None) -> np.ndarray:
+    """`values`, once it is known to be one-dimensional, and of this type and length if they are given."""
+    typed = array(values).dtype == (dtype or values.dtype)
+    require(typed and values.ndim == 1 and length in (None, len(values)), "an array has the wrong shape")
     return values
 
 
@@ -94,7 +102,7 @@ def _unpack_ruleset(item: dict[str, Any], table: Table) -> RuleSet:
     for values, dtype in zip(tests, (np.int32, np.int8, float, bool), strict=False):
         vector(values, dtype, tests.size)
     require(
-        tests.levels.dtype == np.uint8 and tests.levels.shape[:-1] == (tests.size,),
+        array(tests.levels).dtype == np.uint8 and tests.levels.shape[:-1] == (tests.size,),
         "an array has the wrong shape",
     )
     test, level = tests.allowed()
