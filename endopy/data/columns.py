@@ -63,6 +63,23 @@ def label_codes(labels: Sequence[Hashable], known: Sequence[Hashable]) -> np.nda
     return np.array([place.get(label, -1) for label in labels], np.intp)
 
 
+def find_label(label: Hashable, known: Sequence[Hashable], any_case: bool = False) -> int:
+    """The place of the class that a user named, as `label_codes` finds it, or -1.
+
+    With `any_case`, text that finds nothing finds the one label that differs from it in letter case alone.
+
+    Examples
+    --------
+    >>> find_label("1", [0.0, 1.0]), find_label("crc", ["control", "CRC"], any_case=True)
+    (1, 1)
+    """
+    place = int(label_codes([label], known)[0])
+    if place >= 0 or not any_case:
+        return place
+    alike = [i for i, each in enumerate(known) if str(each).casefold() == str(label).casefold()]
+    return alike[0] if len(alike) == 1 else -1
+
+
 def _number(text: str) -> Hashable:
     try:
         return float(text)

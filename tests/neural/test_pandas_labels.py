@@ -25,8 +25,7 @@ def test_classifiers_realign_numbered_columns():
     assert trepan.fidelity(X[[2, 1, 0]]) == 1
 
 
-def test_an_aln_refuses_numbered_columns_in_another_order():
+def test_an_aln_realigns_numbered_columns():
     model = ALN(random_state=0).fit(X, X[0])
     assert model.predict(X) == pytest.approx(X[0].to_numpy(), abs=0.05)
-    with pytest.raises(ValueError, match="same order as in fit: 0, 1, 2"):
-        model.predict(X[[2, 1, 0]])
+    assert (model.predict(X[[2, 1, 0]]) == model.predict(X)).all()

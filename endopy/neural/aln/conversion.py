@@ -8,8 +8,8 @@ import numpy as np
 
 from endopy._utils.checks import check_range
 from endopy.neural.aln.expression import Expression, leaves, merged, rebuilt
-from endopy.neural.aln.network import Layout, Network, Nodes, Pieces
 from endopy.neural.aln.proofs import Outline
+from endopy.neural.aln.surface import Layout, Network, Nodes, Pieces
 
 MAX_DEPTH = 30
 MAX_BLOCKS = 1 << 14

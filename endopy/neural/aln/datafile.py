@@ -18,22 +18,14 @@ def read_rows(path: Path, widths: Collection[int]) -> np.ndarray:
     """The rows of a file. All have the same width, which is one of `widths`."""
     text = re.sub("//.*", "", read_text(path).removesuffix("\x1a"))
     text = re.sub(r'"(?<![^\s,]")([-+.\w]+)"(?![^\s,])', r"\1", text)
-    lines = [line.strip() for line in text.split("\n")]
     with reading(path):
-        if not any(lines):
-            raise Fault(1, "the file has no rows.")
-        try:
-            rows = np.loadtxt(lines, delimiter="," if "," in text else None, comments=None, ndmin=2)
-        except ValueError:
-            return _line_by_line(lines, widths)
-        return rows if rows.shape[1] in widths and np.isfinite(rows).all() else _line_by_line(lines, widths)
+        return _rows(text.split("\n"), widths)
 
 
-def _line_by_line(lines: list[str], widths: Collection[int]) -> np.ndarray:
-    """The slow way, which takes a mixture of separators and says where a mistake is."""
+def _rows(lines: list[str], widths: Collection[int]) -> np.ndarray:
     rows = []
     for number, line in enumerate(lines, 1):
-        if line.strip(", \t"):
+        if line.replace(",", "").strip():
             rows.append(_row(line, number))
             if len(rows[-1]) not in widths:
                 wanted = " or ".join(map(str, sorted(widths)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from endopy._utils.phrases import quoted
 from endopy.neural.aln.expression import MAX, Expression, Gate, compacted
-from endopy.neural.aln.network import Network
+from endopy.neural.aln.surface import Network
 from endopy.neural.aln.syntax import MAX_CELLS, MAX_NESTING, Fault
 
 MAX_PIECES = 4096

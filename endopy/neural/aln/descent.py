@@ -13,8 +13,8 @@ from endopy._utils.checks import check_range
 from endopy._utils.errors import InputError
 from endopy.neural.aln import kernels
 from endopy.neural.aln.definition import Definition
-from endopy.neural.aln.network import Pieces, Variables, evaluated
 from endopy.neural.aln.regression import Limits, fit_piece
+from endopy.neural.aln.surface import Pieces, Variables, evaluated
 
 LARGEST = 1e100
 _IDLE_CHECK = 10

@@ -11,7 +11,7 @@ from lark import Token
 
 from endopy._utils.phrases import quoted
 from endopy.neural.aln.expression import MAX, MIN, Expression, Gate, spelled
-from endopy.neural.aln.network import Layout, Nodes, Pieces, Variables, unused
+from endopy.neural.aln.surface import Layout, Nodes, Pieces, Variables, unused
 from endopy.neural.aln.syntax import MAX_CELLS, Builder, Fault, parse, real, whole
 
 

@@ -11,13 +11,13 @@ import pandas as pd
 
 from endopy._utils.atomic import replacing
 from endopy._utils.errors import InputError
+from endopy.data.fitting import record_features
 from endopy.data.table import Table
 from endopy.neural.aln import kernels
 from endopy.neural.aln.dtr import dtr_text, parse_dtr
 from endopy.neural.aln.expression import leaves, spelled
-from endopy.neural.aln.network import Layout, evaluated
+from endopy.neural.aln.surface import Layout, evaluated
 from endopy.neural.aln.syntax import read_text, reading
-from endopy.neural.features import record_features
 from endopy.rules.literal import Literal
 
 _MAX_LEAVES = 1 << 18

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.metrics import r2_score
 
 from endopy._utils.errors import InputError
-from endopy._utils.phrases import listed
+from endopy.data.estimators import check_fitted, random_state_of
+from endopy.data.fitting import input_errors, new_table, record_features, target_numbers, training_table
 from endopy.data.table import Table
 from endopy.neural.aln import options, saved
 from endopy.neural.aln.conversion import convert
@@ -19,10 +19,9 @@ from endopy.neural.aln.definition import Definition, unbounded
 from endopy.neural.aln.descent import Controls
 from endopy.neural.aln.dtree import DTree
 from endopy.neural.aln.expression import merged, spelled
-from endopy.neural.aln.inputs import matched_rows, target_values, training_rows
-from endopy.neural.aln.network import Network, numbered_names, unused
+from endopy.neural.aln.inputs import matched_rows, numeric_rows
+from endopy.neural.aln.surface import Network, numbered_names, unused
 from endopy.neural.aln.training import Names, Trained, train
-from endopy.neural.features import record_features
 from endopy.rules.literal import Literal
 
 if TYPE_CHECKING:
@@ -129,7 +128,7 @@ class ALN(RegressorMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an `.aln` file."""
-        check_is_fitted(self)
+        check_fitted(self)
         saved.save(self._trained, path)
 
     def fit(self, X: Any, y: Any) -> "ALN":
@@ -140,28 +139,36 @@ class ALN(RegressorMixin, BaseEstimator):
         simplify = default if self.simplify == "auto" else bool(self.simplify)
         controls = Controls(self.max_epochs, self.target_rms, self.learning_rate, self.n_init, simplify)
         previous = getattr(self, "_trained", None) if self.warm_start else None
-        rows, columns = (self._rows(X), None) if previous else training_rows(X)
-        values = target_values(y, X)
+        table = self._table(X) if previous else training_table(X)
+        rows, values = numeric_rows(table), target_numbers(y, table)
+        columns = list(table.names) if table.named else None
         definition, names = self._definition(rows.shape[1], columns, getattr(y, "name", None), previous)
         seed = self.random_state
         if not isinstance(seed, np.random.Generator):
-            seed = check_random_state(seed).randint(2**31 - 1)
+            seed = random_state_of(seed).randint(2**31 - 1)
         trained, target = train(
             definition, names, rows, values, controls, np.random.default_rng(seed), previous
         )
         self._adopt(trained)
         self.converged_ = trained.rms <= target
         if not previous:
-            self._labels = X.columns if isinstance(X, pd.DataFrame) and columns is None else None
+            self._columns = table.header()
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The function at each row, not clipped."""
         return self._network.evaluate(self._rows(X))[0]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of the predictions for `X` against `y`."""
+        table = self._table(X)
+        truth, predicted = target_numbers(y, table), self.predict(table)
+        with input_errors():
+            return float(r2_score(truth, predicted, sample_weight=sample_weight))
+
     def is_below(self, X: Any, y: Any) -> np.ndarray:
         """The network's logical value: whether each point `(x, y)` is on or below the function's graph."""
-        return self.predict(X) >= target_values(y, X)
+        return self.predict(X) >= target_numbers(y, self._table(X))
 
     def active_piece(self, X: Any) -> np.ndarray:
         """The number of the piece that gives each row its value."""
@@ -237,25 +244,23 @@ class ALN(RegressorMixin, BaseEstimator):
             raise InputError("Give X along with y to draw the rows.")
         inputs = self._network.variables.inputs.tolist()
         held = {inputs.index(self._input(key)): value for key, value in (at or {}).items()}
-        rows, values = None if X is None else self._rows(X), None if y is None else target_values(y, X)
+        rows, values = (
+            None if X is None else self._rows(X),
+            None if y is None else target_numbers(y, self._table(X)),
+        )
         return plot_fit(self._trained, inputs.index(self._input(column)), rows, values, held, ax)
 
     @property
     def _network(self) -> Network:
-        check_is_fitted(self)
+        check_fitted(self)
         return self._trained.network
 
+    def _table(self, X: Any) -> Table:
+        check_fitted(self)
+        return new_table(X, self._columns, self)
+
     def _rows(self, X: Any) -> np.ndarray:
-        # scikit-learn checks the order of columns only if their labels are text.
-        labels = getattr(self, "_labels", None)
-        if (
-            labels is not None
-            and isinstance(X, pd.DataFrame)
-            and not X.columns.equals(labels)
-            and set(X.columns) == set(labels)
-        ):
-            raise InputError(f"The columns must be in the same order as in fit: {listed(labels.tolist())}.")
-        return validate_data(self, X, reset=False, dtype=np.float64, order="C")
+        return numeric_rows(self._table(X))
 
     def _variable(self, column: Hashable) -> int:
         """Positions count the inputs and then the target, wherever the definition put the output."""
@@ -298,7 +303,12 @@ class ALN(RegressorMixin, BaseEstimator):
 
     @classmethod
     def _from_trained(cls, trained: Trained) -> "ALN":
-        return cls(adl=trained.definition.as_adl())._adopt(trained)
+        self = cls(adl=trained.definition.as_adl())._adopt(trained)
+        variables = trained.network.variables
+        self._columns = Table(
+            variables.input_names, np.empty((0, len(variables.inputs))), named=variables.named
+        )
+        return self
 
     def _adopt(self, trained: Trained) -> "ALN":
         network, names = trained.network, trained.network.variables.input_names

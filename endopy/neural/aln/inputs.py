@@ -1,44 +1,25 @@
-"""Checks on the tables and targets that users pass in."""
+"""The user's tables as the rows of numbers that a network reads."""
 
 from typing import Any
 
 import narwhals as nw
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
-from sklearn.utils.validation import validate_data
+from sklearn.utils import check_array
 
-from endopy._utils.errors import InputError
-from endopy.neural.aln.network import Variables
-from endopy.neural.features import refuse_other_index
+from endopy._utils.errors import InputError, InputTypeError
+from endopy.data.fitting import input_errors, refuse_gaps
+from endopy.data.table import Table
+from endopy.neural.aln.surface import Variables
 
 
-def training_rows(X: Any) -> tuple[np.ndarray, list[str] | None]:
-    """The rows as an array, and the names of the columns if they have any."""
-    if isinstance(X, pd.DataFrame):
-        kinds = X.infer_objects().dtypes
-        if others := [name for name, kind in kinds.items() if not pd.api.types.is_numeric_dtype(kind)]:
-            raise InputError(f"An ALN takes numbers only. Encode {others[:5]}, as pandas.get_dummies does.")
-        if gaps := X.columns[X.isna().any()].tolist():
-            raise InputError(f"The columns {gaps[:5]} have missing values (NaN). Impute them or drop rows.")
-    # A stand-in takes the names, so that a fit that fails leaves the real estimator as it was.
-    probe = BaseEstimator()
-    rows = validate_data(probe, X, dtype=np.float64, order="C", estimator="ALN")
-    names = getattr(probe, "feature_names_in_", None)
-    if names is not None and len(set(names)) < len(names):
-        raise InputError(f"The column name {pd.Series(names).mode()[0]!r} is repeated. Rename one of them.")
-    return rows, None if names is None else [str(name) for name in names]
-
-
-def target_values(y: Any, X: Any) -> np.ndarray:
-    """The target as numbers, one for each row of `X`."""
-    if y is None:
-        raise InputError("ALN requires y to be passed, but the target y is None.")
-    values = column_or_1d(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True)
-    check_consistent_length(X, values)
-    refuse_other_index(X, y)
-    return values
+def numeric_rows(table: Table) -> np.ndarray:
+    """The rows of a table that holds only finite numbers."""
+    if not isinstance(table.cells, np.ndarray):
+        raise InputTypeError("An ALN takes no sparse matrix. Pass X.toarray().")
+    if others := [table.names[column] for column in table.levels]:
+        raise InputError(f"An ALN takes numbers only. Encode {others[:5]}, as pandas.get_dummies does.")
+    refuse_gaps(table, "an ALN")
+    return np.ascontiguousarray(table.cells)
 
 
 def matched_rows(X: Any, variables: Variables) -> np.ndarray:
@@ -55,7 +36,8 @@ def matched_rows(X: Any, variables: Variables) -> np.ndarray:
             for j, variable in enumerate(variables.inputs)
         ):
             raise InputError(f"X lacks the columns {absent[:5]}. Rename its columns, or pass an array.")
-    rows = check_array(X, dtype=np.float64, order="C", input_name="X")
+    with input_errors():
+        rows = check_array(X, dtype=np.float64, order="C", input_name="X")
     if rows.shape[1] != len(names):
         raise InputError(f"X has {rows.shape[1]} columns, but the model has {len(names)} inputs.")
     return rows

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from endopy._utils.errors import InputError
-from endopy.neural.aln.network import Network
+from endopy.neural.aln.surface import Network
 from endopy.neural.aln.training import Trained
 from endopy.plots import style
 

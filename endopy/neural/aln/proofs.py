@@ -7,7 +7,7 @@ import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
 from endopy.neural.aln.expression import MAX, MIN, Expression, Gate
-from endopy.neural.aln.network import Pieces
+from endopy.neural.aln.surface import Pieces
 
 _DROPPED = -1
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,8 @@ from endopy._utils.phrases import quoted
 from endopy.neural.aln.adl import parse_adl
 from endopy.neural.aln.definition import Definition
 from endopy.neural.aln.expression import restricted, spelled
-from endopy.neural.aln.network import Network, Pieces, Variables
-from endopy.neural.aln.syntax import MAX_NESTING, Fault, line_at, read_text, reading
+from endopy.neural.aln.surface import Network, Pieces, Variables
+from endopy.neural.aln.syntax import Fault, read_text, reading
 from endopy.neural.aln.training import Trained
 
 FORMAT, VERSION = "endopy.aln", 1
@@ -53,14 +52,12 @@ def save(trained: Trained, path: str | os.PathLike[str]) -> None:
 
 
 class _Record(dict):
-    """A JSON object that knows where it starts, and checks its fields as they are taken."""
+    """A JSON object that checks its fields as they are taken. `place` says which one it is."""
 
-    text: str
-    start: int
+    place = ""
 
     def fault(self, key: str, cause: str) -> Fault:
-        place = self.text.find(f'"{key}"', self.start) if key in self else -1
-        return Fault(line_at(self.text, max(place, self.start)), f'"{key}" {cause}.')
+        return Fault(None, f'{self.place}"{key}" {cause}.')
 
     def string(self, key: str) -> str:
         if not isinstance(self.get(key), str):
@@ -87,34 +84,22 @@ class _Record(dict):
             raise self.fault(key, "must hold finite numbers")
         return items
 
-
-def _object_starts(text: str) -> list[int]:
-    """Where each object starts, in the order in which they end."""
-    opened, starts = [], []
-    for mark in re.finditer(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', text):
-        if mark[0] in "[{":
-            opened.append(mark.start())
-            if len(opened) > MAX_NESTING:
-                raise Fault(line_at(text, mark.start()), f"brackets are nested more than {MAX_NESTING} deep.")
-        elif mark[0] in "]}" and opened and text[start := opened.pop()] == "{":
-            starts.append(start)
-    return starts
+    def records(self, key: str, length: int | None = None) -> list["_Record"]:
+        records = self.list_of(key, _Record, length)
+        for number, record in enumerate(records):
+            record.place = f"in {key}[{number}], "
+        return records
 
 
 def _document(text: str) -> _Record:
-    starts = iter(_object_starts(text))
-
-    def record(fields: dict[str, Any]) -> _Record:
-        made = _Record(fields)
-        made.text, made.start = text, next(starts)
-        return made
-
     try:
-        document = json.loads(text, object_hook=record, parse_int=float)
+        document = json.loads(text, object_hook=_Record, parse_int=float)
+    except RecursionError:
+        raise Fault(None, "brackets are nested too deep.") from None
     except json.JSONDecodeError as error:
         raise Fault(error.lineno, f"this is not valid JSON, as an .aln file must be ({error.msg}).") from None
     if not isinstance(document, _Record) or document.get("format") != FORMAT:
-        raise Fault(1, f'this is not an .aln file: it lacks "format": "{FORMAT}".')
+        raise Fault(None, f'this is not an .aln file: it lacks "format": "{FORMAT}".')
     if (version := document.count("version")) != VERSION:
         raise document.fault("version", f"is {version}, and this endopy reads {VERSION}. Upgrade endopy")
     return document
@@ -142,7 +127,7 @@ def _definition(document: _Record, pieces: list[_Record]) -> Definition:
 def _variables(document: _Record, definition: Definition) -> tuple[Variables, np.ndarray]:
     if not isinstance(document.get("named"), bool):
         raise document.fault("named", "must be true or false")
-    records = document.list_of("variables", _Record, definition.n_variables)
+    records = document.records("variables", definition.n_variables)
     names: dict[str, None] = {}
     for record in records:
         if record.string("name") in names:
@@ -160,7 +145,7 @@ def load(path: str | os.PathLike[str]) -> Trained:
     """Read and check an `.aln` file."""
     with reading(path):
         document = _document(read_text(Path(path)))
-        records = document.list_of("pieces", _Record)
+        records = document.records("pieces")
         definition = _definition(document, records)
         variables, epsilons = _variables(document, definition)
         slopes, centres, spreads = (

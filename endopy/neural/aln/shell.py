@@ -22,7 +22,7 @@ from endopy.neural.aln.datafile import read_rows, write_rows
 from endopy.neural.aln.definition import Definition
 from endopy.neural.aln.descent import Controls
 from endopy.neural.aln.dtree import DTree
-from endopy.neural.aln.network import Network, Variables, numbered_names
+from endopy.neural.aln.surface import Network, Variables, numbered_names
 from endopy.neural.aln.syntax import Builder, Fault, parse, read_text, reading, real, whole
 from endopy.neural.aln.training import Names, Trained, train
 
@@ -75,14 +75,18 @@ def run_shell(
 
 @contextmanager
 def _at(command: _Command) -> Iterator[None]:
-    """Give the command's place to any error."""
+    """Give the command's place to a user's mistake, or to a file that cannot be opened."""
     try:
         yield
-    except (ValueError, OSError) as error:
+    except InputError as error:
         cause = error.cause if isinstance(error, Fault) else error
-        if isinstance(error, OSError) and error.filename:
-            cause = f"{error.filename}: {error.strerror}."
         raise InputError(f"{command.file}, line {command.line}: {cause}") from error
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise InputError(
+            f"{command.file}, line {command.line}: {error.filename}: {error.strerror}."
+        ) from error
 
 
 def _parsed(file: Path) -> list[_Command]:

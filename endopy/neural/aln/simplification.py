@@ -8,8 +8,8 @@ import numpy as np
 from endopy.neural.aln import kernels
 from endopy.neural.aln.descent import Controls, State, Trainer
 from endopy.neural.aln.expression import Expression, branches, leaves, restricted
-from endopy.neural.aln.network import Pieces, evaluated
 from endopy.neural.aln.regression import fit_piece
+from endopy.neural.aln.surface import Pieces, evaluated
 
 _ROUNDS = 4
 _AMPLE_ROWS = 20  # for each slope of the whole tree

@@ -28,7 +28,7 @@ _TERMINALS = {
 
 
 class Fault(InputError):
-    """A mistake on a line of some text. Line 0 stands for an option that was given in Python."""
+    """A mistake on a line of some text. An option given in Python, or a field of JSON, has no line."""
 
     def __init__(self, line: int | None, cause: str) -> None:
         super().__init__(line, cause)

@@ -9,8 +9,8 @@ import numpy as np
 from endopy._utils.errors import InputError
 from endopy.neural.aln.definition import Definition
 from endopy.neural.aln.descent import LARGEST, Controls, State, Trainer
-from endopy.neural.aln.network import Network, Variables, bounds
 from endopy.neural.aln.simplification import simplified
+from endopy.neural.aln.surface import Network, Variables, bounds
 
 
 class Names(NamedTuple):

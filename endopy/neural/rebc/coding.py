@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from endopy._utils.decimals import decimal_text, shortest_between
 from endopy._utils.errors import InputError
-from endopy._utils.phrases import listed
 from endopy.data.containers import conform
+from endopy.data.fitting import refuse_gaps
 from endopy.data.table import Table
 from endopy.neural import mofn
 from endopy.neural.rebc.weights import Count
@@ -55,7 +56,7 @@ class InputCode:
     @property
     def names(self) -> list[str]:
         """What each input says when it is 1."""
-        return [mofn.literal_text(literal, self.header, _number) for literal in self.literals]
+        return [mofn.literal_text(literal, self.header, decimal_text) for literal in self.literals]
 
     def transform(self, X: Any, only: Iterable[int] | None = None) -> np.ndarray:
         """Rows by inputs, as Booleans. With `only`, the other inputs are left at 0.
@@ -63,7 +64,7 @@ class InputCode:
         A label that training did not see sets all its column's inputs to 0.
         """
         table = conform(X, self.header)
-        refuse_gaps(table)
+        refuse_gaps(table, "Rebc")
         coded = np.zeros((len(self.literals), table.n_rows), bool)
         for i in range(len(self.literals)) if only is None else only:
             coded[i] = mofn.passes(self.literals[i], table)
@@ -79,22 +80,7 @@ class InputCode:
         # With a spare label, the negation of `a = x` reads `a != x` even if training saw just one other.
         levels = {column: (*labels, _UNSEEN) for column, labels in self.header.levels.items()}
         table = replace(self.header, levels=levels)
-        return " AND ".join(mofn.term_text(self.term(count, table), table, _number) for count in counts)
-
-
-def refuse_gaps(table: Table) -> None:
-    """Raise an error that names the columns with missing or infinite values, if there are any."""
-    bad = [
-        table.names[column]
-        for block in table.blocks(np.arange(len(table.names)))
-        for column in block[~np.isfinite(table.values(block)).all(axis=1)]
-    ]
-    if bad:
-        raise InputError(
-            f"Rebc cannot use missing (NaN) or infinite values, and finds some in {listed(bad)}. "
-            "Drop those rows or fill the gaps, for example with sklearn.impute.SimpleImputer. "
-            "Trepan accepts missing values."
-        )
+        return " AND ".join(mofn.term_text(self.term(count, table), table, decimal_text) for count in counts)
 
 
 def cuts(cells: np.ndarray, n_bins: int) -> list[float]:
@@ -110,16 +96,8 @@ def cuts(cells: np.ndarray, n_bins: int) -> list[float]:
 
 def _between(low: float, high: float) -> float:
     """The shortest decimal in the middle tenth of the gap, so that the printed cut is the cut itself."""
-    middle = low / 2 + high / 2
-    for digits in range(1, 18):
-        cut = float(f"{middle:.{digits}g}")
-        if low <= cut < high and abs(cut - middle) <= high / 20 - low / 20:
-            return cut
-    return low
-
-
-def _number(value: float) -> str:
-    return repr(value).removesuffix(".0")
+    margin = 9 * (high / 20 - low / 20)
+    return shortest_between(low + margin, high - margin)
 
 
 def _labels(table: Table, column: int, codes: np.ndarray) -> list[Hashable]:

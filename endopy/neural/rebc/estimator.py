@@ -6,21 +6,29 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags
 
 from endopy._utils.errors import InputError
-from endopy._utils.phrases import listed
-from endopy.data.containers import align_columns, as_table
+from endopy.data.containers import align_columns
+from endopy.data.estimators import check_fitted, random_state_of
+from endopy.data.fitting import (
+    class_codes,
+    input_errors,
+    new_table,
+    record_features,
+    refuse_gaps,
+    target_classes,
+    training_table,
+)
 from endopy.data.recode import take_columns
 from endopy.data.table import Table
 from endopy.neural import mofn
-from endopy.neural.features import record_features, refuse_other_index
 from endopy.neural.rebc import text
-from endopy.neural.rebc.checks import check_labels, check_rows, check_settings, warn_if_poor
-from endopy.neural.rebc.coding import InputCode, refuse_gaps
+from endopy.neural.rebc.checks import check_settings, warn_if_poor
+from endopy.neural.rebc.coding import InputCode
 from endopy.neural.rebc.extraction import extract
-from endopy.neural.rebc.network import Network
+from endopy.neural.rebc.perceptron import Network
 from endopy.neural.rebc.pruning import Pruner, Step, required_accuracy
 from endopy.neural.rebc.report import Report
 from endopy.neural.rebc.rulelist import Assembler, Rule
@@ -142,11 +150,10 @@ class Rebc(ClassifierMixin, BaseEstimator):
         Text and categorical columns are nominal, the rest numeric. No value may be missing.
         """
         check_settings(self.get_params())
-        rng = check_random_state(self.random_state)
-        refuse_other_index(X, y)
-        table = as_table(check_rows(X))
-        classes, labels = np.unique(check_labels(y, table.n_rows), return_inverse=True)
-        refuse_gaps(table)
+        rng = random_state_of(self.random_state)
+        table = training_table(X)
+        classes, labels = np.unique(target_classes(y, table), return_inverse=True)
+        refuse_gaps(table, "Rebc")
         code = InputCode.learn(table, self.n_bins)
         coded = code.transform(table)
         # The products are too small to gain from threads, and one thread gives one result.
@@ -178,15 +185,14 @@ class Rebc(ClassifierMixin, BaseEstimator):
 
         self = cls(**settings)
         check_settings(self.get_params())
-        refuse_other_index(X, y)
         network = read_mlp(mlp)
         table = take_columns(*align_columns(X, getattr(mlp, "feature_names_in_", None), mlp.n_features_in_))
-        refuse_gaps(table)
+        refuse_gaps(table, "Rebc")
         refuse_non_binary(table)
         code = InputCode.identity(table)
         coded = code.transform(table)
         answers = network.predict(coded)
-        labels = answers if y is None else _class_numbers(y, mlp.classes_, len(coded))
+        labels = answers if y is None else class_codes(target_classes(y, table), mlp.classes_.tolist())
         accuracy = float(np.mean(answers == labels))
         required = required_accuracy(accuracy, labels, self.min_accuracy, self.max_accuracy_loss)
         return self._extract(code, coded, mlp.classes_, labels, [Step(network, accuracy)], required)
@@ -230,9 +236,13 @@ class Rebc(ClassifierMixin, BaseEstimator):
         warn_if_poor(self._training_report)
         return self
 
+    def _table(self, X: Any) -> Table:
+        check_fitted(self)
+        return new_table(X, self.code_.header, self)
+
     def _coded(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.code_.transform(check_rows(X, self), self.network_.inputs)
+        table = self._table(X)
+        return self.code_.transform(table, self.network_.inputs)
 
     def apply(self, X: Any) -> np.ndarray:
         """The position in `rules_` of the rule that decides each row, or `len(rules_)` for the default."""
@@ -243,6 +253,13 @@ class Rebc(ClassifierMixin, BaseEstimator):
         """The class that the first rule to fire gives, or else the default class."""
         deciding = self.apply(X)
         return self.classes_[self._rule_list.labels[deciding]]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of the rules on `X` and `y`."""
+        table = self._table(X)
+        truth, predicted = target_classes(y, table), self.predict(table)
+        with input_errors():
+            return float(accuracy_score(truth, predicted, sample_weight=sample_weight))
 
     def predict_network(self, X: Any) -> np.ndarray:
         """The class that the pruned network gives."""
@@ -255,14 +272,15 @@ class Rebc(ClassifierMixin, BaseEstimator):
 
     def report(self, X: Any = None, y: Any = None) -> Report:
         """Accuracy, fidelity and size: on the rows `X` with classes `y`, or on the training rows."""
-        check_is_fitted(self)
+        check_fitted(self)
         if X is None and y is None:
             return self._training_report
         if X is None or y is None:
             raise InputError("Give both X and y to measure new rows, or neither for the training rows.")
-        refuse_other_index(X, y)
-        coded = self._coded(X)
-        return self._measure(coded, _class_numbers(y, self.classes_, len(coded)))
+        table = self._table(X)
+        return self._measure(
+            self._coded(table), class_codes(target_classes(y, table), self.classes_.tolist())
+        )
 
     def _measure(self, coded: np.ndarray, labels: np.ndarray) -> Report:
         given = self._rule_list.labels[self._rule_list.apply(coded)]
@@ -280,14 +298,14 @@ class Rebc(ClassifierMixin, BaseEstimator):
 
     def export_text(self, stages: bool = False) -> str:
         """The rules as `IF ... THEN ...` lines. With `stages`, the steps that led to them come first."""
-        check_is_fitted(self)
+        check_fitted(self)
         return text.stages_text(self) if stages else text.rules_text(self)
 
     def plot_network(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the pruned network in `ax`, or in a new figure sized for it."""
         from endopy.neural.rebc.plot import plot_network
 
-        check_is_fitted(self)
+        check_fitted(self)
         return plot_network(self, ax)
 
     def conjunctions(self, table: Table) -> Iterable[tuple[mofn.Conjunction, float]]:
@@ -309,14 +327,3 @@ class Rebc(ClassifierMixin, BaseEstimator):
                     "Fit with a larger max_accuracy_loss, or raise max_rules."
                 )
         return [(literals, 1.0) for literals in found]
-
-
-def _class_numbers(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
-    labels = check_labels(y, n_rows)
-    numbers = pd.Index(classes, object).get_indexer(pd.Index(labels, object))
-    if (numbers < 0).any():
-        raise InputError(
-            f"y holds {listed(np.unique(labels[numbers < 0]).tolist())}, but the network's classes are "
-            f"{listed(classes.tolist())}. Use the labels that it was fitted with."
-        )
-    return numbers

@@ -6,7 +6,7 @@ import numpy as np
 
 from endopy.neural.rebc.hidden import HiddenRule, hidden_rules
 from endopy.neural.rebc.levels import find_centres, to_levels
-from endopy.neural.rebc.network import Network
+from endopy.neural.rebc.perceptron import Network
 from endopy.neural.rebc.rulelist import Assembler, RuleList
 from endopy.neural.rebc.weights import Description, describe
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy.neural.rebc.levels import decide_by_levels
-from endopy.neural.rebc.network import Network
+from endopy.neural.rebc.perceptron import Network
 
 
 class HiddenRule(NamedTuple):

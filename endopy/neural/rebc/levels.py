@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from endopy.neural.rebc.network import Network
+from endopy.neural.rebc.perceptron import Network
 
 _RADII = 0.8 ** np.arange(14)  # from 1 down to the last one above 0.05
 

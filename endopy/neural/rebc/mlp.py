@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier
-from sklearn.utils.validation import check_is_fitted
 
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.phrases import listed
+from endopy.data.estimators import check_fitted
 from endopy.data.table import Table
-from endopy.neural.rebc.network import Network
+from endopy.neural.rebc.perceptron import Network
 
 _WAY_OUT = "endopy.neural.Trepan(model).fit(X) explains any classifier, and Rebc().fit(X, y) trains its own."
 
@@ -18,7 +18,7 @@ def read_mlp(mlp: Any) -> Network:
     """The network of tanh units that gives the same outputs as `mlp`."""
     if not isinstance(mlp, MLPClassifier):
         raise InputTypeError(f"from_mlp needs a fitted MLPClassifier, not {type(mlp).__name__}. {_WAY_OUT}")
-    check_is_fitted(mlp)
+    check_fitted(mlp)
     if len(mlp.coefs_) != 2:
         raise InputError(
             f"REBC needs one hidden layer, but this network has {len(mlp.coefs_) - 1}. {_WAY_OUT}"

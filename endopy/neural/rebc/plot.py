@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from endopy.neural.rebc.network import Network
+from endopy.neural.rebc.perceptron import Network
 from endopy.neural.rebc.pruning import saliency
 from endopy.neural.rebc.text import unit_name
 from endopy.plots import style

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy._utils.errors import InputError
-from endopy.neural.rebc.network import Network
+from endopy.neural.rebc.perceptron import Network
 from endopy.neural.rebc.training import Penalty, train
 
 # One cut takes at most one link in this many, so a network of fewer than twice as many loses them singly.

@@ -8,7 +8,7 @@ from scipy.optimize import OptimizeResult, minimize
 from threadpoolctl import ThreadpoolController
 
 from endopy._utils.arrays import distinct_rows
-from endopy.neural.rebc.network import Network
+from endopy.neural.rebc.perceptron import Network
 
 if TYPE_CHECKING:
     from endopy.neural.rebc.packed import Packed

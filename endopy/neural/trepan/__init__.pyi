@@ -1,3 +1,3 @@
 from .estimator import Trepan as Trepan
 from .export import write_mlp as write_mlp
-from .network import read_network as read_network
+from .feedforward import read_network as read_network

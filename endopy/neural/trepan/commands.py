@@ -14,9 +14,9 @@ from endopy._utils.errors import InputError
 from endopy._utils.phrases import quoted
 from endopy.data.table import Table
 from endopy.neural.trepan import files, text
+from endopy.neural.trepan.feedforward import ACTIVATIONS, CLASSIFICATIONS, Network, read_network
 from endopy.neural.trepan.grow import Examples, Problem, extract
 from endopy.neural.trepan.lines import Line, count, number, read_lines
-from endopy.neural.trepan.network import ACTIVATIONS, CLASSIFICATIONS, Network, read_network
 from endopy.neural.trepan.settings import CHOICES, VARIANTS, Settings
 from endopy.neural.trepan.tree import Tree, winners
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.metrics import accuracy_score
 
 from endopy._utils.checks import check_range
 from endopy._utils.errors import InputError
 from endopy.data.containers import conform
+from endopy.data.estimators import check_fitted
+from endopy.data.fitting import input_errors, new_table, record_features
 from endopy.data.table import Table
-from endopy.neural.features import record_features
 from endopy.neural.mofn import MAX_RULES
 from endopy.neural.trepan import rules, text
 from endopy.neural.trepan.grow import check_size
@@ -202,8 +203,8 @@ class Trepan(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Rows by `classes_`. A row that missing values leave undecided at a test follows every branch."""
-        check_is_fitted(self)
-        return self.tree_.proportions(dense(conform(X, self._columns)))
+        check_fitted(self)
+        return self.tree_.proportions(dense(new_table(X, self._columns, self)))
 
     def predict(self, X: Any) -> np.ndarray:
         """The tree's class for each row."""
@@ -216,38 +217,38 @@ class Trepan(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on `y` or, without it, the fidelity."""
-        if y is not None:
-            return super().score(X, y, sample_weight)
         predicted = self.predict(X)
-        labels = Oracle(self.oracle).answer(own_copy(X, self._columns), len(predicted), "rows")
-        return float(np.average(predicted == labels, weights=sample_weight))
+        if y is None:
+            y = Oracle(self.oracle).answer(own_copy(X, self._columns), len(predicted), "rows")
+        with input_errors():
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def export_text(self) -> str:
         """The tree, one line a branch, with each leaf's training rows and queries by the oracle's class."""
-        check_is_fitted(self)
+        check_fitted(self)
         return text.tree_text(self.tree_)
 
     def export_dot(self) -> str:
         """The tree in Graphviz's dot language."""
-        check_is_fitted(self)
+        check_fitted(self)
         return text.dot_text(self.tree_)
 
     def plot_tree(self, *, max_depth: int | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draw the tree, down to `max_depth` tests, on `ax` or on a new figure of the size that it needs."""
         from endopy.neural.trepan.drawing import plot_tree
 
-        check_is_fitted(self)
+        check_fitted(self)
         return plot_tree(self.tree_, max_depth, ax)
 
     def plot_fidelity(self, *, ax: "Axes | None" = None) -> "Axes":
         """Plot fidelity, and accuracy where true classes were given, against the size of the tree."""
         from endopy.neural.trepan.drawing import plot_fidelity
 
-        check_is_fitted(self)
+        check_fitted(self)
         return plot_fidelity(self.history_, self._kept, ax)
 
     def conjunctions(self, table: Table) -> Iterator[tuple[Sequence[Literal], float]]:
         """The leaves' rules as plain conjunctions with their weights, for `model2de`."""
-        check_is_fitted(self)
+        check_fitted(self)
         own = dense(conform(replace(table, named=False), replace(self._columns, named=False)))
         return rules.conjunctions(self.tree_, own, set(table.levels), self.max_rules)

@@ -10,13 +10,13 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
-from sklearn.utils.validation import check_is_fitted
 
 from endopy._utils.atomic import replacing
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.phrases import listed
-from endopy.data.columns import label_codes
 from endopy.data.containers import align_columns
+from endopy.data.estimators import check_fitted
+from endopy.data.fitting import class_codes
 from endopy.data.recode import take_columns
 from endopy.data.table import Table
 from endopy.data.target import per_row
@@ -45,7 +45,7 @@ def _layers(model: Any) -> tuple[MLPClassifier, list[np.ndarray], list[np.ndarra
     *scalers, mlp = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
     if not isinstance(mlp, MLPClassifier):
         raise InputTypeError(f"Only an MLPClassifier can be written, not {type(mlp).__name__}.")
-    check_is_fitted(mlp)
+    check_fitted(mlp)
     if len(mlp.classes_) < 2 or (mlp.n_outputs_ > 1 and mlp.out_activation_ != "softmax"):
         raise InputError("The MLP must give each row one of two or more classes.")
     weights, biases = [each.astype(float) for each in mlp.coefs_], list(mlp.intercepts_)
@@ -117,9 +117,7 @@ def write_mlp(model: Any, X: Any, y: Any, stem: str | os.PathLike[str]) -> Path:
         raise InputError(
             f"An MLP takes only finite numbers, but these columns hold something else: {listed(bad)}."
         )
-    codes = label_codes(per_row(y, table, "y").tolist(), mlp.classes_.tolist())
-    if (codes < 0).any():
-        raise InputError(f"y holds labels other than the MLP's classes, {listed(mlp.classes_.tolist())}.")
+    codes = class_codes(per_row(y, table, "y").to_numpy(), mlp.classes_.tolist())
     *names, class_name = _words([*table.names, "class"])
     classes, boolean = _words(mlp.classes_), [set(cells) <= {0, 1} for cells in table.cells.T.tolist()]
     attributes = [f"{name} {'B' if flag else 'R'}" for name, flag in zip(names, boolean, strict=True)]

@@ -88,7 +88,7 @@ def _reader(name: str, levels: Sequence[Hashable], may_be_missing: bool = True) 
             raise InputError(f"{quoted(field)} is not a value of {quoted(name)}, which takes: {allowed}")
         try:
             return number(field)
-        except ValueError as error:
+        except InputError as error:
             raise InputError(f"{quoted(name)} is real, but {error}") from error
 
     return read

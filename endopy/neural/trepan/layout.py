@@ -10,7 +10,8 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
-from endopy.data.containers import as_table, conform, names_to_find
+from endopy.data.containers import conform, names_to_find
+from endopy.data.fitting import training_table
 from endopy.data.recode import as_levels
 from endopy.data.table import Table
 
@@ -50,7 +51,7 @@ class Layout:
     """
 
     def __init__(self, data: Any, discrete: Iterable[Hashable] | None) -> None:
-        table = dense(as_table(data))
+        table = dense(training_table(data))
         self._data = _native(data)
         kinds = self._kinds(len(table.names))
         table = as_levels(table, _positions(discrete, table))

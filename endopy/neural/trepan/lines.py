@@ -26,14 +26,14 @@ class Line(NamedTuple):
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Name this line in any error of the block."""
+        """Name this line in any mistake of the block."""
         try:
             yield
         except OSError as error:
             if error.filename is None:
                 raise
             raise self.error(f"{error.filename}: {error.strerror}") from error
-        except ValueError as error:
+        except InputError as error:
             raise self.error(error) from error
 
 

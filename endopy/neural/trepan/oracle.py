@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_regressor
-from sklearn.utils import check_random_state
 
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.phrases import listed
 from endopy.data.columns import label_codes
+from endopy.data.estimators import random_state_of
 from endopy.data.table import Table
 from endopy.data.target import per_row
 from endopy.neural.trepan.grow import Examples, Extraction, Problem, extract
@@ -112,7 +112,7 @@ def imitate(
 ) -> Extraction:
     """Run the extraction, afresh whenever the oracle shows a new class."""
     if not isinstance(seed, np.random.Generator):
-        seed = check_random_state(seed).randint(2**31, size=4, dtype=np.int64)
+        seed = random_state_of(seed).randint(2**31, size=4, dtype=np.int64)
 
     def ask(table: Table) -> np.ndarray:
         return oracle.codes(oracle.answer(layout.rebuild(table), table.n_rows, "queries"))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from endopy.neural.aln.expression import MAX, MIN, Gate
-from endopy.neural.aln.network import Network, Pieces, Variables, bounds, numbered_names
+from endopy.neural.aln.surface import Network, Pieces, Variables, bounds, numbered_names
 
 # The four pieces of Armstrong's Profit example of 1995: slope, centre of x, centre of y.
 PROFIT = np.array(

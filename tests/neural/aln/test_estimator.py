@@ -143,7 +143,7 @@ def test_bad_data(study):
         (X.assign(fibre=np.inf), y, "infinity"),
         (X.assign(fibre=X["fibre"] * 1e200), y, "'fibre'.*Rescale"),
         (X, y[::-1], "index of y"),
-        (X, y[:10], "300, 10"),
+        (X, y[:10], "300 rows but y has 10"),
     ]:
         with pytest.raises(ValueError, match=message):
             ALN().fit(data, target)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from endopy._utils.errors import InputError
 from endopy.neural.aln import ALN, DTree
 from endopy.neural.aln.adl import parse_adl
 from endopy.neural.aln.datafile import read_rows
@@ -151,22 +152,22 @@ def test_a_file_of_format_1_still_reads():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', 'line 3: "version" is 2'),
-        ("endopy.aln", "other", "line 1: this is not an .aln file"),
-        ("AND(4)", "AND(0)", 'line 4: "definition" is not valid ADL'),
-        ('"tree": "MAX', '"tree": "MIN', 'line 5: "tree" must be'),
-        ('"body mass"', '"dose"', 'line 11: "name" is repeated'),
-        ('"height": ', '"height": NaN, "was": ', 'line 15: "height" must be a finite number'),
-        ('"slopes": [', '"slopes": [-', 'line 15: "slopes" must be within the slope bounds'),
-        ('"centres": [', '"centres": [1, ', 'line 15: "centres" must have 2 entries'),
+        ('"version": 1', '"version": 2', '"version" is 2'),
+        ("endopy.aln", "other", "this is not an .aln file"),
+        ("AND(4)", "AND(0)", '"definition" is not valid ADL'),
+        ('"tree": "MAX', '"tree": "MIN', '"tree" must be'),
+        ('"body mass"', '"dose"', r'in variables\[1\], "name" is repeated'),
+        ('"height": ', '"height": NaN, "was": ', r'in pieces\[0\], "height" must be a finite number'),
+        ('"slopes": [', '"slopes": [-', r'in pieces\[0\], "slopes" must be within the slope bounds'),
+        ('"centres": [', '"centres": [1, ', r'in pieces\[0\], "centres" must have 2 entries'),
         ('"pieces": [', '"pieces": [,', "line 14: this is not valid JSON"),
-        ('"pieces": [', '"pieces": ' + "[" * 100_000, "line 14: brackets are nested"),
+        ('"pieces": [', '"pieces": ' + "[" * 100_000, "brackets are nested"),
     ],
     ids=lambda value: value[:20],
 )
 def test_aln_mistakes(tmp_path, old, new, message):
     (tmp_path / "a.aln").write_text(SAVED.read_text().replace(old, new))
-    with pytest.raises(ValueError, match=rf"a\.aln, {message}"):
+    with pytest.raises(ValueError, match=rf"a\.aln[,:] {message}"):
         ALN.load(tmp_path / "a.aln")
 
 
@@ -258,7 +259,7 @@ def test_a_mutated_file_gives_a_result_or_says_where_it_is_wrong(tmp_path, name)
         (tmp_path / name).write_text(changed, "utf-8")
         try:
             use(tmp_path / name)
-        except ValueError as error:
-            assert re.search(r"\.(adl|shl|dat|dtr|aln), line [1-9]\d*: \S", str(error)), changed
+        except InputError as error:
+            assert re.search(r"\.((adl|shl|dat|dtr|aln), line [1-9]\d*|aln): \S", str(error)), changed
             refused += 1
     assert 0 < refused < count

@@ -11,8 +11,8 @@ from scipy.special import expit
 from endopy.neural.rebc import levels, weights
 from endopy.neural.rebc.coding import cuts
 from endopy.neural.rebc.hidden import hidden_rules
-from endopy.neural.rebc.network import Network
 from endopy.neural.rebc.packed import Packed
+from endopy.neural.rebc.perceptron import Network
 from endopy.neural.rebc.rowsets import greedy_cover
 from endopy.neural.rebc.rulelist import Assembler, Rule, RuleList
 from endopy.neural.rebc.training import Objective, Penalty, train
