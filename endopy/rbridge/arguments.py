@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from endopy.data.columns import find_label
 from endopy.method.keywords import R_NAMES
 from endopy.models import Forest
 from endopy.models.r import from_value
@@ -47,18 +48,9 @@ def _value(name: str, value: RValue) -> Any:
 
 def _class_pos(label: Any, target: Any, forest: Forest | None, compat: bool) -> Any:
     """`label` as a value of `target`, since R compares across types. In a regression endoR ignores it."""
-    text = (
-        f"{label:g}"
-        if isinstance(label, float)
-        else str(label).upper()
-        if isinstance(label, bool)
-        else str(label)
-    )
-    if not isinstance(target, np.ndarray) or target.dtype == object:
-        return text
-    if target.dtype == bool:
-        return {"TRUE": True, "1": True, "FALSE": False, "0": False}.get(text, label)
-    task = None if forest is None else forest.task
-    if compat or task == "regression" or (task is None and len(np.unique(target)) > 2):
-        return None
-    return next((value for value in np.unique(target).tolist() if f"{value:g}" == text), label)
+    if isinstance(target, np.ndarray) and target.dtype.kind in "iuf":
+        task = None if forest is None else forest.task
+        if compat or task == "regression" or (task is None and len(np.unique(target)) > 2):
+            return None
+    known = pd.unique(np.asarray(target, object)).tolist()
+    return known[place] if (place := find_label(label, known)) >= 0 else label

@@ -8,6 +8,7 @@ import numpy as np
 from endopy._utils.arrays import positions_by_value
 from endopy._utils.decimals import decimal_text
 from endopy.data.table import Table
+from endopy.rules.literal import Literal
 from endopy.rules.ruleset import IN, LE, Rules, RuleSet
 
 # Most libraries compare in float32, so a threshold's digits past this precision say nothing.
@@ -34,6 +35,24 @@ def describe_tests(ruleset: RuleSet, used: np.ndarray) -> np.ndarray:
         else:
             text[used[which]] = _comparisons(ruleset.table, column, own.op == LE, own.threshold, own.missing)
     return text
+
+
+def literal_text(literal: Literal, table: Table) -> str:
+    """One comparison, with its threshold exact. `table` gives names and labels, and needs no rows."""
+    name = table.names[literal.column]
+    if not isinstance(literal.value, frozenset):
+        return f"{name} {literal.op} {decimal_text(literal.value)}"
+    labels = table.levels[literal.column]
+    inside = [str(label) for label in labels if label in literal.value]
+    outside = [str(label) for label in labels if label not in literal.value]
+    negated = 0 < len(outside) < len(inside)
+    return _levels_text(name, outside if negated else inside, negated)
+
+
+def _levels_text(name: str, labels: Sequence[str], negated: bool) -> str:
+    if not negated:
+        return f"{name} = {' or '.join(labels)}"
+    return f"{name} != {labels[0]}" if len(labels) == 1 else f"{name} not in {{{', '.join(labels)}}}"
 
 
 def join_tests(rules: Rules, text: np.ndarray) -> list[str]:
