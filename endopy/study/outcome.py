@@ -7,6 +7,7 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
+from endopy.data.columns import find_label
 from endopy.files.delimited import tidy
 from endopy.files.sheet import is_text
 from endopy.report.context import Choice
@@ -88,12 +89,10 @@ def settle_outcome(column: pd.Series, class_pos: str | None, classify: bool | No
 
 
 def _find_class(wanted: str, column: pd.Series, classes: list[str]) -> str:
-    wanted = tidy(str(wanted))
-    if not is_text(column) and pd.notna(number := pd.to_numeric(wanted, errors="coerce")):
-        wanted = f"{number:.15g}"
-    alike = [wanted] if wanted in classes else [c for c in classes if c.casefold() == wanted.casefold()]
-    if len(alike) != 1:
+    known = column.drop_duplicates()
+    place = find_label(tidy(str(wanted)), known.tolist(), any_case=True)
+    if place < 0:
         raise InputError(
             f"Column {column.name!r} has no class {wanted!r}. Give --class-pos one of {listed(classes, 20)}."
         )
-    return alike[0]
+    return labels(known).iloc[place]

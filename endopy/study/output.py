@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from endopy.files.sources import PathLike
 from endopy.plots.features import plot_features
 from endopy.plots.network import plot_network
-from endopy.plots.subnet import supported
 from endopy.report import write_report
+from endopy.result.edge_support import edges_with_support
 from endopy.study.analysis import Findings, analyse
 from endopy.study.folder import Folder
 from endopy.study.options import Study
@@ -117,7 +117,7 @@ def _tables(findings: Findings) -> dict[str, pd.DataFrame | None]:
     tables = (
         de.rules,
         de.nodes,
-        _edges(findings),
+        edges_with_support(findings.de),
         pairs[pairs["supported"] | (pairs.index < _MOST_PAIRS)],
         findings.alphas,
         findings.validation,
@@ -143,15 +143,10 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _edges(findings: Findings) -> pd.DataFrame:
-    marks = supported(findings.de, findings.de.edges)
-    return findings.de.edges.assign(supported=False if marks is None else marks)
-
-
 def _write_graphml(findings: Findings, path: Path) -> None:
     graph = findings.de.graph.copy()
     graph.vs["level"] = ["" if pd.isna(level) else str(level) for level in findings.de.nodes["level"]]
-    graph.es["supported"] = _edges(findings)["supported"].tolist()
+    graph.es["supported"] = edges_with_support(findings.de)["supported"].tolist()
     with path.open("wb") as file:
         graph.write_graphml(file)
     if not path.read_bytes().rstrip().endswith(b"</graphml>"):  # igraph does not report a failed write.
