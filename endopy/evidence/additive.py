@@ -1,69 +1,67 @@
-"""The upkeep of a model: effects of single features, the place of cuts, and spare terms."""
-
-from itertools import combinations
+"""Forward selection and backward elimination of terms, and the search for the best place of each cut."""
 
 import numpy as np
 
 from endopy._utils.jit import bare_kernel
-from endopy.evidence.fit import Fit, chunks, fit_terms, losses, ridge
-from endopy.evidence.sample import ABOVE, CURVE, KNOWN, LEVEL, LINE, MIN_CELL, Atom, Sample, Term, members
+from endopy.evidence.fit import Fit, losses, ridge
+from endopy.evidence.sample import ABOVE, CURVE, KNOWN, LEVEL, LINEAR, MIN_CELL, Atom, Sample, Term, members
 
-_FEATURES_A_PASS, _GATE_TESTS = 20, 10
+# All the constants here were tuned. Gains are drops in deviance over the dispersion: chi-squares on 1 df.
+# The gain that keeps a term: a product, a step whose cut was searched for, a curve, and a line or level.
+_PRODUCT_GAIN, _STEP_GAIN, _CURVE_GAIN, _PLAIN_GAIN = 6.0, 9.0, 7.0, 5.0
+# A term needs this much more to enter, and one of a new feature `2 log(features) - _FREE_ENTRY` more still.
+_ENTRY_MARGIN, _FREE_ENTRY = 1.0, 3.0
+# The gain that is beyond a search through noise, and that for a term that was not searched for.
+_SIGNIFICANT, _SIGNIFICANT_UNSOUGHT = 9.0, 3.5
+# A model has at most this many terms, and no more than a few plus one for each few rows.
+_MOST_TERMS, _FEW_TERMS, _ROWS_A_TERM = 250, 8, 5
+# What one pass of forward selection is offered.
+_PASSES, _FEATURES_A_PASS, _LEVELS_A_PASS = 8, 20, 30
+# The gain that a curve needs alone to be offered, unless its feature is in the model and still has a step
+# that gains `_MISFIT_GAIN`.
+_OFFERED_GAIN, _MISFIT_GAIN = 4.0, 10.0
+# A pass ends at a term this many times weaker than its best, since the weights may have moved by then.
+_PASS_RANGE = 300
+# A column is collinear with the model when less than this share of its variance is left.
+_COLLINEAR = 1e-4
+# A coefficient from which Wald's test understates the evidence (the Hauck-Donner effect).
 _LARGE = 2.5
-_FIRM, _FIRM_UNSOUGHT = 9.0, 3.5
+# Information that is added to each step's, so that a nearly pure one does not count for much.
+_STEP_RIDGE = 0.1
 
 
-def room(fit: Fit) -> int:
+def terms_left(fit: Fit) -> int:
     """How many more terms the rows can bear."""
-    return min(250, 8 + len(fit.eta) // 5) - len(fit.terms)
+    most = min(_MOST_TERMS, _FEW_TERMS + fit.sample.size // _ROWS_A_TERM)
+    return most + len(fit.sample.fixed) - len(fit.terms)
 
 
-def price(sample: Sample, term: Term) -> float:
+def min_deviance_gain(sample: Sample, term: Term) -> float:
     """The deviance that a term must explain to stay."""
+    if not term or term in sample.fixed:
+        return 0.0
     if len(term) > 1:
-        return 6.0
+        return _PRODUCT_GAIN
     atom = term[0]
     if atom.kind == ABOVE and sample.features[atom.feature].size > 2:
-        return 9.0
-    return 7.0 if atom.kind == CURVE and atom.at != LINE else 5.0
+        return _STEP_GAIN
+    return _CURVE_GAIN if atom.kind == CURVE and atom.at != LINEAR else _PLAIN_GAIN
 
 
-def add_effects(fit: Fit, passes: int = 8) -> Fit:
+def add_main_effects(fit: Fit, passes: int = _PASSES) -> Fit:
     """Add steps and curves of single features, for as long as they pay."""
     for _ in range(passes):
-        chosen = _select(fit, _candidates(fit), room(fit))
+        chosen = forward_select(fit, _candidates(fit), terms_left(fit))
         if not chosen:
             break
         fit = fit.plus(chosen)
     return fit
 
 
-def rebuild(fit: Fit) -> Fit:
-    """Start afresh from the gates of the model's tests, and keep that model if it is the simpler account.
-
-    Single effects enter first, so where one gate or another decides, they lead the search to crossed pairs.
-    """
-    tests = list(dict.fromkeys(atom.side(False) for term in fit.terms for atom in term if atom.is_test))
-    sides = sorted(test.side(flip) for test in tests[:_GATE_TESTS] for flip in (False, True))
-    gates = [(one, other) for one, other in combinations(sides, 2) if one.feature != other.feature]
-    pool = list(dict.fromkeys([*(term for term in fit.terms if 0 < len(term) <= 2), *gates]))
-    fresh = fit_terms(fit.sample, [()])
-    for _ in fit.terms:
-        if not (chosen := _select(fresh, [term for term in pool if term not in fresh.terms], 1)):
-            break
-        fresh = fresh.plus(chosen)
-    return min(fit, prune(move_cuts(fresh)), key=_length)
-
-
-def _length(fit: Fit) -> float:
-    """The deviance, and a charge for each term and each of its features."""
-    return round(fit.deviance / fit.dispersion + sum(2 + 7 * len(members(term)) for term in fit.terms), 6)
-
-
 def _candidates(fit: Fit) -> list[Term]:
     """Terms for the features whose residuals still show a pattern."""
     features = fit.sample.features
-    found, work = np.empty((len(features), 2)), np.empty((len(fit.eta) + 1, 3))
+    found, work = np.empty((len(features), 2)), np.empty((fit.sample.size + 1, 3))
     for feature, out in zip(features, found, strict=True):
         _best_step(feature.codes, feature.size, feature.ordered, fit.weights, fit.residuals, work, out)
     gains = (found[:, 0] / fit.dispersion).round(6)
@@ -71,13 +69,14 @@ def _candidates(fit: Fit) -> list[Term]:
     atoms = []
     for index in np.argsort(-gains, kind="stable")[:_FEATURES_A_PASS].tolist():
         feature = features[index]
-        if gains[index] <= 5:
+        if gains[index] <= _PLAIN_GAIN:
             break
-        atoms += [Atom(index, KNOWN)] * feature.gaps
+        atoms += [Atom(index, KNOWN)] * feature.has_missing
         sums = np.bincount(feature.codes, fit.residuals, feature.size + 1)
         if feature.ordered:
             # Beside other curves, one that is weak alone may be strong.
-            least = 0 if index in active and gains[index] > 10 else 4 * fit.weights.sum() * fit.dispersion
+            misfit = index in active and gains[index] > _MISFIT_GAIN
+            least = 0 if misfit else _OFFERED_GAIN * fit.weights.sum() * fit.dispersion
             shapes = np.flatnonzero((feature.curves @ sums.astype(np.float32)) ** 2 >= least).tolist()
             atoms += [
                 *(Atom(index, CURVE, shape) for shape in shapes),
@@ -85,35 +84,34 @@ def _candidates(fit: Fit) -> list[Term]:
             ]
         else:
             scores = sums[:-1] ** 2 / (np.bincount(feature.codes, fit.weights)[: feature.size] + 1e-9)
-            levels = np.argsort(-scores.round(6), kind="stable")[:30].tolist()
+            levels = np.argsort(-scores.round(6), kind="stable")[:_LEVELS_A_PASS].tolist()
             atoms += [Atom(index, LEVEL, level) for level in levels if feature.counts[level] >= MIN_CELL]
     return [(atom,) for atom in atoms if (atom,) not in fit.terms]
 
 
-def _select(fit: Fit, pool: list[Term], most: int) -> list[Term]:
+def forward_select(fit: Fit, pool: list[Term], most: int) -> list[Term]:
     """Forward selection under the fit's weights, by a Cholesky factor that grows."""
     if not pool:
         return []
-    sample, z = fit.sample, fit.sample.matrix(pool, np.float32)
-    scores = (z @ fit.residuals.astype(np.float32)).astype(float)
-    root = np.sqrt(fit.weights)
-    z *= root.astype(np.float32)
-    cross = sum(z[:, part].astype(float) @ (fit.x[:, part] * root[part]).T for part in chunks(len(root)))
+    sample, z = fit.sample, fit.sample.matrix(pool)
+    scores, root = z @ fit.residuals, np.sqrt(fit.weights)
+    z *= root
+    cross = fit.columns.dot((z * root).T).T
     slopes = cross @ fit.inverse
-    whole = np.einsum("ij,ij->i", z, z, dtype=float)
+    whole = np.einsum("ij,ij->i", z, z)
     left = whole - np.einsum("ij,ij->i", cross, slopes) + ridge(sample, pool)
     owner = np.array([term[0].feature for term in pool])
     new = ~np.isin(owner, [feature for term in fit.terms for feature in members(term)])
-    prices = np.array([price(sample, term) for term in pool]) + 1
-    entry = max(0.0, 2 * np.log(sample.n_features) - 3)
+    penalties = np.array([min_deviance_gain(sample, term) for term in pool]) + _ENTRY_MARGIN
+    entry = max(0.0, 2 * np.log(sample.n_features) - _FREE_ENTRY)
     chosen: list[Term] = []
     factor, first = np.empty((0, len(pool))), 0.0
     while len(chosen) < most:
-        gains = np.where(left > 1e-4 * whole, scores**2 / (np.abs(left) + 1e-12), 0) / fit.dispersion
-        net = (gains - prices - entry * new).round(6)
+        gains = np.where(left > _COLLINEAR * whole, scores**2 / (np.abs(left) + 1e-12), 0) / fit.dispersion
+        net = (gains - penalties - entry * new).round(6)
         best = int(net.argmax())
         first = max(first, net[best])
-        if net[best] <= first / 300:
+        if net[best] <= first / _PASS_RANGE:
             break
         column = z @ z[best] - cross @ slopes[best] - factor[:, best] @ factor
         column /= np.sqrt(left[best])
@@ -125,37 +123,39 @@ def _select(fit: Fit, pool: list[Term], most: int) -> list[Term]:
     return chosen
 
 
-def prune(fit: Fit) -> Fit:
+def backward_eliminate(fit: Fit) -> Fit:
     """Drop the terms that no longer pay, the weakest first."""
-    safe: set[Term] = {()}
+    safe: set[Term] = set()
     while True:
-        prices = np.array([0 if term in safe else price(fit.sample, term) for term in fit.terms])
-        dropped = _eliminate(fit, prices)
+        penalties = np.array([0 if term in safe else min_deviance_gain(fit.sample, term) for term in fit.terms])
+        dropped = _eliminate(fit, penalties)
         # Wald's test understates large log odds, so those go one by one, by a likelihood-ratio test.
-        large = [i for i, (_, beta) in enumerate(dropped) if fit.sample.classes and abs(beta) > _LARGE]
+        exact = fit.sample.family.least_squares
+        large = [i for i, (_, beta) in enumerate(dropped) if not exact and abs(beta) > _LARGE]
         gone = [position for position, _ in dropped[: max(1, min(large, default=len(dropped)))]]
         if not gone:
             return fit
-        smaller = fit.only([i for i in range(len(prices)) if i not in gone])
-        if 0 in large and smaller.deviance - fit.deviance > prices[gone[0]] * fit.dispersion:
+        smaller = fit.only([i for i in range(len(penalties)) if i not in gone])
+        if 0 in large and smaller.deviance - fit.deviance > penalties[gone[0]] * fit.dispersion:
             safe.add(fit.terms[gone[0]])
         else:
             fit = smaller
 
 
-def firm_terms(fit: Fit, easy: list[Term]) -> list[Term]:
+def significant_terms(fit: Fit, easy: list[Term]) -> list[Term]:
     """The terms that are beyond what a search through noise turns up. The `easy` ones were not searched for."""
-    prices = np.array([0 if not term else _FIRM_UNSOUGHT if term in easy else _FIRM for term in fit.terms])
-    dropped = {position for position, _ in _eliminate(fit, prices)}
+    penalties = np.array([_SIGNIFICANT_UNSOUGHT if term in easy else _SIGNIFICANT for term in fit.terms])
+    penalties[[not term or term in fit.sample.fixed for term in fit.terms]] = 0
+    dropped = {position for position, _ in _eliminate(fit, penalties)}
     return [term for i, term in enumerate(fit.terms) if i not in dropped]
 
 
-def _eliminate(fit: Fit, prices: np.ndarray) -> list[tuple[int, float]]:
+def _eliminate(fit: Fit, penalties: np.ndarray) -> list[tuple[int, float]]:
     """Backward elimination by Wald's test: the position of each term that goes, and its last coefficient."""
-    beta, inverse, prices = fit.beta.copy(), fit.inverse.copy(), prices * fit.dispersion
+    beta, inverse, penalties = fit.beta.copy(), fit.inverse.copy(), penalties * fit.dispersion
     dropped: list[tuple[int, float]] = []
     while True:
-        short = prices - beta**2 / inverse.diagonal()
+        short = penalties - beta**2 / inverse.diagonal()
         worst = int((short / fit.dispersion).round(6).argmax())
         if short[worst] <= 0:
             return dropped
@@ -163,7 +163,7 @@ def _eliminate(fit: Fit, prices: np.ndarray) -> list[tuple[int, float]]:
         ratio = inverse[worst] / inverse[worst, worst]
         beta -= ratio * beta[worst]
         inverse -= np.outer(ratio, inverse[worst])
-        inverse[worst, worst], prices[worst] = 1, 0
+        inverse[worst, worst], penalties[worst] = 1, 0
 
 
 def move_cuts(fit: Fit, only: int | None = None) -> Fit:
@@ -191,21 +191,7 @@ def move_cuts(fit: Fit, only: int | None = None) -> Fit:
             eta = low + jump * sample.atom(moved[cut])
     if terms is fit.terms:
         return fit
-    merged = dict.fromkeys(terms, 0.0)
-    for term, beta in zip(terms, fit.beta, strict=True):
-        merged[term] += beta
-    return fit_terms(sample, list(merged), np.array(list(merged.values())))
-
-
-def sharpen(fit: Fit, line: Atom, step: Atom) -> Fit:
-    """Put a step in place of a line in the interactions that hold it, if that fits better."""
-    sample = fit.sample
-    old = [term for term in fit.terms if line in term and len(members(term)) > 1]
-    new = [tuple(step if atom == line else atom for atom in term) for term in old]
-    new += [sample.without(term, line.feature) for term in old]
-    other = move_cuts(fit.swap(old, new), line.feature)
-    cost = 1 + 2 * (len(other.terms) - len(fit.terms))
-    return other if other.deviance + cost * fit.dispersion < fit.deviance else fit
+    return fit.swap(fit.terms, terms)
 
 
 @bare_kernel
@@ -218,7 +204,10 @@ def _best_step(
     sums: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """The largest score statistic of a cut or level of one feature, and its code."""
+    """The largest score statistic of a cut or level of one feature, and its code.
+
+    With `r` and `w` the sums of residuals and weights on one side, it is `r^2 / (w (1 - w / total))`.
+    """
     for code in range(size + 1):
         sums[code, 0], sums[code, 1], sums[code, 2] = 0.0, 0.0, 0.0
     total = 0.0
@@ -231,6 +220,6 @@ def _best_step(
     w, r, n = 0.0, 0.0, 0.0
     for code in range(size):
         w, r, n = w * ordered + sums[code, 0], r * ordered + sums[code, 1], n * ordered + sums[code, 2]
-        gain = r * r / (w * (total - w) / total + 0.1)
+        gain = r * r / (w * (total - w) / total + _STEP_RIDGE)
         if n >= MIN_CELL and len(codes) - n >= MIN_CELL and gain > out[0] * (1 + 1e-9):
             out[0], out[1] = gain, code

@@ -1,70 +1,96 @@
-"""Least squares and logistic regression on terms, and the test of one more term."""
+"""Generalized linear models of terms.
+
+The fitting is written here because a search makes thousands of fits that differ by a term: each starts from the
+last one's columns, Gram matrix and coefficients, which statsmodels and scikit-learn cannot.
+"""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.special import expit, ndtri, stdtr
 
+from endopy.evidence.columns import Columns
 from endopy.evidence.sample import CURVE, Sample, Term
 
-# Prior variances of log odds. They keep fits finite where a cell holds one class only.
-JUMP_VARIANCE, SLOPE_VARIANCE = 6.0, 25.0
-# The least noise that is assumed, as a share of the target's variance: below it, misfit would pass for signal.
-NOISE_FLOOR = 1e-3
-# The rows' worth of trust in equal noise, when a small cell's own noise is estimated.
-_POOLED_ROWS = 4
-# The most that one row can add to a squared deviate.
-_ROW_LIMIT = 2.5
-# The change in any weight for which the Gram matrix is computed anew.
+# The degrees of freedom that a term uses up, since it was searched for; tuned.
+_DF_A_TERM = 1.5
+# The relative change in any row's weight at which the Gram matrix is computed anew; tuned.
 _DRIFT = 0.3
-_FLOORS_PRICE, _HIGHEST_FLOOR = 6.0, 0.4
+# Newton's method stops when the next step would gain less deviance than this.
+_TOLERANCE, _MOST_STEPS = 0.02, 100
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A fitted model. `x` is terms by rows, and `gram` its penalized information at these `weights`.
+    """A fitted model. `gram` is its penalized information `x W x' + ridge`, at these `weights`.
 
-    `residuals` are weighted, so that a term's score is its product with them.
+    `deviance` is weighted, and includes the ridge penalty unless the fit is by least squares. Such a fit keeps
+    its `moments`, `x W y`, and needs no pass over the rows to lose a term.
     """
 
     sample: Sample
     terms: list[Term]
-    x: np.ndarray
+    columns: Columns
     beta: np.ndarray
-    eta: np.ndarray
-    residuals: np.ndarray
     weights: np.ndarray
     gram: np.ndarray
     deviance: float
+    moments: np.ndarray | None = None
+
+    @property
+    def x(self) -> np.ndarray:
+        """Terms by rows."""
+        return self.columns.dense
+
+    @cached_property
+    def eta(self) -> np.ndarray:
+        """The linear predictor, with the sample's offset."""
+        return self.columns.combine(self.beta) + self.sample.offset
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """Weighted, so that a term's score is its product with them."""
+        return self.sample.weights * self.sample.family.working(self.sample.y, self.eta).scores
 
     @cached_property
     def inverse(self) -> np.ndarray:
         return solve(self.gram, np.eye(len(self.terms)))
 
     @cached_property
-    def freedom(self) -> float:
-        """Residual degrees of freedom. A term that was searched for uses up more than one."""
-        return max(1.0, len(self.eta) - 1.5 * len(self.terms))
+    def df(self) -> float:
+        """Residual degrees of freedom."""
+        return max(1.0, self.sample.size - self.sample.offset_df - _DF_A_TERM * len(self.terms))
 
     @cached_property
     def noise(self) -> float:
-        return 1.0 if self.sample.classes else max(self.deviance / self.freedom, NOISE_FLOOR)
+        """The family's dispersion parameter: `deviance / df` for numbers, and 1 for classes."""
+        return self.sample.family.noise(self.deviance, self.df)
 
     @property
-    def spread(self) -> float:
-        """The prior variance of a double difference, by which its evidence is weighed."""
-        return JUMP_VARIANCE if self.sample.classes else 3 * self.noise
+    def effect_variance(self) -> float:
+        return self.sample.family.effect_variance(self.noise)
+
+    @cached_property
+    def weighting_effect(self) -> float:
+        """Kish's design effect of case weights `c` on residuals `e`: `sum(c^2 e^2) / sum(c e^2)`, at least 1."""
+        cases = self.sample.case_weights
+        if cases is None:
+            return 1.0
+        squares = self.residuals**2 / self.sample.weights
+        return max(1.0, float(squares @ cases / (squares.sum() + 1e-300)))
 
     @cached_property
     def dispersion(self) -> float:
-        """The noise, times the loss of information from rows that share a subject."""
+        """The noise, times the design effects of case weights and of rows that share a subject.
+
+        The second is `sum((sum of a subject's residuals)^2) / sum(residuals^2)`, at least 1.
+        """
+        alone = self.noise * self.weighting_effect
         if self.sample.groups is None:
-            return self.noise
+            return alone
         sums = np.bincount(self.sample.groups, self.residuals)
-        return self.noise * max(1.0, float(sums @ sums / (self.residuals @ self.residuals + 1e-300)))
+        return alone * max(1.0, float(sums @ sums / (self.residuals @ self.residuals + 1e-300)))
 
     def plus(self, terms: list[Term]) -> "Fit":
         """The fit with these terms too."""
@@ -72,41 +98,55 @@ class Fit:
         new = [term for term in dict.fromkeys(terms) if term not in known]
         if not new:
             return self
-        size, x = len(self.terms), np.concatenate([self.x, self.sample.matrix(new)])
-        gram = np.empty((len(x), len(x)))
-        gram[:size, :size] = self.gram
-        gram[size:] = (x[size:] * self.weights) @ x.T
-        gram[size:, size:] += np.diag(ridge(self.sample, new))
-        gram[:size, size:] = gram[size:, :size].T
-        return _converge(
-            self.sample, self.terms + new, x, np.append(self.beta, np.zeros(len(new))), (gram, self.weights)
-        )
+        return self._extended(new).refit()
 
     def only(self, keep: list[int]) -> "Fit":
         """The fit with the terms at these positions."""
-        gram = self.gram[keep]
-        start, gram = gram @ self.beta, gram[:, keep]
-        beta = solve(gram, start)
-        terms = [self.terms[i] for i in keep]
-        return _converge(self.sample, terms, self.x[keep], beta, (gram, self.weights))
+        return self._reduced(keep).refit()
 
     def swap(self, old: list[Term], new: list[Term]) -> "Fit":
         """The fit with `new` terms in place of `old` ones."""
-        start = {term: beta for term, beta in zip(self.terms, self.beta, strict=True) if term not in old}
-        start |= {term: 0.0 for term in new if term not in start}
-        return fit_terms(self.sample, list(start), np.array(list(start.values())))
+        known, gone = set(self.terms), set(old) - set(new)
+        added = [term for term in dict.fromkeys(new) if term not in known]
+        wide = self._extended(added) if added else self
+        return wide.only([i for i, term in enumerate(wide.terms) if term not in gone])
 
     def to(self, sample: Sample) -> "Fit":
         """The fit of the same terms to another target on the same rows."""
-        start = (self.gram, self.weights) if sample.classes == self.sample.classes else None
-        return _converge(sample, self.terms, self.x, self.beta, start)
+        same = type(sample.family) is type(self.sample.family)
+        if same and (not sample.family.least_squares or np.array_equal(self.weights, sample.weights)):
+            return replace(self, sample=sample, moments=None).refit()
+        return _start(sample, self.terms, self.columns, self.beta)
 
     def among(self, rows: np.ndarray) -> "Fit":
         """The fit to these rows alone."""
-        sample = self.sample
-        groups = None if sample.groups is None else np.unique(sample.groups[rows], return_inverse=True)[1]
-        part = replace(sample, y=sample.y[rows], groups=groups, precision=sample.weights[rows], rows=rows)
-        return _converge(part, self.terms, self.x[:, rows], self.beta, None)
+        return _start(self.sample.among(rows), self.terms, Columns.of(self.columns.among(rows)), self.beta)
+
+    def refit(self) -> "Fit":
+        """The converged fit that starts from this one's coefficients and Gram matrix."""
+        return _least_squares(self) if self.sample.family.least_squares else _newton(self)
+
+    def _extended(self, new: list[Term]) -> "Fit":
+        """With new terms at a coefficient of 0."""
+        sample, size = self.sample, len(self.terms)
+        block = sample.matrix(new)
+        columns, weighted = self.columns.plus(block), block * self.weights
+        gram = np.empty((size + len(new),) * 2)
+        gram[:size, :size] = self.gram
+        gram[:, size:] = columns.dot(weighted.T)
+        gram[size:, size:] += np.diag(ridge(sample, new))
+        gram[size:, :size] = gram[:size, size:].T
+        moments = None if self.moments is None else np.append(self.moments, weighted @ sample.less_offset)
+        beta = np.append(self.beta, np.zeros(len(new)))
+        return Fit(sample, self.terms + new, columns, beta, self.weights, gram, self.deviance, moments)
+
+    def _reduced(self, keep: list[int]) -> "Fit":
+        """With the linear predictor projected on the terms that stay."""
+        part = self.gram[keep]
+        gram, terms = part[:, keep], [self.terms[i] for i in keep]
+        moments = None if self.moments is None else self.moments[keep]
+        beta = self.beta[keep] if moments is not None else solve(gram, part @ self.beta)
+        return Fit(self.sample, terms, self.columns.take(keep), beta, self.weights, gram, np.inf, moments)
 
 
 def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -114,152 +154,64 @@ def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
     return dposv(gram, right)[1]
 
 
-def chunks(rows: int) -> list[slice]:
-    """Runs of rows whose terms fit in the processor's cache."""
-    return [slice(start, start + 1024) for start in range(0, rows, 1024)]
-
-
 def ridge(sample: Sample, terms: list[Term]) -> np.ndarray:
-    """The penalty on each term's squared coefficient. In regression it only makes equal terms harmless."""
-    if not sample.classes:
-        return np.full(len(terms), 1e-9 * len(sample.y))
-    return np.array([_penalty(term) for term in terms])
-
-
-@lru_cache(maxsize=1024)
-def _penalty(term: Term) -> float:
-    return 1 / (SLOPE_VARIANCE if not term or any(atom.kind == CURVE for atom in term) else JUMP_VARIANCE)
+    """The penalty on each term's squared coefficient."""
+    smooth = [not term or CURVE in [atom.kind for atom in term] for term in terms]
+    return sample.family.ridge(np.array(smooth), sample.size)
 
 
 def losses(sample: Sample, eta: np.ndarray) -> np.ndarray:
     """Each row's share of the deviance."""
-    if not sample.classes:
-        return sample.weights * (sample.y - eta) ** 2
-    low, high = sample.floors
-    return -2 * np.log(1 - np.abs(sample.y - low - (1 - low - high) * expit(eta.clip(-30, 30))))
-
-
-def find_floors(fit: Fit) -> tuple[float, float] | None:
-    """The shares of wrong labels, if the model fits clearly better with some.
-
-    Wrong labels level the chances off short of 0 and 1, and on the log odds that would look like interaction.
-    """
-    sample, floored, floors = fit.sample, fit, (0.05, 0.05)
-    for _ in range(3):
-        floored = floored.to(replace(sample, floors=floors))
-        chance = expit(floored.eta)
-        for _ in range(10):
-            # Expectation and maximization, with the true class of each row as what is hidden.
-            one = chance * np.abs(sample.y - floors[1])
-            one /= one + (1 - chance) * np.abs(1 - sample.y - floors[0])
-            low, high = (1 - one) @ sample.y / (1 - one).sum(), one @ (1 - sample.y) / one.sum()
-            floors = (min(float(low), _HIGHEST_FLOOR), min(float(high), _HIGHEST_FLOOR))
-    return floors if fit.deviance - floored.deviance > _FLOORS_PRICE * fit.dispersion else None
+    return sample.weights * sample.family.deviances(sample.y, eta)
 
 
 def fit_terms(sample: Sample, terms: list[Term], beta: np.ndarray | None = None) -> Fit:
     """Fit from `beta`, or from 0."""
-    return _converge(
-        sample, terms, sample.matrix(terms), np.zeros(len(terms)) if beta is None else beta, None
-    )
+    columns = Columns.of(sample.matrix(terms))
+    return _start(sample, terms, columns, np.zeros(len(terms)) if beta is None else beta)
 
 
-def _converge(
-    sample: Sample,
-    terms: list[Term],
-    x: np.ndarray,
-    beta: np.ndarray,
-    start: tuple[np.ndarray, np.ndarray] | None,
-) -> Fit:
-    """Newton's method from `beta`. `start` is a Gram matrix near there with its weights, if one is known."""
-    y, penalty = sample.y, ridge(sample, terms)
-    gram, weights = start or (np.diag(penalty), np.zeros(len(y)))
-    if not sample.classes:
-        if not np.array_equal(weights, sample.weights):
-            gram, weights = _gram(x, sample.weights, penalty), sample.weights
-        beta = solve(gram, x @ (weights * y))
-        eta = beta @ x
-        residuals = weights * (y - eta)
-        return Fit(sample, terms, x, beta, eta, residuals, weights, gram, residuals @ (y - eta))
-    low, high = sample.floors
-    step, before = np.zeros(len(beta)), np.inf
-    for left in reversed(range(100)):
-        eta = np.minimum(np.maximum(beta @ x, -30), 30)
-        chance = expit(eta)
-        p = low + (1 - low - high) * chance if low or high else chance
-        residuals, current = y - p, p * (1 - p)
-        deviance = beta @ (penalty * beta) - 2 * np.log(1 - np.abs(residuals)).sum()
+def null_fit(sample: Sample) -> Fit:
+    """The model of the intercept and the covariates."""
+    return fit_terms(sample, [(), *sample.fixed])
+
+
+def _start(sample: Sample, terms: list[Term], columns: Columns, beta: np.ndarray) -> Fit:
+    weights = sample.weights * sample.family.working(sample.y, columns.combine(beta) + sample.offset).information
+    gram = columns.gram(weights) + np.diag(ridge(sample, terms))
+    return Fit(sample, terms, columns, beta, weights, gram, np.inf).refit()
+
+
+def _least_squares(start: Fit) -> Fit:
+    """Solve the normal equations `gram beta = x W y`."""
+    sample, moments = start.sample, start.moments
+    if moments is None:
+        moments = start.columns.dot(start.weights * sample.less_offset)
+    beta = solve(start.gram, moments)
+    deviance = max(0.0, sample.sum_of_squares - beta @ (2 * moments - start.gram @ beta))
+    return Fit(sample, start.terms, start.columns, beta, start.weights, start.gram, deviance, moments)
+
+
+def _newton(start: Fit) -> Fit:
+    """Fisher scoring with step halving. The Gram matrix is kept for as long as the weights stay near its own."""
+    sample, columns, beta, gram, weights = start.sample, start.columns, start.beta, start.gram, start.weights
+    penalty, step, before = ridge(sample, start.terms), np.zeros(len(beta)), np.inf
+    for left in reversed(range(_MOST_STEPS)):
+        eta = columns.combine(beta) + sample.offset
+        scores, information, deviances = sample.family.working(sample.y, eta)
+        deviance = beta @ (penalty * beta) + sample.weights @ deviances
         if deviance > before + 1e-6 and left:
             step /= 2
             beta = beta - step
             continue
-        if low or high:
-            slope = (1 - low - high) * chance * (1 - chance) / current
-            residuals, current = residuals * slope, current * slope**2
+        residuals, current = sample.weights * scores, sample.weights * information
         if (np.abs(current - weights) > _DRIFT * current).any():
-            gram, weights = _gram(x, current, penalty), current
-        score = x @ residuals - penalty * beta
+            gram, weights = columns.gram(current) + np.diag(penalty), current
+        score = columns.dot(residuals) - penalty * beta
         step = solve(gram, score)
-        if step @ score < 0.02 or not left:
+        if step @ score < _TOLERANCE or not left:
             break
         beta, before = beta + step, deviance
-    return Fit(sample, terms, x, beta, eta, residuals, weights, gram, deviance)
-
-
-def _gram(x: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    root = np.sqrt(weights)
-    scaled = (x[:, part] * root[part] for part in chunks(len(root)))
-    return sum((block @ block.T for block in scaled), np.diag(penalty))
-
-
-class Verdict(NamedTuple):
-    """What one more term adds. `chi2` is the square of the normal deviate with the same p-value."""
-
-    chi2: float
-    effect: float
-    error: float
-    freedom: float
-
-
-def weigh_last(null: Fit, full: Fit) -> Verdict:
-    """Test the one term that `full` has beyond `null`.
-
-    Classes get a likelihood-ratio test. Numbers get a t-test that must pass with equal noise and with
-    each row's own. With groups, subjects take the place of rows.
-    """
-    sample, effect, variance = full.sample, full.beta[-1], full.inverse[-1, -1]
-    chi2 = max(0.0, null.deviance - full.deviance) / full.noise
-    if sample.classes and sample.groups is None:
-        return Verdict(chi2, effect, np.sqrt(variance), np.inf)
-    influence = full.inverse[-1] @ full.x
-    own, freedom = _sandwich(full, influence)
-    pooled = variance * full.noise
-    if sample.groups is None:
-        own = (freedom * own + _POOLED_ROWS * pooled) / (freedom + _POOLED_ROWS)
-        freedom = min(freedom + _POOLED_ROWS, full.freedom)
-    else:
-        own = max(own, pooled if sample.classes else variance * NOISE_FLOOR)
-    robust = _student(chi2 * pooled / own, freedom)
-    if sample.groups is None:
-        # An effect that a handful of rows carry may be their own noise, however large it is.
-        scores = influence * null.residuals
-        carried = _ROW_LIMIT * scores.sum() ** 2 / max(scores @ scores, 1e-300)
-        robust = min(robust, _student(chi2, full.freedom), carried)
-    return Verdict(robust, effect, np.sqrt(own), freedom)
-
-
-def _sandwich(full: Fit, influence: np.ndarray) -> tuple[float, float]:
-    """The variance of the last coefficient from the residuals themselves, and its degrees of freedom."""
-    scores, shares = influence * full.residuals, influence**2 * full.weights
-    if (groups := full.sample.groups) is not None:
-        scores, shares = np.bincount(groups, scores), np.bincount(groups, shares)
-    shares /= shares.sum() or 1.0
-    spent = min(0.5, 1 - full.freedom / len(full.eta) if groups is None else len(full.terms) / len(shares))
-    variance = (scores**2 / (1 - shares.clip(max=0.9))).sum() / (1 - spent)
-    return variance, max(1.0, 1 / max(shares @ shares, 1e-12) - 1)
-
-
-def _student(t2: float, freedom: float) -> float:
-    """The square of the normal deviate that is as rare as this square of Student's t."""
-    p = stdtr(freedom, -np.sqrt(t2))
-    return float(ndtri(p) ** 2 if p > 1e-300 else max(1372.0, freedom * np.log1p(t2 / freedom)))
+    fit = Fit(sample, start.terms, columns, beta, weights, gram, deviance)
+    vars(fit).update(eta=eta, residuals=residuals)
+    return fit

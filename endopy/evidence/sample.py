@@ -1,6 +1,6 @@
 """The rows under study as ranks, and the terms that models of them are made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
@@ -8,13 +8,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from endopy.evidence.family import Family
+
 ABOVE, LEVEL, CURVE, KNOWN, AMONG = range(5)
-LINE, BOWL, CURVES = 0, 1, 16
+LINEAR, QUADRATIC, CURVES = 0, 1, 16
+# The fewest rows in a cell that is compared with another; tuned, as are the four below.
 MIN_CELL = 4
+# The rows off its commonest value that a feature needs for each curve.
+_ROWS_A_CURVE = 10
+# The kurtosis from which a feature has long tails. A normal one has 3.
+_LONG_TAILED = 5
+# The cosines of the rank among the curves, and the quantiles of the hinges that follow them.
+_WAVES, _KNOTS = 8, (0.1, 0.9, 0.02, 0.98)
 
 
 class Atom(NamedTuple):
-    """A function of one feature that is 0 where the feature is missing.
+    """A basis function of one feature that is 0 where the feature is missing.
 
     `ABOVE` and `LEVEL` test whether its code is above or equal to `at`, or the opposite if `flip`.
     `CURVE` is row `at` of the feature's curves, `KNOWN` is 1, and `AMONG` tests for the levels whose bits
@@ -68,7 +77,7 @@ class Feature:
         return len(self.values)
 
     @cached_property
-    def gaps(self) -> bool:
+    def has_missing(self) -> bool:
         return bool(self.counts.sum() < len(self.codes))
 
     @cached_property
@@ -76,11 +85,11 @@ class Feature:
         """How many curves the feature's values can bear."""
         if not self.ordered or self.size <= 2:
             return 0
-        return int(min(CURVES, self.size - 1, (self.counts.sum() - self.counts.max()) // 10))
+        return int(min(CURVES, self.size - 1, (self.counts.sum() - self.counts.max()) // _ROWS_A_CURVE))
 
     @cached_property
     def simple_curves(self) -> np.ndarray:
-        """`LINE` and `BOWL` by codes, as far as the feature bears them."""
+        """`LINEAR` and `QUADRATIC` by codes, as far as the feature bears them."""
         return self._curves(min(2, self.n_curves))
 
     @cached_property
@@ -89,7 +98,7 @@ class Feature:
         return self._curves(self.n_curves)
 
     def _curves(self, count: int) -> np.ndarray:
-        """Standardized smooth functions. `LINE` and `BOWL` go by rank if the values have long tails."""
+        """Standardized smooth functions. `LINEAR` and `QUADRATIC` go by rank if the values have long tails."""
         curves = np.zeros((count, self.size + 1), np.float32)
         if not count:
             return curves
@@ -98,11 +107,11 @@ class Feature:
         finite = self.values[np.isfinite(self.values)]
         raw = self.values.clip(finite.min(), finite.max()) / (np.abs(finite).max() or 1)
         raw, score = _standardize(np.array([raw, ndtri(rank)]), share)
-        line, other = (raw, score) if share @ (raw * raw) ** 2 < 5 else (score, raw)
+        line, other = (raw, score) if share @ (raw * raw) ** 2 < _LONG_TAILED else (score, raw)
         shapes = [line, line * line]
         if count > 2:
-            waves = np.cos(np.outer(np.arange(1, 9, dtype=np.float32), np.float32(np.pi * rank)))
-            knots = raw[np.searchsorted(rank, [0.1, 0.9, 0.02, 0.98]).clip(max=self.size - 1), None]
+            waves = np.cos(np.outer(np.arange(1, _WAVES + 1, dtype=np.float32), np.float32(np.pi * rank)))
+            knots = raw[np.searchsorted(rank, _KNOTS).clip(max=self.size - 1), None]
             tails = np.maximum((raw - knots) * [[-1], [1], [-1], [1]], 0)
             shapes += [other, *waves[:3], other * other, *waves[3:], *tails]
         curves[:, :-1] = _standardize(np.array(shapes[:count]), share)
@@ -118,23 +127,54 @@ def _standardize(shapes: np.ndarray, share: np.ndarray) -> np.ndarray:
 class Sample:
     """Features with their target.
 
-    `n_features` also counts those that were left out of the search. `floors` are the chances of a 1 at the
-    lowest log odds and of a 0 at the highest, which are above 0 if some labels are wrong. `precision` weighs the rows
-    of a regression. `rows` are those of the features that the other arrays belong to, if not all.
+    `n_features` also counts those that were left out of the search. `groups` numbers each row's subject.
+    `case_weights` are the user's, with a mean of 1, and `precision` weighs noisy rows down. The `fixed` terms,
+    of covariates, stay in every model. `offset` is added to the linear predictor, and used up `offset_df`
+    degrees of freedom. `rows` are those of the features that the other arrays belong to, if not all.
     """
 
     features: list[Feature]
     y: np.ndarray
-    classes: bool
+    family: Family
     groups: np.ndarray | None
     n_features: int
-    floors: tuple[float, float] = (0.0, 0.0)
+    case_weights: np.ndarray | None = None
+    fixed: tuple[Term, ...] = ()
+    offset: np.ndarray | float = 0.0
+    offset_df: float = 0.0
     precision: np.ndarray | None = None
     rows: np.ndarray | None = None
 
+    @property
+    def size(self) -> int:
+        return len(self.y)
+
     @cached_property
     def weights(self) -> np.ndarray:
-        return np.ones(len(self.y)) if self.precision is None else self.precision
+        """Case weights times precision."""
+        weights = np.ones(self.size) if self.precision is None else self.precision
+        return weights if self.case_weights is None else weights * self.case_weights
+
+    @cached_property
+    def less_offset(self) -> np.ndarray:
+        return self.y - self.offset
+
+    @cached_property
+    def sum_of_squares(self) -> float:
+        return float(self.weights @ self.less_offset**2)
+
+    def among(self, rows: np.ndarray) -> "Sample":
+        """These rows alone."""
+        return replace(
+            self,
+            y=self.y[rows],
+            groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
+            case_weights=None if self.case_weights is None else self.case_weights[rows],
+            offset=np.broadcast_to(self.offset, self.size)[rows],
+            offset_df=self.offset_df * len(rows) / self.size,
+            precision=None if self.precision is None else self.precision[rows],
+            rows=rows if self.rows is None else self.rows[rows],
+        )
 
     def atom(self, atom: Atom) -> np.ndarray:
         """The atom's value in each row."""
@@ -148,7 +188,7 @@ class Sample:
             return codes < feature.size
         holds = codes > atom.at if atom.kind == ABOVE else codes == atom.at
         holds = ~holds if atom.flip else holds
-        return holds & (codes < feature.size) if feature.gaps else holds
+        return holds & (codes < feature.size) if feature.has_missing else holds
 
     def matrix(self, terms: list[Term], dtype: type = float) -> np.ndarray:
         """Terms by rows."""
@@ -161,10 +201,10 @@ class Sample:
 
     def without(self, term: Term, feature: int) -> Term:
         """The term with no regard to a feature's value, on the same rows."""
-        if self.features[feature].gaps:
+        if self.features[feature].has_missing:
             return tuple(Atom(feature, KNOWN) if atom.feature == feature else atom for atom in term)
         rest = tuple(atom for atom in term if atom.feature != feature)
-        return (rest[0].side(False),) if len(rest) == 1 and not self.features[rest[0].feature].gaps else rest
+        return (rest[0].side(False),) if len(rest) == 1 and not self.features[rest[0].feature].has_missing else rest
 
     def margins(self, term: Term, first: int, second: int) -> list[Term]:
         """The terms by which two of a term's features would merely add up."""

@@ -5,10 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from endopy.evidence.family import Family
 from endopy.rules.ruleset import RuleSet
 
+# Limits on the work: the rows that are searched, and the features up to which every pair is.
 MAX_ROWS, FEW_FEATURES = 32_000, 100
 _CHUNK = 20_000
+# Equal rows are copies if at most this share of their runs differ in the target, and fewer than this many such
+# rows are expected by chance; tuned.
+_MIXED_RUNS, _BY_CHANCE = 0.02, 0.01
 
 
 class Held(NamedTuple):
@@ -74,8 +79,11 @@ def read_feature(branches: RuleSet, column: int) -> np.ndarray:
     return result
 
 
-def choose_rows(branches: RuleSet, columns: np.ndarray, y: np.ndarray, classes: bool) -> np.ndarray:
-    """At most `MAX_ROWS` rows, without copies, in an order that follows from their content alone."""
+def choose_rows(branches: RuleSet, columns: np.ndarray, y: np.ndarray, family: Family) -> np.ndarray:
+    """At most `MAX_ROWS` rows, without copies, in an order that follows from their content alone.
+
+    A rare class keeps all its rows.
+    """
     key = np.zeros(len(y), np.uint64)
     for column in columns.tolist():
         values = np.nan_to_num(read_feature(branches, column) + 0.0, nan=-np.pi)
@@ -87,10 +95,8 @@ def choose_rows(branches: RuleSet, columns: np.ndarray, y: np.ndarray, classes: 
     if same.any():
         rows = np.lexsort((y, key))
         rows = rows[~_copies(branches, columns, rows, same, y[rows[1:]] == y[rows[:-1]])]
-    if not classes:
-        return _thin(rows, MAX_ROWS)
-    # Thinning one class shifts the log odds by a constant, so a rare class can keep all its rows.
-    rare, common = sorted((rows[y[rows] == label] for label in (0, 1)), key=len)
+    cases = family.strata(y[rows])
+    rare, common = sorted((rows[~cases], rows[cases]), key=len)
     rare = _thin(rare, MAX_ROWS // 2)
     return np.r_[rare, _thin(common, MAX_ROWS - len(rare))]
 
@@ -108,10 +114,10 @@ def _copies(
     """
     run = np.cumsum(~same_x)
     mixed = np.unique(run[same_x & ~same_y])
-    if len(mixed) > 0.02 * len(np.unique(run[same_x])) + 1:
+    if len(mixed) > _MIXED_RUNS * len(np.unique(run[same_x])) + 1:
         return np.zeros(len(rows), bool)
     expected = np.full(len(rows), np.log(len(rows)))
     for column in columns.tolist():
         _, codes, counts = np.unique(read_feature(branches, column), return_inverse=True, return_counts=True)
         expected += np.log(counts / len(rows))[codes[rows]]
-    return np.r_[False, same_x & ~np.isin(run, mixed)] & (expected < np.log(0.01))
+    return np.r_[False, same_x & ~np.isin(run, mixed)] & (expected < np.log(_BY_CHANCE))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
 from endopy._utils.errors import InputError
-from endopy.evidence.cells import MISSING, PASSES, opposite, outcomes
+from endopy.evidence.interactions.cells import MISSING, PASSES, opposite, outcomes
 from endopy.evidence.source import feature_columns
 from endopy.plots import style
 from endopy.result.validation import wilson

@@ -9,9 +9,9 @@ from scipy.special import logsumexp
 
 from endopy.evidence.additive import _best_step
 from endopy.evidence.fit import JUMP_VARIANCE, fit_terms, losses, ridge
-from endopy.evidence.grid import TESTS, Grid
+from endopy.evidence.interactions.grid import TESTS, Grid
 from endopy.evidence.sample import ABOVE, CURVE, MIN_CELL, Atom, Feature, Sample
-from endopy.evidence.scan import CHI2, EVIDENCE, MOST_LIFT, scan
+from endopy.evidence.interactions.scan import CHI2, EVIDENCE, MOST_LIFT, scan
 
 
 def fitted(seed, classes, floors=(0.0, 0.0)):

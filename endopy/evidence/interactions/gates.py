@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from endopy.evidence.fit import Fit
-from endopy.evidence.grid import Grid
+from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.sample import MIN_CELL, members
 
 _FEATURES = 16
@@ -41,8 +41,8 @@ def gate_odds(grid: Grid, fit: Fit, features: list[int]) -> np.ndarray:
 
     def factor(score: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """The log Bayes factor of a shift in rows of this total weight."""
-        information = np.maximum(weight * (1 - weight / total), 0) / fit.dispersion + 1 / fit.spread
-        return ((score / fit.dispersion) ** 2 / information - np.log(fit.spread * information)) / 2
+        information = np.maximum(weight * (1 - weight / total), 0) / fit.dispersion + 1 / fit.effect_variance
+        return ((score / fit.dispersion) ** 2 / information - np.log(fit.effect_variance * information)) / 2
 
     # Scores are those of a model without the two features' own effects.
     weight, alone = tests @ w, tests @ fit.residuals
@@ -59,13 +59,13 @@ def gate_odds(grid: Grid, fit: Fit, features: list[int]) -> np.ndarray:
     others = len({term[0].feature for term in fit.terms if len(term) == 1}) - 2
     chance = np.log(min(1.0, max(others, _EFFECTS) / sample.n_features))
     steps = np.logaddexp.reduceat(factor(alone + own, weight) + share, starts)
-    modelled = effects**2 @ w / fit.dispersion / 2 - np.log(10 * fit.spread * total / fit.dispersion) / 2
+    modelled = effects**2 @ w / fit.dispersion / 2 - np.log(10 * fit.effect_variance * total / fit.dispersion) / 2
     apart = np.logaddexp(0, chance + np.logaddexp(steps, modelled))[owner]
     # Correlated effects of opposite sign explain more together than apart.
     slope = (overlap - np.outer(weight, weight) / total) / (weight * (1 - weight / total) + 1e-9)[:, None]
     rest = weight * (1 - weight / total) - slope**2 * (weight * (1 - weight / total))[:, None]
     second = (
-        (score.T - slope * score) ** 2 / (np.abs(rest) + fit.dispersion / fit.spread) / fit.dispersion / 2
+        (score.T - slope * score) ** 2 / (np.abs(rest) + fit.dispersion / fit.effect_variance) / fit.dispersion / 2
     )
     together = factor(score, weight[:, None]) + second + factor(0 * weight, weight) + 2 * chance
     cuts = share[:, None] + share

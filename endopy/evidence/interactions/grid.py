@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from endopy.evidence.sample import ABOVE, BOWL, CURVE, LEVEL, LINE, MIN_CELL, Atom, Feature, Sample
+from endopy.evidence.sample import ABOVE, QUADRATIC, CURVE, LEVEL, LINEAR, MIN_CELL, Atom, Feature, Sample
 
 # A feature's functions of its bins lie in lanes: 1, then its tests, then two curves and their squares.
 LANES, TESTS = 16, 11
@@ -80,7 +80,7 @@ class Grid:
         for index, own in atoms.items():
             tests = self.tests[index]
             lanes = [1 + tests.index(atom) for atom in own if atom in tests]
-            lanes += list({FIRST_CURVE + (atom.at == BOWL) for atom in own if atom.kind == CURVE})
+            lanes += list({FIRST_CURVE + (atom.at == QUADRATIC) for atom in own if atom.kind == CURVE})
             if lanes:
                 weights[index] *= 0.5
                 weights[index, lanes] += 0.5 / len(lanes)
@@ -106,7 +106,7 @@ class Grid:
         basis[:, 1 : count + 1] = (np.tri if feature.ordered else np.eye)(LANES, count, -1)
         flat[1 : count + 1] = 0.7 / max(count, 1)
         rows = np.maximum(np.bincount(bins, feature.counts, LANES), 1)
-        for shape, weight in [(LINE, 0.25), (BOWL, 0.05)][:curves]:
+        for shape, weight in [(LINEAR, 0.25), (QUADRATIC, 0.05)][:curves]:
             means = np.bincount(bins, feature.counts * feature.simple_curves[shape, :-1], LANES) / rows
             basis[:, FIRST_CURVE + shape], basis[:, FIRST_CURVE + 2 + shape] = means, means**2
             flat[FIRST_CURVE + shape] = weight

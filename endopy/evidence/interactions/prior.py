@@ -8,7 +8,7 @@ from itertools import permutations
 
 import numpy as np
 
-from endopy.evidence.grid import Grid
+from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.sample import KNOWN, Atom, Term, pairs_of
 
 # How many more interactions are expected in all rows: to begin with, and for each one that is known.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy.evidence.fit import Fit
-from endopy.evidence.grid import Grid
-from endopy.evidence.sample import AMONG, CURVE, KNOWN, LINE, MIN_CELL, Atom
+from endopy.evidence.interactions.grid import Grid
+from endopy.evidence.sample import AMONG, CURVE, KNOWN, LINEAR, MIN_CELL, Atom
 
 _FEWEST, _MOST = 4, 100
 
@@ -30,7 +30,7 @@ def can_split(grid: Grid, index: int) -> bool:
 
 def best_split(grid: Grid, fit: Fit, index: int, other: int) -> Split | None:
     """The best way to put a category's levels in two sets, by the effect of another feature in each."""
-    partners = [Atom(other, CURVE, LINE)] * bool(fit.sample.features[other].n_curves) + grid.middle[other]
+    partners = [Atom(other, CURVE, LINEAR)] * bool(fit.sample.features[other].n_curves) + grid.middle[other]
     splits = [split for partner in partners if (split := _split(fit, index, partner, len(partners)))]
     return max(splits, key=lambda split: round(split.chi2 / 2 + split.allowance, 6), default=None)
 
@@ -54,7 +54,7 @@ def _split(fit: Fit, index: int, partner: Atom, choices: int) -> Split | None:
     chi2 = ((score[:-1] - share * score[-1]) / fit.dispersion) ** 2 / contrast
     last = int(chi2.round(6).argmax())
     chosen = order[: last + 1] if order[: last + 1].min() == order.min() else order[last + 1 :]
-    occam = np.log1p(fit.spread * contrast[last] / (1 if partner.is_test else 4)) / 2
+    occam = np.log1p(fit.effect_variance * contrast[last] / (1 if partner.is_test else 4)) / 2
     allowance = -np.log(choices) - (len(usable) - 1) * np.log(2) - occam
     return Split(
         Atom(index, AMONG, sum(1 << level for level in chosen.tolist())), partner, chi2[last], allowance

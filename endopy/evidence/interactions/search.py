@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from endopy.evidence.additive import add_effects, move_cuts, prune, rebuild, room, sharpen
-from endopy.evidence.fit import Fit, find_floors, fit_terms, weigh_last
-from endopy.evidence.grid import Grid
-from endopy.evidence.noise import tame
-from endopy.evidence.prior import Prior
-from endopy.evidence.sample import CURVE, LINE, Atom, Sample, Term, members, pairs_of
-from endopy.evidence.sweep import Lead, Sweep, both_sides, sweep
+from endopy.evidence.additive import add_main_effects, move_cuts, backward_eliminate, rebuild, terms_left, sharpen
+from endopy.evidence.fit import Fit, estimate_label_noise, fit_terms, added_term_test
+from endopy.evidence.interactions.grid import Grid
+from endopy.evidence.noise import robust_refit
+from endopy.evidence.interactions.prior import Prior
+from endopy.evidence.sample import CURVE, LINEAR, Atom, Sample, Term, members, pairs_of
+from endopy.evidence.interactions.sweep import Candidate, Sweep, both_sides, sweep
 
 _ROUNDS, _TRIALS_A_ROUND, _CONTEXTS = 12, 12, 20
 # A term enters the model long before its pair is supported, since each one found lowers the noise.
@@ -29,17 +29,17 @@ def grow(grid: Grid, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
     if sample.classes and pairs_of(fit.terms):
         active = sorted({index for term in fit.terms for index in members(term)})
         lines: list[Term] = [
-            (Atom(index, CURVE, LINE),) for index in active if sample.features[index].n_curves
+            (Atom(index, CURVE, LINEAR),) for index in active if sample.features[index].n_curves
         ]
-        if lines and (floors := find_floors(fit.plus(lines))):
+        if lines and (floors := estimate_label_noise(fit.plus(lines))):
             return _rounds(grid, replace(sample, floors=floors), pairs, order)
     return fit, last
 
 
 def _rounds(grid: Grid, sample: Sample, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
-    fit, tried = tame(fit_terms(sample, [()]), sample), set[Term]()
+    fit, tried = robust_refit(fit_terms(sample, [()]), sample), set[Term]()
     for left in reversed(range(_ROUNDS)):
-        fit = tame(prune(move_cuts(add_effects(move_cuts(fit)))), sample)
+        fit = robust_refit(backward_eliminate(move_cuts(add_main_effects(move_cuts(fit)))), sample)
         if sample.classes and len(fit.eta) <= _SMALL_STUDY and len(pairs_of(fit.terms)) > 1:
             fit = rebuild(fit)
         prior = Prior(grid, fit.terms)
@@ -63,38 +63,38 @@ def _contexts(grid: Grid, prior: Prior, order: list[int]) -> list[Atom | None]:
 def _extend(grid: Grid, fit: Fit, found: Sweep, tried: set[Term]) -> Fit:
     """Add the best terms of a sweep that hold up, given those before them."""
     bar = np.log(_ENTRY_ODDS)
-    for lead in found.leaders(_TRIALS_A_ROUND):
-        if lead.evidence < bar - 2 or room(fit) <= 0:
+    for candidate in found.leaders(_TRIALS_A_ROUND):
+        if candidate.evidence < bar - 2 or terms_left(fit) <= 0:
             break
-        terms = [term for term in _shapes(grid, lead) if term not in tried and term not in fit.terms]
+        terms = [term for term in _shapes(grid, candidate) if term not in tried and term not in fit.terms]
         if not terms:
             continue
         chi2, term, full = max(
-            (_try(fit, term, lead) for term in terms), key=lambda trial: round(trial[0], 6)
+            (_try(fit, term, candidate) for term in terms), key=lambda trial: round(trial[0], 6)
         )
-        if lead.given(chi2) > bar and chi2 > _ENTRY_CHI2:
+        if candidate.given(chi2) > bar and chi2 > _ENTRY_CHI2:
             # Much weaker terms wait a round: they may be no more than this one's misfit.
-            fit, bar = full, max(bar, lead.given(chi2) / 8 - 2)
+            fit, bar = full, max(bar, candidate.given(chi2) / 8 - 2)
             tried.add(term)
     return fit
 
 
-def _shapes(grid: Grid, lead: Lead) -> list[Term]:
+def _shapes(grid: Grid, candidate: Candidate) -> list[Term]:
     """The scan's best term. Correlated features also get their plain product, which a scan understates once
     the model holds their squares."""
-    first, second = lead.pair
-    terms = [lead.term(grid)]
+    first, second = candidate.pair
+    terms = [candidate.term(grid)]
     if grid.closeness(first)[second] > _CORRELATED and all(
-        grid.sample.features[index].n_curves for index in lead.pair
+        grid.sample.features[index].n_curves for index in candidate.pair
     ):
-        terms.append((Atom(first, CURVE, LINE), Atom(second, CURVE, LINE)))
+        terms.append((Atom(first, CURVE, LINEAR), Atom(second, CURVE, LINEAR)))
     return list(dict.fromkeys(terms))
 
 
-def _try(fit: Fit, term: Term, lead: Lead) -> tuple[float, Term, Fit]:
-    null = fit.plus(fit.sample.margins(term, *lead.pair))
+def _try(fit: Fit, term: Term, candidate: Candidate) -> tuple[float, Term, Fit]:
+    null = fit.plus(fit.sample.margins(term, *candidate.pair))
     full = null.plus([term])
-    return weigh_last(null, full).chi2, term, full
+    return added_term_test(null, full).chi2, term, full
 
 
 def _sharpen(grid: Grid, fit: Fit, old: list[Term]) -> Fit:
@@ -102,7 +102,7 @@ def _sharpen(grid: Grid, fit: Fit, old: list[Term]) -> Fit:
     if len(fit.eta) > _COARSE_ROWS:
         return fit
     new = {atom for term in fit.terms if term not in old for atom in term}
-    for line in sorted(atom for atom in new if (atom.kind, atom.at) == (CURVE, LINE)):
+    for line in sorted(atom for atom in new if (atom.kind, atom.at) == (CURVE, LINEAR)):
         for step in grid.middle[line.feature]:
             fit = sharpen(fit, line, step)
     return fit

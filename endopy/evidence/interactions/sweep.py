@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy.evidence.fit import Fit
-from endopy.evidence.grid import Grid
-from endopy.evidence.prior import Prior
+from endopy.evidence.interactions.grid import Grid
+from endopy.evidence.interactions.prior import Prior
 from endopy.evidence.sample import Atom, Term
-from endopy.evidence.scan import CHI2, EVIDENCE, FIRST, FIRST_TEST, WIDTH, scan
+from endopy.evidence.interactions.scan import CHI2, EVIDENCE, FIRST, FIRST_TEST, WIDTH, scan
 
 # The work of scanning one pair, besides its rows, counted in rows.
 _OVERHEAD = 2500
 
 
-class Lead(NamedTuple):
+class Candidate(NamedTuple):
     """What a sweep says of one pair: its log odds over all contexts, the best context, and the scan there."""
 
     pair: tuple[int, int]
@@ -44,7 +44,7 @@ class Lead(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """The fields of `Lead` for many pairs. `where` points into `contexts`."""
+    """The fields of `Candidate` for many pairs. `where` points into `contexts`."""
 
     pairs: np.ndarray
     evidence: np.ndarray
@@ -52,15 +52,15 @@ class Sweep(NamedTuple):
     where: np.ndarray
     best: np.ndarray
 
-    def lead(self, i: int) -> Lead | None:
+    def candidate(self, i: int) -> Candidate | None:
         """None if the pair has no four cells to compare."""
         if not self.best[i, FIRST_TEST]:
             return None
         first, second = self.pairs[i].tolist()
-        return Lead((first, second), float(self.evidence[i]), self.contexts[self.where[i]], self.best[i])
+        return Candidate((first, second), float(self.evidence[i]), self.contexts[self.where[i]], self.best[i])
 
-    def leaders(self, count: int) -> list[Lead]:
-        return [lead for i in _ranked(self.evidence)[:count].tolist() if (lead := self.lead(i))]
+    def leaders(self, count: int) -> list[Candidate]:
+        return [candidate for i in _ranked(self.evidence)[:count].tolist() if (candidate := self.candidate(i))]
 
 
 def sweep(grid: Grid, fit: Fit, prior: Prior, pairs: np.ndarray, contexts: list[Atom | None]) -> Sweep:

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy.special import expit
 from threadpoolctl import ThreadpoolController
 
-from endopy.evidence.cells import tabulate, write_test
-from endopy.evidence.grid import Grid
-from endopy.evidence.judge import Finding, judge
+from endopy.evidence.interactions.cells import tabulate, write_test
+from endopy.evidence.interactions.grid import Grid
+from endopy.evidence.interactions.judge import Finding, judge
 from endopy.evidence.sample import MIN_CELL, Atom, Feature, Sample
-from endopy.evidence.search import grow
+from endopy.evidence.interactions.search import grow
 from endopy.evidence.source import FEW_FEATURES, Held, choose_rows, held_pairs, read_feature
 from endopy.rules.ruleset import RuleSet
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from endopy.evidence.additive import firm_terms
-from endopy.evidence.fit import Fit, weigh_last
-from endopy.evidence.gates import gate_odds, likeliest
-from endopy.evidence.grid import Grid
-from endopy.evidence.prior import Prior
+from endopy.evidence.additive import significant_terms
+from endopy.evidence.fit import Fit, added_term_test
+from endopy.evidence.interactions.gates import gate_odds, likeliest
+from endopy.evidence.interactions.grid import Grid
+from endopy.evidence.interactions.prior import Prior
 from endopy.evidence.sample import CURVE, KNOWN, LEVEL, Atom, Term, members, pairs_of
-from endopy.evidence.scan import EFFECT, VARIANCE
-from endopy.evidence.splits import best_split, can_split
-from endopy.evidence.sweep import Lead, Sweep, both_sides, sweep
+from endopy.evidence.interactions.scan import EFFECT, VARIANCE
+from endopy.evidence.interactions.splits import best_split, can_split
+from endopy.evidence.interactions.sweep import Candidate, Sweep, both_sides, sweep
 
 Pair = tuple[int, int]
 
@@ -44,10 +44,10 @@ class Finding(NamedTuple):
 def judge(grid: Grid, fit: Fit, last: Sweep) -> dict[Pair, Finding]:
     """A finding for each pair that has four cells to compare. `last` is the sweep of `fit`'s residuals."""
     inside = pairs_of(fit.terms)
-    leads = [lead for lead in last.leaders(len(last.pairs)) if lead.pair not in inside]
-    findings = {lead.pair: _rough(grid, lead) for lead in leads}
-    close = [lead for lead in leads[:_RUNNERS_UP] if lead.evidence > -_SURE / 2 or len(fit.eta) < _MANY_ROWS]
-    findings |= {lead.pair: _exact(grid, fit, lead) for lead in close}
+    candidates = [candidate for candidate in last.leaders(len(last.pairs)) if candidate.pair not in inside]
+    findings = {candidate.pair: _rough(grid, candidate) for candidate in candidates}
+    close = [candidate for candidate in candidates[:_RUNNERS_UP] if candidate.evidence > -_SURE / 2 or len(fit.eta) < _MANY_ROWS]
+    findings |= {candidate.pair: _exact(grid, fit, candidate) for candidate in close}
     if features := likeliest(grid, fit):
         odds = gate_odds(grid, fit, features)
         for (i, first), (j, second) in combinations(enumerate(features), 2):
@@ -115,15 +115,15 @@ def _margins(fit: Fit, pair: Pair) -> list[Term]:
 def _without(grid: Grid, fit: Fit, pair: Pair) -> tuple[Fit, Prior]:
     """The model in which two features add up, and the prior that follows from it."""
     null = _null(fit, pair)
-    return null, Prior(grid, firm_terms(null, _margins(fit, pair)))
+    return null, Prior(grid, significant_terms(null, _margins(fit, pair)))
 
 
 def _cross_examine(grid: Grid, fit: Fit, null: Fit, prior: Prior, whole: Prior, pair: Pair) -> Finding | None:
     """How much evidence asks for a pair back, once it is taken out of the model."""
 
     def examine(contexts: list[Atom | None]) -> Finding | None:
-        lead = sweep(grid, null, prior, np.array([pair]), contexts).lead(0)
-        return _exact(grid, null, lead) if lead else None
+        candidate = sweep(grid, null, prior, np.array([pair]), contexts).candidate(0)
+        return _exact(grid, null, candidate) if candidate else None
 
     best = examine(both_sides([test for test, linked in whole.links.items() if linked.keys() & {*pair}]))
     # A scan understates what other terms have partly absorbed, so the model's own contexts get a test too.
@@ -157,18 +157,18 @@ def _share(
     odds = np.r_[0.0, found.evidence, found.evidence + gaps]
     shares = [odds[i] - np.logaddexp.reduce(np.delete(odds, i)) for i in range(1, len(odds))]
     rivals = {
-        lead.pair: _rough(grid, lead)._replace(evidence=share)
+        candidate.pair: _rough(grid, candidate)._replace(evidence=share)
         for i, share in enumerate(shares)
-        if i and (lead := scanned.lead(i))
+        if i and (candidate := scanned.candidate(i))
     }
     return found._replace(evidence=shares[0]), rivals
 
 
-def _rough(grid: Grid, lead: Lead) -> Finding:
+def _rough(grid: Grid, candidate: Candidate) -> Finding:
     """What the scan alone says of a pair."""
-    first, second = lead.atoms(grid, tests=True)
-    margin = 1.96 * lead.best[VARIANCE] ** 0.5
-    return Finding(lead.evidence, 0.0, lead.context, first, second, lead.best[EFFECT], margin)
+    first, second = candidate.atoms(grid, tests=True)
+    margin = 1.96 * candidate.best[VARIANCE] ** 0.5
+    return Finding(candidate.evidence, 0.0, candidate.context, first, second, candidate.best[EFFECT], margin)
 
 
 def _on_complete_rows(grid: Grid, fit: Fit, pair: Pair) -> Fit:
@@ -177,20 +177,20 @@ def _on_complete_rows(grid: Grid, fit: Fit, pair: Pair) -> Fit:
     Where a feature is missing, those like it stand in for it, and their effects need not add up.
     """
     features = fit.sample.features
-    gappy = {index for term in fit.terms for index in members(term) if features[index].gaps}
+    gappy = {index for term in fit.terms for index in members(term) if features[index].has_missing}
     alike = [other for index in pair for other in grid.alike(index) if other in gappy] if gappy else []
     known = np.ones(len(fit.eta), bool)
     for index in (*pair, *alike):
-        fewer = known & fit.sample.atom(Atom(index, KNOWN)) if features[index].gaps else known
+        fewer = known & fit.sample.atom(Atom(index, KNOWN)) if features[index].has_missing else known
         if index in pair or fewer.mean() > 0.3:
             known = fewer
     return fit if known.all() else fit.among(np.flatnonzero(known))
 
 
-def _exact(grid: Grid, fit: Fit, lead: Lead) -> Finding:
+def _exact(grid: Grid, fit: Fit, candidate: Candidate) -> Finding:
     """Test a pair's best term by refitting."""
-    term, cells = lead.term(grid), lead.term(grid, tests=True)
-    return _refit(grid, fit, _rough(grid, lead), lead.given(0), term, cells)
+    term, cells = candidate.term(grid), candidate.term(grid, tests=True)
+    return _refit(grid, fit, _rough(grid, candidate), candidate.given(0), term, cells)
 
 
 def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells: Term) -> Finding:
@@ -206,19 +206,19 @@ def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells:
         for shape in range(min(fit.sample.features[index].n_curves, 2 + len(fit.eta) // 250, 7))
     ]
     null = fit.plus(fit.sample.margins(term, *pair) + curves)
-    verdict = weigh_last(null, null.plus([term]))
+    verdict = added_term_test(null, null.plus([term]))
     chi2 = verdict.chi2
     if fit.sample.classes and odds + chi2 / 2 > 0:
         # Risks that simply add are not additive on the log odds, so the probabilities must agree.
         linear = null.to(replace(null.sample, classes=False))
-        chi2 = min(chi2, _OTHER_SCALE * weigh_last(linear, linear.plus([term])).chi2)
+        chi2 = min(chi2, _OTHER_SCALE * added_term_test(linear, linear.plus([term])).chi2)
     finding = rough._replace(evidence=odds + chi2 / 2, chi2=chi2)
     if cells != term:
         if finding.evidence < 0:
             return finding
         null = null.plus(fit.sample.margins(cells, *pair))
-        verdict = weigh_last(null, null.plus([cells]))
+        verdict = added_term_test(null, null.plus([cells]))
     sign = (-1) ** sum(atom.flip for atom in cells if atom.feature in pair)
     return finding._replace(
-        effect=sign * verdict.effect, margin=verdict.error * stdtrit(verdict.freedom, 0.975)
+        effect=sign * verdict.effect, margin=verdict.error * stdtrit(verdict.df, 0.975)
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
 from endopy.evidence.fit import JUMP_VARIANCE, Fit
-from endopy.evidence.grid import FIRST_CURVE, LANES, TESTS, Grid
+from endopy.evidence.interactions.grid import FIRST_CURVE, LANES, TESTS, Grid
 from endopy.evidence.sample import MIN_CELL
 
 EVIDENCE, CHI2, FIRST, SECOND, FIRST_TEST, SECOND_TEST, EFFECT, VARIANCE, WIDTH = range(9)
@@ -20,7 +20,7 @@ def scan(grid: Grid, fit: Fit, pairs: np.ndarray, rows: np.ndarray, lanes: np.nd
     out, work = np.zeros((len(pairs), WIDTH)), np.empty(9 * LANES * LANES)
     ridge = 1 / JUMP_VARIANCE if fit.sample.classes else 0.0
     data = fit.weights.take(rows), fit.residuals.take(rows)
-    priors = fit.dispersion, ridge, fit.spread / fit.dispersion
+    priors = fit.dispersion, ridge, fit.effect_variance / fit.dispersion
     _scan(grid.bins, grid.basis.ravel(), grid.sizes, lanes, pairs, rows, *data, *priors, work, out)
     return out
 
