@@ -127,7 +127,9 @@ def backward_eliminate(fit: Fit) -> Fit:
     """Drop the terms that no longer pay, the weakest first."""
     safe: set[Term] = set()
     while True:
-        penalties = np.array([0 if term in safe else min_deviance_gain(fit.sample, term) for term in fit.terms])
+        penalties = np.array(
+            [0 if term in safe else min_deviance_gain(fit.sample, term) for term in fit.terms]
+        )
         dropped = _eliminate(fit, penalties)
         # Wald's test understates large log odds, so those go one by one, by a likelihood-ratio test.
         exact = fit.sample.family.least_squares

@@ -57,11 +57,11 @@ class Columns:
 
     def combine(self, beta: np.ndarray) -> np.ndarray:
         """`beta @ x`."""
-        full, start = np.zeros(self._height), len(self.blocks[0])
-        full[self.slots] = beta
-        total = full[:start] @ self.blocks[0]
+        full, start = np.zeros((*beta.shape[:-1], self._height)), len(self.blocks[0])
+        full[..., self.slots] = beta
+        total = full[..., :start] @ self.blocks[0]
         for block in self.blocks[1:]:
-            total += full[start : start + len(block)] @ block
+            total += full[..., start : start + len(block)] @ block
             start += len(block)
         return total
 

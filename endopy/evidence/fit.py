@@ -177,7 +177,9 @@ def null_fit(sample: Sample) -> Fit:
 
 
 def _start(sample: Sample, terms: list[Term], columns: Columns, beta: np.ndarray) -> Fit:
-    weights = sample.weights * sample.family.working(sample.y, columns.combine(beta) + sample.offset).information
+    weights = (
+        sample.weights * sample.family.working(sample.y, columns.combine(beta) + sample.offset).information
+    )
     gram = columns.gram(weights) + np.diag(ridge(sample, terms))
     return Fit(sample, terms, columns, beta, weights, gram, np.inf).refit()
 

@@ -204,7 +204,11 @@ class Sample:
         if self.features[feature].has_missing:
             return tuple(Atom(feature, KNOWN) if atom.feature == feature else atom for atom in term)
         rest = tuple(atom for atom in term if atom.feature != feature)
-        return (rest[0].side(False),) if len(rest) == 1 and not self.features[rest[0].feature].has_missing else rest
+        return (
+            (rest[0].side(False),)
+            if len(rest) == 1 and not self.features[rest[0].feature].has_missing
+            else rest
+        )
 
     def margins(self, term: Term, first: int, second: int) -> list[Term]:
         """The terms by which two of a term's features would merely add up."""

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
 from endopy._utils.errors import InputError
-from endopy.evidence.interactions.cells import MISSING, PASSES, opposite, outcomes
+from endopy.evidence.interactions.cells import MISSING, PASSES, Cut, describe, outcomes
 from endopy.evidence.source import feature_columns
 from endopy.plots import style
 from endopy.result.validation import wilson
@@ -52,15 +52,15 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
     x, y = (_feature(columns, name) for name in (x, y))
     pair = _pair(de.interactions, x, y)
     ax = style.new_figure(6.0, 4.6).add_subplot() if ax is None else ax
-    if not pair["x_test"]:
+    found = de._content.pairs.cells.get((pair["x"], pair["y"]))
+    if found is None:
         reason = "Too few rows have one without the other, the two rank the rows alike, or the model hardly uses them."
         style.advise(ax, f"{' and '.join(style.shorten([x, y]))} could not be tested.", [reason])
         return ax
-    texts = {pair["x"]: pair["x_test"], pair["y"]: pair["y_test"], pair["context_feature"]: pair["context"]}
-    names = [name for name in (x, y, pair["context_feature"]) if name]
+    cuts = [cut for cut in (found[:2] if x == pair["x"] else found[1::-1]) + found[2:] if cut]
+    names = [de._content.branches.feature_name(cut.column) for cut in cuts]
     across, lines, *context = (
-        _test(de, columns[name], name, label, texts[name])
-        for name, label in zip(names, style.shorten(names), strict=True)
+        _test(de, *parts) for parts in zip(cuts, names, style.shorten(names), strict=True)
     )
     shown = (
         (across.rows != MISSING) & (lines.rows != MISSING) & (context[0].rows == PASSES if context else True)
@@ -93,13 +93,10 @@ def _pair(pairs: pd.DataFrame, x: str, y: str) -> pd.Series:
     return found.iloc[0]
 
 
-def _test(de: Any, column: int, name: str, label: str, text: str) -> _Test:
-    sides = (side.removeprefix(f"{name} ") for side in (opposite(de._content.branches, column, text), text))
-    fails, passes = (
-        {"<=": "≤", "!=": "≠"}.get(op, op) + " " + style.shorten([value], 30)[0]
-        for op, value in (side.split(" ", 1) for side in sides)
-    )
-    return _Test(label, (fails, passes), outcomes(de._content.branches, column, [text])[0])
+def _test(de: Any, cut: Cut, name: str, label: str) -> _Test:
+    texts = describe(de._content.branches, [cut.opposite(), cut])
+    fails, passes = style.shorten([text.removeprefix(f"{name} ") for text in texts], 30)
+    return _Test(label, (fails, passes), outcomes(de._content.branches, [cut])[0])
 
 
 def _draw_line(ax: Axes, de: Any, cells: list[np.ndarray], side: int, label: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from endopy.rules.chunks import rule_bitsets
 from endopy.rules.rows import index_rows
 from endopy.rules.ruleset import Rules, RuleSet
 from endopy.rules.text import conditions
+
+if TYPE_CHECKING:
+    from endopy.evidence.interactions.frame import Interactions
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -58,10 +61,14 @@ class Content:
         return self.prepared.branches
 
     @cached_property
-    def interactions(self) -> pd.DataFrame:
+    def pairs(self) -> "Interactions":
         from endopy.evidence import find_interactions
 
         return find_interactions(self.branches, self.y, task=self.target.task, groups=self.prepared.groups)
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        return self.pairs.table
 
     @cached_property
     def rules(self) -> pd.DataFrame:

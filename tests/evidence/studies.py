@@ -38,7 +38,7 @@ def branches(X, held=None):
 
 def pairs(X, y, held=None, groups=None):
     task = "classification" if np.asarray(y).dtype == bool else "regression"
-    return find_interactions(branches(X, held), np.asarray(y, float), task=task, groups=groups)
+    return find_interactions(branches(X, held), np.asarray(y, float), task=task, groups=groups).table
 
 
 def supported(X, y, **options):

@@ -8,26 +8,29 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from endopy.evidence.additive import _best_step
-from endopy.evidence.fit import JUMP_VARIANCE, fit_terms, losses, ridge
+from endopy.evidence.family import JUMP_VARIANCE, Binomial, Gaussian
+from endopy.evidence.fit import fit_terms, losses, ridge
 from endopy.evidence.interactions.grid import TESTS, Grid
-from endopy.evidence.sample import ABOVE, CURVE, MIN_CELL, Atom, Feature, Sample
 from endopy.evidence.interactions.scan import CHI2, EVIDENCE, MOST_LIFT, scan
+from endopy.evidence.sample import ABOVE, CURVE, MIN_CELL, Atom, Feature, Sample
 
 
-def fitted(seed, classes, floors=(0.0, 0.0)):
+def fitted(seed, classes, label_noise=(0.0, 0.0)):
     rng = np.random.default_rng(seed)
     values = np.vstack([rng.standard_normal((2, 300)), rng.integers(4, size=300), rng.integers(2, size=300)])
     y = values[0] * values[1] + values[0] + rng.standard_normal(300)
     values[1, :30] = np.nan
     features = [Feature.of(row, i != 2) for i, row in enumerate(values)]
-    sample = Sample(features, 1.0 * (y > 0) if classes else y, classes, None, 4, floors)
+    sample = Sample(
+        features, 1.0 * (y > 0) if classes else y, Binomial(label_noise) if classes else Gaussian(), None, 4
+    )
     return fit_terms(sample, [(), (Atom(0, CURVE),)]).plus([(Atom(1, ABOVE, 100), Atom(3, ABOVE))])
 
 
 def plain_scan(grid, fit, j, k, rows):
     """Each product's log Bayes factor and statistic, by least squares on the rows."""
     rows = [row for row in rows if all(grid.bins[i, row] < grid.sizes[i, 0] for i in (j, k))]
-    w, r, classes = fit.weights[rows], fit.residuals[rows], fit.sample.classes
+    w, r, classes = fit.weights[rows], fit.residuals[rows], not fit.sample.family.least_squares
     steady, spread = (1 / JUMP_VARIANCE, JUMP_VARIANCE) if classes else (0, 3)
 
     def given(column, *others):
@@ -89,9 +92,9 @@ def test_best_step(index):
     assert out == pytest.approx([max(gains), np.argmax(gains)])
 
 
-@pytest.mark.parametrize(("classes", "floors"), [(False, (0, 0)), (True, (0, 0)), (True, (0.1, 0.03))])
-def test_fits_reach_the_minimum(classes, floors):
-    whole = fitted(0, classes, floors)
+@pytest.mark.parametrize(("classes", "label_noise"), [(False, (0, 0)), (True, (0, 0)), (True, (0.1, 0.03))])
+def test_fits_reach_the_minimum(classes, label_noise):
+    whole = fitted(0, classes, label_noise)
     for fit in whole, whole.only([0, 2]), whole.among(np.arange(100)):
         x, penalty = fit.sample.matrix(fit.terms), ridge(fit.sample, fit.terms)
 

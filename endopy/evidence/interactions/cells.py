@@ -1,91 +1,105 @@
-"""The tests of `de.interactions` as text, and the rows that pass them."""
+"""The tests that split a pair's rows into four cells: their rows, and their text."""
 
-import json
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.arrays import positions_by_value
+from endopy._utils.decimals import shortest_between
 from endopy._utils.jit import bare_kernel
 from endopy.evidence.sample import AMONG, Atom
 from endopy.evidence.source import read_feature
-from endopy.rules.ruleset import RuleSet
+from endopy.rules.ruleset import GT, LE, RuleSet, Tests
+from endopy.rules.text import describe_tests
 
 PASSES, MISSING = 1, 4
 _BLOCK_CELLS = 1 << 25
-_OPPOSITE = {">": "<=", "<=": ">", "=": "!=", "!=": "=", "in": "not in"}
 
 
-def write_test(branches: RuleSet, column: int, values: np.ndarray, atom: Atom) -> str:
-    """An atom of the feature in this column, whose distinct values are `values`."""
-    name, (_, kind, at, flip) = branches.feature_name(column), atom
-    if column not in branches.factors:
-        return f"{name} {'<=' if flip else '>'} {_between(float(values[at]), float(values[at + 1]))}"
-    labels = [branches.factors[column].levels[int(value)].label for value in values]
-    if kind == AMONG:
-        chosen = [label for code, label in enumerate(labels) if at >> code & 1]
-        return f"{name} in {json.dumps(chosen, ensure_ascii=False)}"
-    if len(values) == 2:
-        at, flip = int(not flip), False
-    return f"{name} {'!=' if flip else '='} {labels[at]}"
+class Cut(NamedTuple):
+    """A test of one column: `value > threshold`, or its level is among `levels`. `flip` turns it round."""
+
+    column: int
+    threshold: float = 0.0
+    levels: tuple[int, ...] | None = None
+    flip: bool = False
+
+    @classmethod
+    def of(cls, branches: RuleSet, column: int, values: np.ndarray, atom: Atom) -> "Cut":
+        """An atom of the feature in this column, whose distinct values are `values`."""
+        _, kind, at, flip = atom
+        if column not in branches.factors:
+            return cls(column, shortest_between(float(values[at]), float(values[at + 1])), flip=flip)
+        if kind == AMONG:
+            return cls(column, levels=tuple(int(v) for code, v in enumerate(values) if at >> code & 1))
+        if len(values) == 2:
+            at, flip = int(not flip), False
+        return cls(column, levels=(int(values[at]),), flip=flip)
+
+    def opposite(self) -> "Cut":
+        return self._replace(flip=not self.flip)
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        """Which of the feature's values pass, as far as they are known."""
+        if self.levels is None:
+            return values <= self.threshold if self.flip else values > self.threshold
+        inside = values == self.levels[0] if len(self.levels) == 1 else np.isin(values, self.levels)
+        return inside != self.flip
 
 
-def _between(low: float, high: float) -> str:
-    """A short number that is at least `low` and less than `high`."""
-    if low <= 0 < high:
-        return "0"
-    middle = low / 2 + high / 2
-    numbers = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
-    cut = next((number for number in numbers if low <= number < high), low)
-    return repr(cut).removesuffix(".0")
+class Cells(NamedTuple):
+    """The tests of a pair's `x` and `y`, among the rows that pass `context`."""
+
+    x: Cut
+    y: Cut
+    context: Cut | None
 
 
-def _passing(branches: RuleSet, column: int, text: str, values: np.ndarray) -> np.ndarray:
-    op, value = text.removeprefix(f"{branches.feature_name(column)} ").split(" ", 1)
-    if column not in branches.factors:
-        return values > float(value) if op == ">" else values <= float(value)
-    named = json.loads(value) if op == "in" else [value]
-    levels = [i for i, level in enumerate(branches.factors[column].levels) if level.label in named]
-    return np.isin(values, levels, invert=op == "!=")
+def describe(branches: RuleSet, cuts: Sequence[Cut]) -> list[str]:
+    """Each test's text."""
+    numeric = [i for i, cut in enumerate(cuts) if cut.levels is None]
+    others = [i for i, cut in enumerate(cuts) if cut.levels is not None]
+    columns, thresholds, flips = (np.array([cuts[i][field] for i in numeric]) for field in (0, 1, 3))
+    # A zero is a measurement even where the model routes it as missing.
+    zero_passes = ((thresholds >= 0) == flips) & (branches.table.stand_in == 0)
+    factors = [branches.factors[cuts[i].column] for i in others]
+    allowed = np.zeros((len(others), max((len(factor.levels) for factor in factors), default=0)), bool)
+    for row, i, factor in zip(allowed, others, factors, strict=True):
+        known = ~np.isnan([level.high for level in factor.levels])
+        row[: len(known)] = cuts[i].holds(np.arange(len(known))) & known
+    tests = Tests.join(
+        Tests.numeric(columns, np.where(flips, LE, GT), thresholds, zero_passes),
+        Tests.of_levels(np.array([cuts[i].column for i in others]), allowed),
+    )
+    texts = describe_tests(replace(branches, tests=tests), np.arange(len(cuts)))
+    return texts[np.argsort(numeric + others)].tolist()
 
 
-def opposite(branches: RuleSet, column: int, text: str) -> str:
-    """The test that the other rows pass."""
-    name = branches.feature_name(column)
-    op, value = text.removeprefix(f"{name} ").split(" ", 1)
-    if column in branches.factors:
-        others = [level.label for level in branches.factors[column].levels if not np.isnan(level.high)]
-        if op == "=" and len(others) == 2:
-            return f"{name} = {others[1 - others.index(value)]}"
-    return f"{name} {_OPPOSITE[op]} {value}"
-
-
-def outcomes(branches: RuleSet, column: int, texts: list[str]) -> np.ndarray:
-    """0, `PASSES` or `MISSING`, for tests of one feature by rows."""
-    values = read_feature(branches, column)
-    result = np.empty((len(texts), len(values)), np.uint8)
-    for row, text in zip(result, texts, strict=True):
-        row[:] = _passing(branches, column, text, values)
-    result[:, np.isnan(values)] = MISSING
+def outcomes(branches: RuleSet, cuts: Sequence[Cut]) -> np.ndarray:
+    """0, `PASSES` or `MISSING`, for tests by rows."""
+    result = np.empty((len(cuts), branches.table.n_rows), np.uint8)
+    for column, which in positions_by_value(np.array([cut.column for cut in cuts])):
+        values = read_feature(branches, column)
+        missing = np.flatnonzero(np.isnan(values))
+        for i in which.tolist():
+            result[i] = cuts[i].holds(values)
+            result[i, missing] = MISSING
     return result
 
 
 def tabulate(
-    branches: RuleSet, y: np.ndarray, tests: list[tuple[int, str]], triples: np.ndarray
+    branches: RuleSet, y: np.ndarray, cuts: list[Cut], triples: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The count and mean of `y` in four cells, for each triple of a first test, a second and a context.
 
-    A triple holds positions in `tests`, which are columns with their texts. The context -1 is all rows.
+    A triple holds positions in `cuts`. The context -1 is all rows.
     """
-    by_column = defaultdict(list)
-    for i, (column, _) in enumerate(tests):
-        by_column[column].append(i)
-    sums, step = np.zeros((len(triples), 8 * MISSING + 1, 2)), _BLOCK_CELLS // len(tests)
+    sums, step = np.zeros((len(triples), 8 * MISSING + 1, 2)), _BLOCK_CELLS // len(cuts)
     for start in range(0, len(y), step):
         table = replace(branches.table, cells=branches.table.cells[start : start + step])
-        states = np.full((len(tests) + 1, table.n_rows), PASSES, np.uint8)
-        for column, own in by_column.items():
-            states[own] = outcomes(replace(branches, table=table), column, [tests[i][1] for i in own])
+        states = np.vstack([outcomes(replace(branches, table=table), cuts), np.ones(table.n_rows, np.uint8)])
         _tabulate(states, triples, y[start : start + step], sums)
     counts, totals = sums[:, 4:8, 0], sums[:, 4:8, 1]
     return counts.astype(np.int64), totals / np.where(counts, counts, np.nan)

@@ -4,21 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import chdtri, expit
 from threadpoolctl import ThreadpoolController
 
-from endopy.evidence.interactions.cells import tabulate, write_test
+from endopy.evidence.family import Binomial, Family, Gaussian
+from endopy.evidence.interactions.cells import Cells, Cut, describe, tabulate
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.judge import Finding, judge
-from endopy.evidence.sample import MIN_CELL, Atom, Feature, Sample
 from endopy.evidence.interactions.search import grow
+from endopy.evidence.sample import MIN_CELL, Atom, Feature, Sample
 from endopy.evidence.source import FEW_FEATURES, Held, choose_rows, held_pairs, read_feature
 from endopy.rules.ruleset import RuleSet
 
+# Limits on the work.
 MAX_FEATURES, MAX_PAIRS = 1000, 20_000
 FALSE_DISCOVERY_RATE = 0.1
-# Many sure pairs must not carry a doubtful one: each needs these odds, and p < 0.02, of its own.
-_LEAST_ODDS, _LEAST_CHI2 = 3.0, 5.4
+# Many sure pairs must not carry a doubtful one: each needs these odds, and p < 0.02, of its own; tuned.
+_LEAST_ODDS, _LEAST_CHI2 = 3.0, chdtri(1, 0.02)
 _CELLS = ("00", "01", "10", "11")
 _THREADS = ThreadpoolController()
 
@@ -31,9 +33,16 @@ class Role(NamedTuple):
     values: np.ndarray
 
 
+class Interactions(NamedTuple):
+    """The table of pairs, and the tests behind its text for each `(x, y)` that could be tested."""
+
+    table: pd.DataFrame
+    cells: dict[tuple[str, str], Cells]
+
+
 def find_interactions(
     branches: RuleSet, y: np.ndarray, *, task: str, groups: np.ndarray | None = None
-) -> pd.DataFrame:
+) -> Interactions:
     """Weigh the evidence that each pair of features in a model's branches interacts.
 
     Two features interact when their effects do not add up: on the log odds for classes, and in the
@@ -52,28 +61,30 @@ def find_interactions(
 
     Returns
     -------
-    pandas.DataFrame
-        One row a pair, the strongest first. `docs/interactions.md` describes the columns.
+    Interactions
+        Its `table` has one row a pair, the strongest first. `docs/interactions.md` describes the columns.
     """
-    y, classes = np.array(y, float), task == "classification"
+    y, family = np.array(y, float), Binomial() if task == "classification" else Gaussian()
     held = held_pairs(branches)
-    frame = _blank(branches, held, classes)
+    frame, cells = _blank(branches, held, family), {}
     if len(frame) and len(y) >= 4 * MIN_CELL and y.min() < y.max():
         used = np.sort(np.argsort(-held.use, kind="stable")[:MAX_FEATURES])
-        rows = choose_rows(branches, held.columns[used], y, classes)
+        rows = choose_rows(branches, held.columns[used], y, family)
         features, roles = _features(branches, held, used, rows)
-        target, unit = (y[rows], 1.0) if classes else _standardize(y[rows])
+        target, unit = family.standardize(y[rows])
         total = len(held.columns) - len(used) + len(features)
-        sample = Sample(features, target, classes, _subjects(groups, rows), total)
+        sample = Sample(features, target, family, _subjects(groups, rows), total)
         if len(features) > 1 and unit > 0:
             # The matrices are small: more threads would wait on each other, and change the last digits.
             with _THREADS.limit(limits=1, user_api="blas"):
                 found = _search(sample, held, roles)
-            _fill(frame, branches, y, held, roles, found, unit)
-    return frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+            cells = _fill(frame, branches, y, held, roles, found, unit)
+    return Interactions(
+        frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True), cells
+    )
 
 
-def _blank(branches: RuleSet, held: Held, classes: bool) -> pd.DataFrame:
+def _blank(branches: RuleSet, held: Held, family: Family) -> pd.DataFrame:
     """The table with no evidence for any pair."""
     names = np.array([branches.feature_name(column) for column in held.columns.tolist()], object)
     columns = {"x": names[held.pairs[:, 0]], "y": names[held.pairs[:, 1]]}
@@ -81,7 +92,7 @@ def _blank(branches: RuleSet, held: Held, classes: bool) -> pd.DataFrame:
     columns |= dict.fromkeys(["context", "context_feature", "x_test", "y_test"], "")
     columns |= {f"n_{cell}": 0 for cell in _CELLS} | {f"mean_{cell}": np.nan for cell in _CELLS}
     columns |= dict.fromkeys(["effect", "effect_low", "effect_high"], np.nan)
-    return pd.DataFrame(columns | {"scale": "log odds" if classes else "target"})
+    return pd.DataFrame(columns | {"scale": family.scale})
 
 
 def _features(
@@ -105,16 +116,6 @@ def _features(
             features.append(feature)
         roles[position] = Role(*seen[key], feature.values)
     return features, roles
-
-
-def _standardize(y: np.ndarray) -> tuple[np.ndarray, float]:
-    """`y` in units of its spread, in which a few wild values have no say, and that unit."""
-    centred = y - np.median(y)
-    sizes = np.sort(np.abs(centred))
-    limit = sizes[-1 - int(np.sqrt(len(y)) / 2)] or sizes[-1]
-    unit = float(limit * (centred / (limit or 1)).clip(-1, 1).std())
-    # Rounding makes the numbers the same in any units.
-    return (centred / (unit or 1)).clip(-1e6, 1e6).round(6), unit
 
 
 def _subjects(groups: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
@@ -164,10 +165,10 @@ def _fill(
     roles: dict[int, Role],
     found: dict[int, tuple[Finding, float]],
     unit: float,
-) -> None:
+) -> dict[tuple[str, str], Cells]:
     """Write the findings into their rows, with the cells counted on the whole table."""
     if not found:
-        return
+        return {}
     leader = {role.feature: position for position, role in reversed(roles.items())}
     number: dict[tuple[int, Atom], int] = {}
 
@@ -184,12 +185,12 @@ def _fill(
         triples.append([*both, numbered(leader[context.feature], context) if context else -1])
         signs.append(1 if roles[x].mirrored == roles[other].mirrored else -1)
     columns = [int(held.columns[position]) for position, _ in number]
-    texts = [
-        write_test(branches, column, roles[position].values, atom)
+    cuts = [
+        Cut.of(branches, column, roles[position].values, atom)
         for column, (position, atom) in zip(columns, number, strict=True)
     ]
-    tests = np.array(triples)
-    counts, means = tabulate(branches, y, list(zip(columns, texts, strict=True)), tests)
+    tests, texts = np.array(triples), describe(branches, cuts)
+    counts, means = tabulate(branches, y, cuts, tests)
     evidence, chi2, effect, margin, q = np.array(
         [(f.evidence, f.chi2, f.effect, f.margin, q) for f, q in found.values()]
     ).T
@@ -209,3 +210,8 @@ def _fill(
         column = frame[name].to_numpy(copy=True)
         column[rows] = part
         frame[name] = column
+    names = frame[["x", "y"]].to_numpy()[rows].tolist()
+    return {
+        (x, other): Cells(cuts[i], cuts[j], cuts[k] if k >= 0 else None)
+        for (x, other), (i, j, k) in zip(names, triples, strict=True)
+    }

@@ -5,14 +5,24 @@ from functools import cached_property
 
 import numpy as np
 
-from endopy.evidence.sample import ABOVE, QUADRATIC, CURVE, LEVEL, LINEAR, MIN_CELL, Atom, Feature, Sample
+from endopy.evidence.sample import ABOVE, CURVE, LEVEL, LINEAR, MIN_CELL, QUADRATIC, Atom, Feature, Sample
 
 # A feature's functions of its bins lie in lanes: 1, then its tests, then two curves and their squares.
 LANES, TESTS = 16, 11
 FIRST_CURVE = TESTS + 1
 _MISSING = LANES - 1
-_FEW, _MANY = np.arange(1, 8) / 8, np.r_[0.04, np.arange(1, 8) / 8, 0.96]
-_ALIKE, _MOST_ALIKE = 0.5, 6
+# The constants below were tuned. The quantiles of the cuts, and those from `_MANY_ROWS` on.
+_FEW, _MANY, _MANY_ROWS = np.arange(1, 8) / 8, np.r_[0.04, np.arange(1, 8) / 8, 0.96], 2000
+# How many of a fit's cuts a feature takes, and the share of the rows within which one replaces a quantile.
+_MOST_FOUND, _NEAR = 4, 1 / 24
+# The share of the rows from which one value gets a bin of its own.
+_COMMON = 1 / 8
+# The prior shares of a feature's tests together, its line and its parabola.
+_TESTS_SHARE, _LINEAR_SHARE, _QUADRATIC_SHARE = 0.7, 0.25, 0.05
+# What is left of the share of a cut that was moved to fit, and the share that goes to a model's own atoms.
+_MOVED_CUT, _FAVOURED = 0.2, 0.5
+# The rank correlation from which features can stand in for each other, how many do, and the rows it is taken on.
+_ALIKE, _MOST_ALIKE, _CORRELATION_ROWS = 0.5, 6, 2000
 
 
 class Grid:
@@ -39,7 +49,7 @@ class Grid:
     def follow(self, atoms: Mapping[int, list[Atom]]) -> None:
         """Move the edges to the cuts and levels among these atoms."""
         for index in {*self.found, *atoms}:
-            found = [atom.at for atom in atoms.get(index, ()) if atom.is_test][:4]
+            found = [atom.at for atom in atoms.get(index, ()) if atom.is_test][:_MOST_FOUND]
             if found != self.found.get(index, []):
                 self.found[index] = found
                 self._lay(index, found)
@@ -65,7 +75,7 @@ class Grid:
     @cached_property
     def _ranks(self) -> np.ndarray:
         """The bins of some rows, centred and of length 1."""
-        bins = self.bins[:, :: 1 + len(self.sample.y) // 2000]
+        bins = self.bins[:, :: 1 + len(self.sample.y) // _CORRELATION_ROWS]
         known = bins != _MISSING
         means = (bins * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
         centred = (bins - means[:, None]) * known
@@ -75,15 +85,15 @@ class Grid:
         return [atom] if atom.is_test else self.middle[atom.feature]
 
     def favour(self, weights: np.ndarray, atoms: Mapping[int, list[Atom]]) -> np.ndarray:
-        """Each lane's share of its feature's odds, with most of `weights` moved to these atoms."""
+        """Each lane's share of its feature's odds, with part of `weights` moved to these atoms."""
         weights = weights.copy()
         for index, own in atoms.items():
             tests = self.tests[index]
             lanes = [1 + tests.index(atom) for atom in own if atom in tests]
             lanes += list({FIRST_CURVE + (atom.at == QUADRATIC) for atom in own if atom.kind == CURVE})
             if lanes:
-                weights[index] *= 0.5
-                weights[index, lanes] += 0.5 / len(lanes)
+                weights[index] *= 1 - _FAVOURED
+                weights[index, lanes] += _FAVOURED / len(lanes)
         return weights
 
     def _middle(self, index: int) -> list[Atom]:
@@ -104,16 +114,16 @@ class Grid:
         basis[:], flat[:] = 0, 0
         basis[:, 0] = 1
         basis[:, 1 : count + 1] = (np.tri if feature.ordered else np.eye)(LANES, count, -1)
-        flat[1 : count + 1] = 0.7 / max(count, 1)
+        flat[1 : count + 1] = _TESTS_SHARE / max(count, 1)
         rows = np.maximum(np.bincount(bins, feature.counts, LANES), 1)
-        for shape, weight in [(LINEAR, 0.25), (QUADRATIC, 0.05)][:curves]:
+        for shape, weight in [(LINEAR, _LINEAR_SHARE), (QUADRATIC, _QUADRATIC_SHARE)][:curves]:
             means = np.bincount(bins, feature.counts * feature.simple_curves[shape, :-1], LANES) / rows
             basis[:, FIRST_CURVE + shape], basis[:, FIRST_CURVE + 2 + shape] = means, means**2
             flat[FIRST_CURVE + shape] = weight
         flat /= flat.sum() or 1
         if feature.ordered and feature.size > len(_FEW) + 1:
             # A cut that was moved to fit is the best of many, and stands for a narrow range.
-            flat[[1 + points.index(at) for at in found]] *= 0.2
+            flat[[1 + points.index(at) for at in found]] *= _MOVED_CUT
 
 
 def _cuts(feature: Feature, found: list[int]) -> tuple[list[int], np.ndarray]:
@@ -122,14 +132,14 @@ def _cuts(feature: Feature, found: list[int]) -> tuple[list[int], np.ndarray]:
     total = feature.counts.sum()
     grid = np.arange(feature.size - 1)
     if len(grid) > len(_FEW):
-        spots = np.searchsorted(below, total * (_FEW if total < 2000 else _MANY))
+        spots = np.searchsorted(below, total * (_FEW if total < _MANY_ROWS else _MANY))
         # A value that many rows share, as 0 is in counts, gets a bin of its own.
         mode = feature.counts.argmax()
-        around = [mode - 1, mode] if feature.counts[mode] > total / 8 else []
+        around = [mode - 1, mode] if feature.counts[mode] > total * _COMMON else []
         grid = np.unique(np.append(spots, around).astype(int).clip(0, feature.size - 2))
     grid = grid[(below[grid] >= 2 * MIN_CELL) & (below[grid] <= total - 2 * MIN_CELL)]
     rows = below.take
-    far = [cut for cut in grid.tolist() if all(abs(rows(cut) - rows(at)) > total / 24 for at in found)]
+    far = [cut for cut in grid.tolist() if all(abs(rows(cut) - rows(at)) > total * _NEAR for at in found)]
     cuts = sorted((found + far)[:TESTS])
     return cuts, np.searchsorted(cuts, np.arange(feature.size))
 

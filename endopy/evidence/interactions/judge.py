@@ -1,29 +1,45 @@
-"""The evidence for each pair, against a model in which its two features add up."""
+"""The evidence for each pair, against a model in which its two features add up.
+
+A pair's log odds are `log prior odds + log Bayes factor` from the scan, with the scan's `chi2 / 2` for the best
+term replaced by that of a refitted model.
+"""
 
 from dataclasses import replace
 from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from endopy.evidence.additive import significant_terms
-from endopy.evidence.fit import Fit, added_term_test
+from endopy.evidence.family import Gaussian
+from endopy.evidence.fit import Fit
+from endopy.evidence.inference import added_term_test
 from endopy.evidence.interactions.gates import gate_odds, likeliest
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.prior import Prior
-from endopy.evidence.sample import CURVE, KNOWN, LEVEL, Atom, Term, members, pairs_of
 from endopy.evidence.interactions.scan import EFFECT, VARIANCE
 from endopy.evidence.interactions.splits import best_split, can_split
 from endopy.evidence.interactions.sweep import Candidate, Sweep, both_sides, sweep
+from endopy.evidence.sample import CURVE, KNOWN, LEVEL, Atom, Term, members, pairs_of
 
 Pair = tuple[int, int]
 
+# All the constants here but the last were tuned. The pairs outside the model that are refitted, the rows from
+# which only those with a chance are, and the doubtful pairs for which a category is split.
 _RUNNERS_UP, _MANY_ROWS, _SPLITS = 8, 5000, 200
+# The curves that each feature of a pair is allowed alone: two, and one more for each so many rows.
+_ROWS_A_CURVE, _MOST_CURVES = 250, 7
+# The least share of the rows that leaving out those without a correlated feature may keep.
+_LEAST_COMPLETE = 0.3
+# The log odds by which a correlated pair may lead the one in the model.
+_RIVAL_LEAD = 1
 # Log odds beyond which more evidence changes nothing.
 _SURE = 5.0
 # A statistic on the log odds may be at most this many times its twin on the probabilities.
 _OTHER_SCALE = 3.0
+# The upper end of a 95% interval.
+_UPPER = 0.975
 
 
 class Finding(NamedTuple):
@@ -46,7 +62,11 @@ def judge(grid: Grid, fit: Fit, last: Sweep) -> dict[Pair, Finding]:
     inside = pairs_of(fit.terms)
     candidates = [candidate for candidate in last.leaders(len(last.pairs)) if candidate.pair not in inside]
     findings = {candidate.pair: _rough(grid, candidate) for candidate in candidates}
-    close = [candidate for candidate in candidates[:_RUNNERS_UP] if candidate.evidence > -_SURE / 2 or len(fit.eta) < _MANY_ROWS]
+    close = [
+        candidate
+        for candidate in candidates[:_RUNNERS_UP]
+        if candidate.evidence > -_SURE / 2 or fit.sample.size < _MANY_ROWS
+    ]
     findings |= {candidate.pair: _exact(grid, fit, candidate) for candidate in close}
     if features := likeliest(grid, fit):
         odds = gate_odds(grid, fit, features)
@@ -56,7 +76,7 @@ def judge(grid: Grid, fit: Fit, last: Sweep) -> dict[Pair, Finding]:
     whole = Prior(grid, fit.terms)
     for pair in sorted(inside):
         null, prior = _without(grid, fit, pair)
-        if found := _cross_examine(grid, fit, null, prior, whole, pair):
+        if found := _drop_and_retest(grid, fit, null, prior, whole, pair):
             findings[pair], rivals = _share(grid, null, prior, pair, found, inside)
             if found.evidence < _SURE:
                 findings[pair] = _with_gate(findings[pair], gate_odds(grid, null, list(pair))[0, 1])
@@ -118,7 +138,9 @@ def _without(grid: Grid, fit: Fit, pair: Pair) -> tuple[Fit, Prior]:
     return null, Prior(grid, significant_terms(null, _margins(fit, pair)))
 
 
-def _cross_examine(grid: Grid, fit: Fit, null: Fit, prior: Prior, whole: Prior, pair: Pair) -> Finding | None:
+def _drop_and_retest(
+    grid: Grid, fit: Fit, null: Fit, prior: Prior, whole: Prior, pair: Pair
+) -> Finding | None:
     """How much evidence asks for a pair back, once it is taken out of the model."""
 
     def examine(contexts: list[Atom | None]) -> Finding | None:
@@ -153,7 +175,7 @@ def _share(
     if not others:
         return found, {}
     scanned = sweep(grid, null, prior, np.array([pair, *sorted(others)]), [found.context])
-    gaps = (scanned.evidence[1:] - scanned.evidence[0]).clip(max=1)
+    gaps = (scanned.evidence[1:] - scanned.evidence[0]).clip(max=_RIVAL_LEAD)
     odds = np.r_[0.0, found.evidence, found.evidence + gaps]
     shares = [odds[i] - np.logaddexp.reduce(np.delete(odds, i)) for i in range(1, len(odds))]
     rivals = {
@@ -167,7 +189,7 @@ def _share(
 def _rough(grid: Grid, candidate: Candidate) -> Finding:
     """What the scan alone says of a pair."""
     first, second = candidate.atoms(grid, tests=True)
-    margin = 1.96 * candidate.best[VARIANCE] ** 0.5
+    margin = ndtri(_UPPER) * candidate.best[VARIANCE] ** 0.5
     return Finding(candidate.evidence, 0.0, candidate.context, first, second, candidate.best[EFFECT], margin)
 
 
@@ -179,10 +201,10 @@ def _on_complete_rows(grid: Grid, fit: Fit, pair: Pair) -> Fit:
     features = fit.sample.features
     gappy = {index for term in fit.terms for index in members(term) if features[index].has_missing}
     alike = [other for index in pair for other in grid.alike(index) if other in gappy] if gappy else []
-    known = np.ones(len(fit.eta), bool)
+    known = np.ones(fit.sample.size, bool)
     for index in (*pair, *alike):
         fewer = known & fit.sample.atom(Atom(index, KNOWN)) if features[index].has_missing else known
-        if index in pair or fewer.mean() > 0.3:
+        if index in pair or fewer.mean() > _LEAST_COMPLETE:
             known = fewer
     return fit if known.all() else fit.among(np.flatnonzero(known))
 
@@ -203,22 +225,22 @@ def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells:
     curves: list[Term] = [
         (Atom(index, CURVE, shape),)
         for index in pair
-        for shape in range(min(fit.sample.features[index].n_curves, 2 + len(fit.eta) // 250, 7))
+        for shape in range(
+            min(fit.sample.features[index].n_curves, 2 + fit.sample.size // _ROWS_A_CURVE, _MOST_CURVES)
+        )
     ]
     null = fit.plus(fit.sample.margins(term, *pair) + curves)
-    verdict = added_term_test(null, null.plus([term]))
-    chi2 = verdict.chi2
-    if fit.sample.classes and odds + chi2 / 2 > 0:
+    test = added_term_test(null, null.plus([term]))
+    chi2 = test.chi2
+    if not fit.sample.family.least_squares and odds + chi2 / 2 > 0:
         # Risks that simply add are not additive on the log odds, so the probabilities must agree.
-        linear = null.to(replace(null.sample, classes=False))
+        linear = null.to(replace(null.sample, family=Gaussian(), offset=0.0))
         chi2 = min(chi2, _OTHER_SCALE * added_term_test(linear, linear.plus([term])).chi2)
     finding = rough._replace(evidence=odds + chi2 / 2, chi2=chi2)
     if cells != term:
         if finding.evidence < 0:
             return finding
         null = null.plus(fit.sample.margins(cells, *pair))
-        verdict = added_term_test(null, null.plus([cells]))
+        test = added_term_test(null, null.plus([cells]))
     sign = (-1) ** sum(atom.flip for atom in cells if atom.feature in pair)
-    return finding._replace(
-        effect=sign * verdict.effect, margin=verdict.error * stdtrit(verdict.df, 0.975)
-    )
+    return finding._replace(effect=sign * test.effect, margin=test.error * stdtrit(test.df, _UPPER))

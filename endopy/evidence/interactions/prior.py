@@ -1,6 +1,12 @@
 """The prior odds of each pair of features, in each context.
 
-They depend only on terms that do not involve the pair in question, so a pair cannot vouch for itself.
+They depend only on terms that do not involve the pair in question, so a pair cannot vouch for itself. With `m`
+features, and `s` each one's share of the interactions (more for those that have an effect, or interact already):
+
+    odds(j, k) = expected * (_UNIFORM * 2 / (m (m - 1)) + (1 - _UNIFORM) * 2 s[j] s[k] / (1 - sum(s^2)))
+    odds(j, k | context) = odds(j, k) * _IN_CONTEXT * chance(context) + what the context is known to modify
+
+All the constants were tuned on the designs of `benchmarks/recovery_designs.py`.
 """
 
 from collections import defaultdict
@@ -20,6 +26,12 @@ _IN_CONTEXT = 0.25
 _THIRD, _TRIANGLE = 0.3, 0.6
 # About as many contexts as one feature can give.
 _CONTEXTS_A_FEATURE = 6
+# The shares that go to the features with an effect and to those in a known pair, and the fewest that split each.
+_ACTIVE_SHARE, _HUB_SHARE, _FEWEST_ACTIVE, _FEWEST_HUBS = 0.4, 0.25, 2, 4
+# The share of the odds that is spread evenly over pairs, and that of contexts which goes to the model's own tests.
+_UNIFORM, _OWN_TESTS = 0.2, 0.6
+# With few features, no pair is likelier to interact than not: a bound on the mean odds.
+_MOST_MEAN_ODDS = 0.25
 
 
 class Prior:
@@ -49,25 +61,26 @@ class Prior:
         active = np.zeros(len(sample.features))
         active[list(self.atoms)] = 1
         hub = np.bincount(np.array(list(pairs), int).ravel(), minlength=len(active))
-        extra = 0.4 * active / max(active.sum(), 2) + 0.25 * hub / max(hub.sum(), 4)
+        extra = _ACTIVE_SHARE * active / max(active.sum(), _FEWEST_ACTIVE)
+        extra += _HUB_SHARE * hub / max(hub.sum(), _FEWEST_HUBS)
         total = sample.n_features
         base = (1 - extra.sum()) / total
         self.share = base + extra
         self.unequal = 1 - self.share @ self.share - (total - len(extra)) * base**2
         self.uniform = 2 / (total * (total - 1))
-        # With few features, no pair is likelier to interact than not.
-        self.expected = min(_EXPECTED + _EXPECTED_A_PAIR * len(pairs), 0.25 / self.uniform)
+        self.expected = min(_EXPECTED + _EXPECTED_A_PAIR * len(pairs), _MOST_MEAN_ODDS / self.uniform)
 
     def odds(self, pairs: np.ndarray, context: Atom | None) -> np.ndarray:
         """The odds of each pair, in all rows or on either side of a test."""
         shares = self.share[pairs]
-        odds = self.expected * (0.2 * self.uniform + 1.6 * shares[:, 0] * shares[:, 1] / self.unequal)
+        favoured = 2 * shares[:, 0] * shares[:, 1] / self.unequal
+        odds = self.expected * (_UNIFORM * self.uniform + (1 - _UNIFORM) * favoured)
         if context is None:
-            return odds.clip(max=0.5)
+            return odds
         atom = context.side(False)
-        chance = 0.4 * self.share[atom.feature] / _CONTEXTS_A_FEATURE
+        chance = (1 - _OWN_TESTS) * self.share[atom.feature] / _CONTEXTS_A_FEATURE
         if atom in self.tests:
-            chance += 0.6 / len(self.tests)
+            chance += _OWN_TESTS / len(self.tests)
         odds *= _IN_CONTEXT * chance
         if modified := list(self.links.get(atom, ())):
             linked = np.zeros(len(self.share), bool)

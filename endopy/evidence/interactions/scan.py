@@ -1,9 +1,16 @@
-"""A quick score test of many pairs of features, from two-way histograms of a fit's residuals."""
+"""A quick score test of many pairs of features, from two-way histograms of a fit's residuals.
+
+For a basis function `f` of one feature and `g` of the other, let `h` be their product less its weighted projection
+on 1, `f` and `g`. With residuals `r`, weights `w` and dispersion `d`, the score is `U = sum(h r)`, the information
+`I = sum(w h^2)`, and the statistic `chi2 = U^2 / (d I)`. Under a normal prior of variance `v` on the coefficient,
+the Bayes factor is about `exp(chi2 / 2) / sqrt(1 + v I / d)`. A pair's is the mean of these over all `f` and `g`,
+weighted by their prior shares.
+"""
 
 import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
-from endopy.evidence.fit import JUMP_VARIANCE, Fit
+from endopy.evidence.fit import Fit
 from endopy.evidence.interactions.grid import FIRST_CURVE, LANES, TESTS, Grid
 from endopy.evidence.sample import MIN_CELL
 
@@ -11,14 +18,20 @@ EVIDENCE, CHI2, FIRST, SECOND, FIRST_TEST, SECOND_TEST, EFFECT, VARIANCE, WIDTH 
 """The columns of a scan: the log Bayes factor; the statistic of its largest term, and that term's two lanes;
 the lanes of the best two tests, and their double difference with its variance."""
 
-# The most by which a feature's own effect can raise its odds of interacting.
+# The most by which a feature's own effect can raise its odds of interacting; tuned.
 MOST_LIFT = 20.0
+# The variance of a test that halves the rows, as against 1 for a standardized curve.
+TEST_VARIANCE = 0.25
+# A product is collinear with its factors when less than this share of its square is left.
+_COLLINEAR = 1e-7
+# A log Bayes factor that is safe to exponentiate.
+_SAFE_LOG = 200
 
 
 def scan(grid: Grid, fit: Fit, pairs: np.ndarray, rows: np.ndarray, lanes: np.ndarray) -> np.ndarray:
     """Test each pair of lanes of each pair of features, among these rows. `lanes` holds their prior shares."""
     out, work = np.zeros((len(pairs), WIDTH)), np.empty(9 * LANES * LANES)
-    ridge = 1 / JUMP_VARIANCE if fit.sample.classes else 0.0
+    ridge = 0.0 if fit.sample.family.least_squares else 1 / fit.effect_variance
     data = fit.weights.take(rows), fit.residuals.take(rows)
     priors = fit.dispersion, ridge, fit.effect_variance / fit.dispersion
     _scan(grid.bins, grid.basis.ravel(), grid.sizes, lanes, pairs, rows, *data, *priors, work, out)
@@ -142,11 +155,11 @@ def _products(
             gh = _sum(work, 0, f, gg) - (w_g * inverse * w_h + fg * fh * inverse_f)
             h_on_g = gh / (_sum(work, 0, 0, gg) - w_g * w_g * inverse - fg * fg * inverse_f + 1e-9)
             information = square - w_h * w_h * inverse - fh * fh * inverse_f - h_on_g * gh
-            if not information > 1e-7 * square:
+            if not information > _COLLINEAR * square:
                 continue
             r_g = _sum(work, 1, 0, g) - w_g * inverse * r - fg * inverse_f * r_f
             score = _sum(work, 1, f, g) - w_h * inverse * r - fh * inverse_f * r_f - h_on_g * r_g
-            per_unit = (1.0 if f <= TESTS else 0.25) * (1.0 if g <= TESTS else 0.25)
+            per_unit = (1.0 if f <= TESTS else TEST_VARIANCE) * (1.0 if g <= TESTS else TEST_VARIANCE)
             skew = 0.0
             if ridge:
                 # Bernstein's correction keeps a stray row in a nearly pure cell from counting for much.
@@ -154,7 +167,7 @@ def _products(
                 sparseness = n_f / (both * only_f) + (n - n_f) / (only_g * neither)
                 skew = 1 - 4 * information * per_unit * sparseness
             chi2 = score * score / (scale * (information + (skew / 3 * abs(score) if skew > 0 else 0.0)))
-            if chi2 / 2 > offset + 200:
+            if chi2 / 2 > offset + _SAFE_LOG:
                 shrink, offset = np.exp(offset - chi2 / 2), chi2 / 2
                 best, best_test, total = best * shrink, best_test * shrink, total * shrink
             factor = np.exp(chi2 / 2 - offset) * work[f] * work[LANES + g]

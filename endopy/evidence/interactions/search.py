@@ -4,20 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from endopy.evidence.additive import add_main_effects, move_cuts, backward_eliminate, rebuild, terms_left, sharpen
-from endopy.evidence.fit import Fit, estimate_label_noise, fit_terms, added_term_test
+from endopy.evidence.additive import add_main_effects, backward_eliminate, move_cuts, terms_left
+from endopy.evidence.family import Binomial
+from endopy.evidence.fit import Fit, null_fit
+from endopy.evidence.inference import added_term_test
+from endopy.evidence.interactions.gates import rebuild
 from endopy.evidence.interactions.grid import Grid
-from endopy.evidence.noise import robust_refit
 from endopy.evidence.interactions.prior import Prior
-from endopy.evidence.sample import CURVE, LINEAR, Atom, Sample, Term, members, pairs_of
 from endopy.evidence.interactions.sweep import Candidate, Sweep, both_sides, sweep
+from endopy.evidence.noise import estimate_label_noise, robust_refit
+from endopy.evidence.sample import CURVE, LINEAR, Atom, Sample, Term, members, pairs_of
 
+# All the constants here were tuned.
 _ROUNDS, _TRIALS_A_ROUND, _CONTEXTS = 12, 12, 20
 # A term enters the model long before its pair is supported, since each one found lowers the noise.
 _ENTRY_ODDS, _ENTRY_CHI2 = 0.3, 6.0
 # With more rows than this, the grid is fine enough to tell a step from a line.
 _COARSE_ROWS = 5000
+# The rank correlation from which a pair's plain product is tried too.
 _CORRELATED = 0.25
+# The log odds by which a scan may understate a term, and the share of a term's that later ones of its round need.
+_SLACK, _FOLLOWER_SHARE = 2, 1 / 8
 # With more rows than this, the first terms to enter are seldom the wrong ones.
 _SMALL_STUDY = 600
 
@@ -26,21 +33,22 @@ def grow(grid: Grid, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
     """The model, and a sweep of what it leaves. `order` lists the features, the most used first."""
     sample = grid.sample
     fit, last = _rounds(grid, sample, pairs, order)
-    if sample.classes and pairs_of(fit.terms):
+    if isinstance(sample.family, Binomial) and pairs_of(fit.terms):
         active = sorted({index for term in fit.terms for index in members(term)})
         lines: list[Term] = [
             (Atom(index, CURVE, LINEAR),) for index in active if sample.features[index].n_curves
         ]
-        if lines and (floors := estimate_label_noise(fit.plus(lines))):
-            return _rounds(grid, replace(sample, floors=floors), pairs, order)
+        if lines and (noisy := estimate_label_noise(fit.plus(lines))):
+            return _rounds(grid, replace(sample, family=noisy), pairs, order)
     return fit, last
 
 
 def _rounds(grid: Grid, sample: Sample, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
-    fit, tried = robust_refit(fit_terms(sample, [()]), sample), set[Term]()
+    fit, tried = robust_refit(null_fit(sample), sample), set[Term]()
+    small = isinstance(sample.family, Binomial) and sample.size <= _SMALL_STUDY
     for left in reversed(range(_ROUNDS)):
         fit = robust_refit(backward_eliminate(move_cuts(add_main_effects(move_cuts(fit)))), sample)
-        if sample.classes and len(fit.eta) <= _SMALL_STUDY and len(pairs_of(fit.terms)) > 1:
+        if small and len(pairs_of(fit.terms)) > 1:
             fit = rebuild(fit)
         prior = Prior(grid, fit.terms)
         grid.follow(prior.atoms)
@@ -64,7 +72,7 @@ def _extend(grid: Grid, fit: Fit, found: Sweep, tried: set[Term]) -> Fit:
     """Add the best terms of a sweep that hold up, given those before them."""
     bar = np.log(_ENTRY_ODDS)
     for candidate in found.leaders(_TRIALS_A_ROUND):
-        if candidate.evidence < bar - 2 or terms_left(fit) <= 0:
+        if candidate.evidence < bar - _SLACK or terms_left(fit) <= 0:
             break
         terms = [term for term in _shapes(grid, candidate) if term not in tried and term not in fit.terms]
         if not terms:
@@ -74,7 +82,7 @@ def _extend(grid: Grid, fit: Fit, found: Sweep, tried: set[Term]) -> Fit:
         )
         if candidate.given(chi2) > bar and chi2 > _ENTRY_CHI2:
             # Much weaker terms wait a round: they may be no more than this one's misfit.
-            fit, bar = full, max(bar, candidate.given(chi2) / 8 - 2)
+            fit, bar = full, max(bar, candidate.given(chi2) * _FOLLOWER_SHARE - _SLACK)
             tried.add(term)
     return fit
 
@@ -99,10 +107,22 @@ def _try(fit: Fit, term: Term, candidate: Candidate) -> tuple[float, Term, Fit]:
 
 def _sharpen(grid: Grid, fit: Fit, old: list[Term]) -> Fit:
     """Give steps a second chance against the new lines, which may have won only by the grid's coarseness."""
-    if len(fit.eta) > _COARSE_ROWS:
+    if fit.sample.size > _COARSE_ROWS:
         return fit
     new = {atom for term in fit.terms if term not in old for atom in term}
     for line in sorted(atom for atom in new if (atom.kind, atom.at) == (CURVE, LINEAR)):
         for step in grid.middle[line.feature]:
-            fit = sharpen(fit, line, step)
+            fit = _step_for_line(fit, line, step)
     return fit
+
+
+def _step_for_line(fit: Fit, line: Atom, step: Atom) -> Fit:
+    """Put a step in place of a line in the interactions that hold it, if Akaike's criterion falls by 1."""
+    old = [term for term in fit.terms if line in term and len(members(term)) > 1]
+    if not old:
+        return fit
+    new = [tuple(step if atom == line else atom for atom in term) for term in old]
+    new += [fit.sample.without(term, line.feature) for term in old]
+    other = move_cuts(fit.swap(old, new), line.feature)
+    cost = 1 + 2 * (len(other.terms) - len(fit.terms))
+    return other if other.deviance + cost * fit.dispersion < fit.deviance else fit

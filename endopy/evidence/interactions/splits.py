@@ -6,15 +6,18 @@ import numpy as np
 
 from endopy.evidence.fit import Fit
 from endopy.evidence.interactions.grid import Grid
+from endopy.evidence.interactions.scan import TEST_VARIANCE
 from endopy.evidence.sample import AMONG, CURVE, KNOWN, LINEAR, MIN_CELL, Atom
 
-_FEWEST, _MOST = 4, 100
+# The levels that a category needs to be split, and the most that it may have; tuned.
+_FEWEST, MOST_LEVELS = 4, 100
 
 
 class Split(NamedTuple):
     """The levels in which `partner` has more effect than in the others, and the score statistic of that.
 
-    `allowance` is the log Bayes factor less half the statistic: it pays for the choice among all splits.
+    `allowance` is the log Bayes factor less half the statistic: it pays for the choice among all splits. For `k`
+    levels it is `-(k - 1) log 2 - log(partners tried) - log(1 + v I) / 2`, with `v` and `I` as in the scan.
     """
 
     levels: Atom
@@ -25,7 +28,7 @@ class Split(NamedTuple):
 
 def can_split(grid: Grid, index: int) -> bool:
     feature = grid.sample.features[index]
-    return not feature.ordered and _FEWEST <= feature.size <= _MOST
+    return not feature.ordered and _FEWEST <= feature.size <= MOST_LEVELS
 
 
 def best_split(grid: Grid, fit: Fit, index: int, other: int) -> Split | None:
@@ -54,7 +57,7 @@ def _split(fit: Fit, index: int, partner: Atom, choices: int) -> Split | None:
     chi2 = ((score[:-1] - share * score[-1]) / fit.dispersion) ** 2 / contrast
     last = int(chi2.round(6).argmax())
     chosen = order[: last + 1] if order[: last + 1].min() == order.min() else order[last + 1 :]
-    occam = np.log1p(fit.effect_variance * contrast[last] / (1 if partner.is_test else 4)) / 2
+    occam = np.log1p(fit.effect_variance * contrast[last] * (1 if partner.is_test else TEST_VARIANCE)) / 2
     allowance = -np.log(choices) - (len(usable) - 1) * np.log(2) - occam
     return Split(
         Atom(index, AMONG, sum(1 << level for level in chosen.tolist())), partner, chi2[last], allowance

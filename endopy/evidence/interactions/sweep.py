@@ -7,11 +7,13 @@ import numpy as np
 from endopy.evidence.fit import Fit
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.prior import Prior
-from endopy.evidence.sample import Atom, Term
 from endopy.evidence.interactions.scan import CHI2, EVIDENCE, FIRST, FIRST_TEST, WIDTH, scan
+from endopy.evidence.sample import Atom, Term
 
 # The work of scanning one pair, besides its rows, counted in rows.
 _OVERHEAD = 2500
+# The work that one sweep spends on contexts: a fixed part, and one for each row of up to so many features; tuned.
+_WORK, _WORK_A_CELL, _PAID_FEATURES = 8e6, 60, 50
 
 
 class Candidate(NamedTuple):
@@ -60,13 +62,15 @@ class Sweep(NamedTuple):
         return Candidate((first, second), float(self.evidence[i]), self.contexts[self.where[i]], self.best[i])
 
     def leaders(self, count: int) -> list[Candidate]:
-        return [candidate for i in _ranked(self.evidence)[:count].tolist() if (candidate := self.candidate(i))]
+        return [
+            candidate for i in _ranked(self.evidence)[:count].tolist() if (candidate := self.candidate(i))
+        ]
 
 
 def sweep(grid: Grid, fit: Fit, prior: Prior, pairs: np.ndarray, contexts: list[Atom | None]) -> Sweep:
     """Scan all pairs in the first context, and in each other as many as a fixed amount of work allows."""
-    lanes, size = grid.favour(grid.flat, prior.atoms), len(fit.eta)
-    budget = 8e6 + 60 * size * min(len(lanes), 50)
+    lanes, size = grid.favour(grid.flat, prior.atoms), fit.sample.size
+    budget = _WORK + _WORK_A_CELL * size * min(len(lanes), _PAID_FEATURES)
     evidence, top = np.full((2, len(pairs)), -np.inf)
     where, best = np.zeros(len(pairs), int), np.zeros((len(pairs), WIDTH))
     promising = np.arange(len(pairs))
