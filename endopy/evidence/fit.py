@@ -171,6 +171,11 @@ def fit_terms(sample: Sample, terms: list[Term], beta: np.ndarray | None = None)
     return _start(sample, terms, columns, np.zeros(len(terms)) if beta is None else beta)
 
 
+def fit_matrix(sample: Sample, x: np.ndarray, beta: np.ndarray | None = None) -> Fit:
+    """Fit columns that are given as numbers, by rows of `x`."""
+    return _start(sample, [()] * len(x), Columns.of(x), np.zeros(len(x)) if beta is None else beta)
+
+
 def null_fit(sample: Sample) -> Fit:
     """The model of the intercept and the covariates."""
     return fit_terms(sample, [(), *sample.fixed])

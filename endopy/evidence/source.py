@@ -1,5 +1,6 @@
 """What the search takes from a model's branches and their table: features, pairs and rows."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -62,12 +63,34 @@ def held_pairs(branches: RuleSet) -> Held:
     return Held(columns, use, pairs, upper.data)
 
 
+def read_features(branches: RuleSet, columns: np.ndarray) -> np.ndarray:
+    """Features by rows, as `read_feature` gives them, with one read of the table for the plain columns."""
+    table, plain = (
+        branches.table,
+        np.array([column not in branches.factors for column in columns.tolist()], bool),
+    )
+    # A zero is a measurement even where the model routes it as missing; a code such as -999 is not.
+    numbers = (table.routed if table.stand_in else table.values)(columns[plain])
+    if plain.all():
+        return numbers
+    result = np.empty((len(columns), table.n_rows))
+    result[plain] = numbers
+    for i in np.flatnonzero(~plain):
+        result[i] = read_feature(branches, int(columns[i]))
+    return result
+
+
+def each_feature(branches: RuleSet, columns: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows of `read_features`, a block at a time."""
+    for block in branches.table.blocks(columns):
+        yield from read_features(branches, block)
+
+
 def read_feature(branches: RuleSet, column: int) -> np.ndarray:
     """A feature's values, or the positions of its levels, with NaN where it is missing."""
     table = branches.table
     if column not in branches.factors:
-        # A zero is a measurement even where the model routes it as missing; a code such as -999 is not.
-        return (table.routed if table.stand_in else table.values)([column])[0]
+        return read_features(branches, np.array([column]))[0]
     source, low, high = np.array([level[1:] for level in branches.factors[column].levels]).reshape(-1, 3).T
     result = np.full(table.n_rows, source.argmin() if (source < 0).any() else np.nan, float)
     for member in np.unique(source[(source >= 0) & ~np.isnan(high)]):
@@ -79,26 +102,33 @@ def read_feature(branches: RuleSet, column: int) -> np.ndarray:
     return result
 
 
-def choose_rows(branches: RuleSet, columns: np.ndarray, y: np.ndarray, family: Family) -> np.ndarray:
-    """At most `MAX_ROWS` rows, without copies, in an order that follows from their content alone.
+def distinct_rows(branches: RuleSet, columns: np.ndarray, y: np.ndarray, *ties: np.ndarray) -> np.ndarray:
+    """The rows without their copies, in an order that follows from their content alone.
 
-    A rare class keeps all its rows.
+    Rows that are equal in these columns are in the order of `y`, and then of `ties`.
     """
     key = np.zeros(len(y), np.uint64)
-    for column in columns.tolist():
-        values = np.nan_to_num(read_feature(branches, column) + 0.0, nan=-np.pi)
+    for values in each_feature(branches, columns):
+        values += 0.0
+        values[np.isnan(values)] = -np.pi
+        # Fibonacci hashing.
         key ^= values.view(np.uint64)
         key *= np.uint64(0x9E3779B97F4A7C15)
         key ^= key >> np.uint64(31)
     rows = np.argsort(key)
     same = key[rows[1:]] == key[rows[:-1]]
     if same.any():
-        rows = np.lexsort((y, key))
+        rows = np.lexsort((*ties, y, key))
         rows = rows[~_copies(branches, columns, rows, same, y[rows[1:]] == y[rows[:-1]])]
-    cases = family.strata(y[rows])
-    rare, common = sorted((rows[~cases], rows[cases]), key=len)
-    rare = _thin(rare, MAX_ROWS // 2)
-    return np.r_[rare, _thin(common, MAX_ROWS - len(rare))]
+    return rows
+
+
+def thin_rows(y: np.ndarray, family: Family, most: int | None = None) -> np.ndarray:
+    """At most `most` evenly spaced positions in `y`, or `MAX_ROWS`. A rare class keeps all its rows."""
+    most, cases = most or MAX_ROWS, family.strata(y)
+    rare, common = sorted((np.flatnonzero(~cases), np.flatnonzero(cases)), key=len)
+    rare = _thin(rare, most // 2)
+    return np.r_[rare, _thin(common, most - len(rare))]
 
 
 def _thin(rows: np.ndarray, size: int) -> np.ndarray:
@@ -117,7 +147,7 @@ def _copies(
     if len(mixed) > _MIXED_RUNS * len(np.unique(run[same_x])) + 1:
         return np.zeros(len(rows), bool)
     expected = np.full(len(rows), np.log(len(rows)))
-    for column in columns.tolist():
-        _, codes, counts = np.unique(read_feature(branches, column), return_inverse=True, return_counts=True)
+    for values in each_feature(branches, columns):
+        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
         expected += np.log(counts / len(rows))[codes[rows]]
     return np.r_[False, same_x & ~np.isin(run, mixed)] & (expected < np.log(_BY_CHANCE))

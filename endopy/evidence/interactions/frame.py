@@ -13,7 +13,7 @@ from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.judge import Finding, judge
 from endopy.evidence.interactions.search import grow
 from endopy.evidence.sample import MIN_CELL, Atom, Feature, Sample
-from endopy.evidence.source import FEW_FEATURES, Held, choose_rows, held_pairs, read_feature
+from endopy.evidence.source import FEW_FEATURES, Held, distinct_rows, held_pairs, read_feature, thin_rows
 from endopy.rules.ruleset import RuleSet
 
 # Limits on the work.
@@ -69,7 +69,8 @@ def find_interactions(
     frame, cells = _blank(branches, held, family), {}
     if len(frame) and len(y) >= 4 * MIN_CELL and y.min() < y.max():
         used = np.sort(np.argsort(-held.use, kind="stable")[:MAX_FEATURES])
-        rows = choose_rows(branches, held.columns[used], y, family)
+        rows = distinct_rows(branches, held.columns[used], y)
+        rows = rows[thin_rows(y[rows], family)]
         features, roles = _features(branches, held, used, rows)
         target, unit = family.standardize(y[rows])
         total = len(held.columns) - len(used) + len(features)
