@@ -15,15 +15,22 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize, is_color_like, to_rgba
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.text import Text
 from matplotlib.typing import ColorType
 
+from endopy._utils.checks import check_range
 from endopy._utils.errors import InputError, InputTypeError
+from endopy.plots.italics import excerpt, runs, unmarked
 
 # Okabe and Ito's palette, which readers with the common kinds of colour blindness can tell apart.
 LOW, MID, HIGH = "#E69F00", "#DEDEDE", "#0072B2"
 CATEGORIES = (HIGH, LOW, "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
 INK, MUTED, GRID = "#222222", "#666666", "#E8E8E8"
 TEXT_SIZE, NOTE_SIZE, TITLE_SIZE = 9.0, 8.0, 11.0
+LABEL_LENGTH, _SHORTEST_LABEL = 44, 10
+
+_WORDS = re.compile(r"[A-Za-z]+(?: [A-Za-z]+)*")
+_ALL_ITALIC = re.compile(r"\$\\mathit\{([A-Za-z\\ ]+)\}\$")
 
 
 def one_line(text: object) -> str:
@@ -32,29 +39,70 @@ def one_line(text: object) -> str:
 
 
 def plain(text: object) -> str:
-    """`text` in the form that matplotlib draws as it is, never as a formula. Use it once, last."""
-    lines = "\n".join(one_line(line) for line in str(text).split("\n"))
-    return lines.replace("$", r"\$") if mpl.rcParams["text.parse_math"] else lines
+    """`text` in the form that matplotlib draws as it is, with its italics and no formula. Use it once, last."""
+    whole = "\n".join(one_line(line) for line in str(text).split("\n"))
+    if not mpl.rcParams["text.parse_math"]:
+        return unmarked(whole)
+    return "".join(
+        _WORDS.sub(_math_italic, part.replace("$", r"\$")) if slanted else part.replace("$", r"\$")
+        for part, slanted in runs(whole)
+    )
 
 
-def shorten(names: Iterable[object], width: int = 44) -> list[str]:
-    """Labels of about `width` characters at most, which differ wherever the names do.
+def _math_italic(words: re.Match[str]) -> str:
+    return r"$\mathit{" + words[0].replace(" ", r"\ ") + "}$"
 
-    The middle of a long name goes, since a lineage says most at its end.
+
+def slant(text: Text) -> None:
+    """Set a text that is all italics in the font's own italic, which is quicker than a formula and stays text."""
+    lines = [_ALL_ITALIC.fullmatch(line) for line in text.get_text().split("\n")]
+    if all(lines):
+        text.set(text="\n".join(line[1].replace("\\", "") for line in lines if line), fontstyle="italic")
+
+
+def shorten(names: Iterable[object], width: int | None = LABEL_LENGTH) -> list[str]:
+    """Labels of about `width` characters at most, which differ wherever the names do. None keeps them whole.
+
+    A long name keeps its start, its end, and the place where it first differs from the name most like it.
     """
     given = [str(name) for name in names]
-    head = width // 4
+    ordered = sorted(set(given), key=lambda name: (unmarked(name), name))
+    bare = ["", *map(unmarked, ordered), ""]
     labels: dict[str, str] = {}
+    for place, name in enumerate(ordered, 1):
+        length = len(bare[place])
+        if width is None or length <= width:
+            labels[name] = one_line(name)
+        else:
+            shared = max(_shared_length(bare[place], bare[place + step]) for step in (-1, 1))
+            labels[name] = one_line(excerpt(name, _kept_spans(length, width, shared)))
     taken: set[str] = set()
-    for name in sorted(set(given), key=lambda name: (len(name) > width, name)):
-        label = stem = one_line(name if len(name) <= width else f"{name[:head]}…{name[head + 1 - width :]}")
-        copies = 1
-        while label in taken:
+    for name in sorted(labels, key=lambda name: labels[name] != name):
+        stem, copies = labels[name], 1
+        while labels[name] in taken:
             copies += 1
-            label = f"{stem} ({copies})"
-        taken.add(label)
-        labels[name] = label
+            labels[name] = f"{stem} ({copies})"
+        taken.add(labels[name])
     return [labels[name] for name in given]
+
+
+def _shared_length(first: str, second: str) -> int:
+    differences = (place for place, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
+
+
+def _kept_spans(length: int, width: int, differs_at: int) -> list[tuple[int, int]]:
+    head, tail = width // 2, length - (width - 1) // 2
+    if differs_at < head - 2 or differs_at >= tail:
+        return [(0, head), (tail, length)]
+    head, window, tail = width // 4, width // 3, length - width // 3
+    start = differs_at - window // 4
+    if start <= head:
+        return [(0, width - 1 - window), (tail, length)]
+    stop = start + window
+    return (
+        [(0, head), (start, stop), (tail, length)] if stop < tail else [(0, head), (min(start, tail), length)]
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -69,9 +117,13 @@ def _advance(font_file: str, char: str) -> float:
 def text_size(text: str, size: float = TEXT_SIZE) -> tuple[float, float]:
     """The width and height, in points, that `text` fits in. It needs no figure."""
     font_file = findfont(FontProperties())
-    lines = text.split("\n")
+    lines = unmarked(text).split("\n")
     width = max(sum(_advance(font_file, char) for char in line) for line in lines)
     return 1.05 * width * size + 2, 1.25 * len(lines) * size
+
+
+def widest(texts: Iterable[str], size: float = TEXT_SIZE) -> float:
+    return max((text_size(text, size)[0] for text in texts), default=0.0)
 
 
 def wrap(text: str, points: float, size: float = TEXT_SIZE) -> str:
@@ -99,6 +151,10 @@ def check_result(de: object) -> None:
         )
 
 
+def check_label_length(length: object) -> None:
+    check_range("label_length", length, _SHORTEST_LABEL, optional=True)
+
+
 def check_table(name: str, table: object, columns: Sequence[str], source: str) -> None:
     """Refuse a `table` that lacks one of the `columns` which `source` gives."""
     if not isinstance(table, pd.DataFrame):
@@ -124,6 +180,40 @@ def number(value: float, signed: bool = False, like: float | None = None) -> str
     else:
         form = ".2g"
     return format(value or 0.0, ("+" if signed and value else "") + form).replace("-", "\N{MINUS SIGN}")
+
+
+def percent(share: float) -> str:
+    """A share as a whole percentage, which is 0% or 100% only if it is exactly that."""
+    text = f"{share:.0%}"
+    return text if share in (0, 1) else {"0%": "<1%", "100%": ">99%"}.get(text, text)
+
+
+def shares(importance: pd.Series) -> pd.Series:
+    """Each importance as a share of their sum. A negative one, which only noise gives, counts as none."""
+    positive = importance.astype(float).fillna(0).clip(lower=0)
+    return positive / (positive.sum() or 1)
+
+
+def p_text(value: float) -> str:
+    """A p-value or a q-value as journals print it."""
+    if pd.isna(value):
+        return ""
+    return "< 0.001" if value < 0.001 else f"{value:.3f}" if value < 0.01 else f"{value:.2f}"
+
+
+def stated(symbol: str, value: float) -> str:
+    """For example "q = 0.03" or "p < 0.001"."""
+    text = p_text(value)
+    return f"{symbol} {text}" if text.startswith("<") else f"{symbol} = {text}"
+
+
+def tick_text(value: float) -> str:
+    """A round number with the digits that it has."""
+    return f"{value + 0.0:,.7g}".replace("-", "\N{MINUS SIGN}")
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _rgba(colour: ColorType) -> tuple[float, float, float, float]:
