@@ -10,18 +10,20 @@ import pandas as pd
 
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.phrases import listed
+from endopy._utils.rounding import significant
 from endopy.data.columns import label_codes
 from endopy.data.table import Table
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """`values` holds each row's number, or its class's place in `classes`."""
+    """`values` holds each row's number, or its class's place in `classes`. `weights` have the mean 1."""
 
     name: str
     values: np.ndarray
     classes: tuple[Hashable, ...] = ()
     class_pos: Hashable | None = None
+    weights: np.ndarray | None = None
 
     @property
     def regression(self) -> bool:
@@ -39,6 +41,10 @@ class Target:
             if self.regression
             else (self.values == self.classes.index(self.class_pos)).astype(float)
         )
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.values)) if self.weights is None else self.weights
 
     def of_class(self, label: Hashable) -> "Target":
         return replace(self, class_pos=label)
@@ -80,6 +86,20 @@ def per_row(values: Any, table: Table, argument: str) -> pd.Series:
             f"{argument} has {values.isna().sum()} missing values. Drop those rows or fill them in."
         )
     return values.infer_objects()
+
+
+def read_weights(sample_weight: Any, table: Table) -> np.ndarray | None:
+    """One weight for each row of `table`, scaled to the mean 1; None if they are all equal."""
+    if sample_weight is None:
+        return None
+    weights = per_row(sample_weight, table, "sample_weight").to_numpy()
+    if weights.dtype.kind not in "biuf" or not (
+        np.isfinite(weights).all() and weights.min() >= 0 and weights.any()
+    ):
+        raise InputError("sample_weight must hold finite numbers of 0 or more, not all 0.")
+    # Rounding makes the numbers the same at any scale.
+    weights = significant(weights.astype(float) / float(weights.max()))
+    return None if weights.min() == 1 else weights / np.sort(weights).mean()
 
 
 def _series(values: Any, argument: str) -> pd.Series:
