@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -10,14 +11,22 @@ from numba.extending import register_jitable
 from tqdm import tqdm
 
 
+def _compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # numba raises where neither the package's folder nor the home can be written. Each run then compiles anew.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return dispatcher
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return _compiled(function)
 
 
 def bare_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """As `kernel`, for a function that allocates nothing, which spares it all reference counting."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)  # type: ignore[call-overload]
+    return _compiled(function, _nrt=False)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -36,9 +45,15 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("endopy."):
+        dispatcher = started.data["dispatcher"]
+        if not self.said and dispatcher.py_func.__module__.startswith("endopy."):
             self.said = True
-            tqdm.write("endopy: compiling for this machine; later runs skip this.", file=sys.stderr)
+            later = (
+                "later runs skip this"
+                if dispatcher.stats.cache_path
+                else "set NUMBA_CACHE_DIR to keep the result"
+            )
+            tqdm.write(f"endopy: compiling for this machine; {later}.", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
         pass
