@@ -1,0 +1,108 @@
+"""The size of a contrast on the family's scale, with its interval."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from endopy.evidence.associations.null import Units, gram_of, sandwich
+from endopy.evidence.associations.setting import Setting
+from endopy.evidence.fit import Fit, fit_matrix, solve
+from endopy.evidence.sample import Sample
+
+# A contrast that keeps less than this share of its squares, given the other columns, has no estimate.
+_COLLINEAR = 1e-6
+# Beyond this change in the linear predictor, one step of Newton's method is not exact enough; tuned.
+_ONE_STEP = 0.25
+
+
+class Effects(NamedTuple):
+    """Estimates with their standard errors and degrees of freedom. `inflation` is the variance over what it
+    would be in independent rows of equal weight."""
+
+    effect: np.ndarray
+    error: np.ndarray
+    df: np.ndarray
+    inflation: np.ndarray
+
+    @property
+    def interval(self) -> tuple[np.ndarray, np.ndarray]:
+        """At 95%."""
+        margin = self.error * stdtrit(self.df, 0.975)
+        return self.effect - margin, self.effect + margin
+
+
+class Estimator:
+    """Estimates the coefficient of one more column in the model of the columns `x`.
+
+    Rows count as they are, and subjects only widen the interval, unless a number varies within subjects:
+    it is then fitted by generalized least squares.
+    """
+
+    def __init__(self, setting: Setting, x: np.ndarray) -> None:
+        self.setting, self.x = setting, x
+        whiten = setting.family.least_squares and setting.varies_within
+        self.units = Units.of(setting, x) if whiten else Units(setting)
+        cases = None if setting.weights is None else self.units.weights
+        self.sample = Sample([], self.units(setting.y), setting.family, None, 0, cases)
+        self.fit = fit_matrix(self.sample, self.units(x))
+
+    def __call__(self, sides: np.ndarray, refit: np.ndarray | None = None) -> Effects:
+        """The effects of these contrasts, which are NaN in the rows that they leave out.
+
+        Each is one Newton step from the model without it, which is exact for numbers and for small effects.
+        Larger ones are fitted in full, if `refit` is None or true for them.
+        """
+        absent = np.isnan(sides)
+        filled = np.where(absent, 0, sides)
+        means = filled.sum(axis=1) / np.maximum(absent.shape[1] - np.count_nonzero(absent, axis=1), 1)
+        filled += absent * means[:, None]
+        found = np.array(self._step(self.fit, self.fit.x, self.units(filled)))
+        rough = absent.any(axis=1) & (len(self.x) > 1)
+        if not self.setting.family.least_squares:
+            rough |= np.abs(found[0]) > _ONE_STEP
+        for i in np.flatnonzero(rough & ~np.isnan(found[0]) & (True if refit is None else refit)):
+            found[:, i] = self._refitted(filled[i], absent[i], found[0, i])
+        found[:2] *= self.setting.unit
+        return Effects(*found)
+
+    def _refitted(self, sides: np.ndarray, absent: np.ndarray, start: float) -> np.ndarray:
+        """The family's ridge keeps the estimate finite where one side has one outcome only. Elsewhere a last step
+        takes it to the maximum of the likelihood."""
+        x = self.units(np.vstack([self.x, *[absent] * bool(absent.any()), sides - sides.mean()]))
+        beta = np.r_[self.fit.beta, np.zeros(len(x) - len(self.x) - 1), np.clip(start, -2, 2)]
+        fit = fit_matrix(self.sample, x, beta)
+        step, *rest = np.ravel(self._step(fit, x[:-1], x[-1:], shift=0))
+        y = self.setting.y
+        if not self.setting.family.least_squares and min(np.ptp(y[sides == 0]), np.ptp(y[sides == 1])) == 0:
+            step, rest[0] = (
+                0.0,
+                max(rest[0] * (self.setting.subjects is not None), fit.inverse[-1, -1] ** 0.5),
+            )
+        return np.array([fit.beta[-1] + step, *rest])
+
+    def _step(self, fit: Fit, x: np.ndarray, h: np.ndarray, shift: float = 1) -> Effects:
+        """Newton's step for each row of `h` from `fit`, with `x` projected out, and its variance."""
+        setting, sample = self.setting, self.sample
+        weights = sample.weights * sample.family.working(sample.y, fit.eta).information
+        whole = (h * h) @ weights
+        h = h - solve(gram_of(x, weights), (x * weights) @ h.T).T @ x
+        shares = h * h * weights
+        information = shares.sum(axis=1)
+        usable = information > _COLLINEAR * whole
+        information = np.where(usable, information, np.nan)
+        step = h @ fit.residuals / information
+        free = max(setting.size - len(x) - 1, 1)
+        plain = fit.noise / information
+        if not sample.family.least_squares and setting.subjects is None and setting.weights is None:
+            return Effects(step, np.sqrt(plain), np.full(len(h), float(free)) * np.inf, np.ones(len(h)))
+        scores = h * fit.residuals - shift * step[:, None] * shares
+        subjects = self.units.by_subject if self.units.within else setting.sums
+        variance, df = sandwich(subjects(scores), subjects(shares) / information[:, None])
+        variance *= setting.size / free / information**2
+        if not sample.family.least_squares:
+            variance = np.maximum(variance, plain * (not setting.varies_within))
+        inflation = np.ones(len(h))
+        if setting.subjects is not None or setting.weights is not None:
+            inflation = variance * information**2 / ((scores**2) @ (1 / self.units.weights) + 1e-300)
+        return Effects(step, np.sqrt(variance), df, inflation)

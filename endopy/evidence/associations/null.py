@@ -1,0 +1,297 @@
+"""A model of the target without the feature in question, and the score test of any column against it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from endopy.evidence.associations.setting import Setting
+from endopy.evidence.associations.shapes import ranks_of
+from endopy.evidence.associations.tails import saddlepoint_chi2, student_chi2
+from endopy.evidence.family import NOISE_FLOOR, Family
+from endopy.evidence.fit import fit_matrix, solve
+from endopy.evidence.sample import Sample
+
+# Residuals of numbers are clipped at this many times their root mean square, as in Huber's method; tuned.
+_HUBER = 1.75
+# The share of a row's variance that is taken from all rows alike, since a fitted one can be near 0; tuned.
+_POOLED = 0.1
+# With plain rows, the sandwich variance counts only beyond this multiple of the model's; tuned.
+_SLACK = 1.25
+# The most that the target is taken to correlate within a subject, when rows are weighed; tuned.
+_MOST_CORRELATION = 0.9
+# A column that keeps less than this share of its squares, given the model's, cannot be tested.
+_COLLINEAR = 1e-6
+# Bounds on a row's leverage, and on the share of a target that one column explains.
+_MOST_LEVERAGE, _MOST_EXPLAINED = 0.9, 1 - 1e-6
+# The step in the linear predictor over which a family's cumulants are taken as differences.
+_STEP = 0.01
+
+
+class Scores(NamedTuple):
+    """For each column: the normal deviate with its p-value, its score, and the variance and information of that."""
+
+    z: np.ndarray
+    score: np.ndarray
+    variance: np.ndarray
+    information: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Turns rows into units that are nearly independent.
+
+    Without subjects those are the rows. Else they are the subjects' means, each times its entry of `between`,
+    after the rows' differences from those means, if the target varies `within` subjects.
+    """
+
+    setting: Setting
+    between: np.ndarray | None = None
+    within: bool = False
+
+    @classmethod
+    def of(cls, setting: Setting, x: np.ndarray, between_only: bool = False) -> "Units":
+        """The units of generalized least squares, with one correlation among the residuals of a subject."""
+        if setting.subjects is None:
+            return cls(setting)
+        if between_only or not setting.varies_within:
+            return cls(setting, np.ones(setting.n_units))
+        y = ranks_of(setting.y)
+        residuals = y - solve(gram_of(x, np.ones(len(y))), x @ y) @ x
+        means = setting.means(residuals)
+        within = np.sum((residuals - means[setting.subjects]) ** 2) / (setting.size - setting.n_units)
+        shared = max(float(np.mean(means**2 - within / setting.sizes)), 0.0)
+        correlation = min(shared / (shared + within + 1e-12), _MOST_CORRELATION)
+        return cls(setting, (correlation / (1 - correlation) + 1 / setting.sizes) ** -0.5, within=True)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        if self.between is None:
+            return values
+        means = self.setting.means(values)
+        if not self.within:
+            return means
+        return np.concatenate([values - means[..., self.setting.subjects], means * self.between], axis=-1)
+
+    def to_rows(self, values: np.ndarray) -> np.ndarray:
+        """The transpose of this map: `self(h) @ values == h @ self.to_rows(values)`."""
+        setting = self.setting
+        if self.between is None:
+            return values
+        means = values[-setting.n_units :] * self.between / setting.sizes
+        if not self.within:
+            return means[setting.subjects]
+        return values[: setting.size] + (means - setting.means(values[: setting.size]))[setting.subjects]
+
+    def by_subject(self, values: np.ndarray) -> np.ndarray:
+        """Each subject's sum over its units."""
+        size = self.setting.size
+        return self.setting.sums(values[..., :size]) + values[..., size:] if self.within else values
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        rows = np.ones(self.setting.size) if self.setting.weights is None else self.setting.weights
+        means = rows if self.between is None else self.setting.means(rows)
+        return np.concatenate([rows, means]) if self.within else means
+
+
+class Null:
+    """The fit of the target to the columns `x`, which include the covariates' basis.
+
+    Numbers are fitted robustly, by least squares; so is every family if the target varies within subjects.
+    All arrays follow the `units`, and `residuals` are weighted: a column's score is its product with them.
+    """
+
+    def __init__(self, setting: Setting, x: np.ndarray, between_only: bool = False) -> None:
+        self.setting, self.columns = setting, x
+        self.units = units = Units.of(setting, x, between_only)
+        self.x, self.weights, family = units(x), units.weights, setting.family
+        self.linear = family.least_squares or setting.varies_within
+        if self.linear:
+            self.residuals = self._robust_residuals()
+        else:
+            cases = None if setting.weights is None else units.weights
+            fit = fit_matrix(Sample([], units(setting.y), family, None, 0, cases), self.x)
+            self.eta, self.weights = (
+                fit.eta,
+                units.weights * family.working(fit.sample.y, fit.eta).information,
+            )
+            self.residuals = fit.residuals - self.weights * ((self._dual_scores @ fit.residuals) @ self.x)
+        leverage = np.einsum("ij,ij->j", self.x, self._dual)
+        self._kept = 1 - np.minimum(leverage, _MOST_LEVERAGE)
+        self.df = (setting.size if units.within else len(leverage)) - leverage.sum()
+        self.variances, self.third, self.fourth = (
+            self._pooled_cumulants()
+            if self.linear or setting.weights is not None
+            else self._cumulants(family)
+        )
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        return gram_of(self.x, self.weights)
+
+    @cached_property
+    def _dual_scores(self) -> np.ndarray:
+        return solve(self.gram, np.eye(len(self.x))) @ self.x
+
+    @cached_property
+    def _dual(self) -> np.ndarray:
+        """Its product with a column is that column's coefficients on `x`."""
+        return self._dual_scores * self.weights
+
+    @cached_property
+    def row_residuals(self) -> np.ndarray:
+        return self.units.to_rows(self.residuals)
+
+    def residualize(self, columns: np.ndarray) -> np.ndarray:
+        """What `x` leaves of these columns, on the units."""
+        return self._left(self.units(columns))
+
+    def _left(self, values: np.ndarray) -> np.ndarray:
+        return values - (values @ self._dual.T) @ self.x
+
+    def _robust_residuals(self) -> np.ndarray:
+        """Of the target's normal scores, or of the target itself if its fit ranks the rows better."""
+        ranks = ranks_of(self.setting.y)
+        choices = [self._huber(ndtri(ranks))]
+        if len(self.x) > 2 and self.setting.family.least_squares:
+            choices.append(self._huber(self.setting.y))
+            fits = [ranks_of((beta @ self.columns).round(9)) for beta, _ in choices]
+            choices = choices[int(round((fits[1] - fits[0]) @ ranks, 6) > 0) :]
+        return self.weights * choices[0][1]
+
+    def _huber(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Coefficients and residuals after two rounds of clipping, in units of the spread of `y`."""
+        y = self.units((y - y.mean()) / (y.std() or 1))
+        beta = self._dual @ y
+        for _ in range(2):
+            residuals = y - beta @ self.x
+            if self.setting.family.least_squares:
+                for part in self._parts:
+                    limit = _HUBER * np.sqrt(np.mean(residuals[part] ** 2))
+                    residuals[part] = residuals[part].clip(-limit, limit)
+            beta = beta + self._dual @ residuals
+        return beta, self._left(residuals)
+
+    @cached_property
+    def _parts(self) -> list[np.ndarray | slice]:
+        """The kinds of unit, each with a spread of its own."""
+        setting = self.setting
+        if not self.units.within:
+            return [slice(None)]
+        return [np.flatnonzero(setting.sizes[setting.subjects] > 1), slice(setting.size, None)]
+
+    def _cumulants(self, family: Family) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each residual's second to fourth cumulant: its information and the derivatives of that, scaled to the
+        residuals' own squares."""
+        y = self.units(self.setting.y)
+        low, high = (family.working(y, self.eta + step).information for step in (-_STEP, _STEP))
+        own = (1 - _POOLED * (len(self.x) > 1)) * self.weights + _POOLED * (
+            len(self.x) > 1
+        ) * self.weights.mean()
+        scale = max(float(np.sum(self.residuals**2 / self._kept) / own.sum()), NOISE_FLOOR)
+        variance, jump = own * scale, max(scale, 1.0)
+        third = variance * jump * (high - low) / (2 * _STEP * self.weights)
+        fourth = variance * jump**2 * (high + low - 2 * self.weights) / (_STEP**2 * self.weights)
+        return variance[None], third, fourth
+
+    def _pooled_cumulants(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The same from the residuals' moments. Where weights or covariates may bear on the variance, there is a
+        row of variances for each account of it, and a test takes the one that is least in its favour."""
+        setting, residuals = self.setting, self.residuals
+        squares = residuals**2 / self._kept
+        variance, third, fourth = np.zeros((3, len(squares)))
+        for number, part in enumerate(self._parts):
+            rows = np.count_nonzero(np.ones(len(squares))[part])
+            free = setting.size - setting.n_units if self.units.within and number == 0 else rows
+            own = residuals[part]
+            plain = own @ own / rows
+            variance[part] = max(squares[part].sum() / free, NOISE_FLOOR * self.weights.mean() ** 2)
+            third[part] = own**2 @ own / rows * (variance[part] / (plain or 1)) ** 1.5
+            fourth[part] = (own**2 @ own**2 / rows / (plain**2 or 1) - 3) * variance[part] ** 2
+        accounts = [variance]
+        if setting.weights is not None:
+            accounts.append(
+                variance * self.units.weights * (self.units.weights if self.linear else self.weights)
+            )
+        if setting.covariates and not self.units.within:
+            fitted = (self._dual @ squares) @ self.x
+            accounts.append(np.maximum(fitted, 0) + _POOLED * variance)
+        return np.array([one * variance.sum() / one.sum() for one in accounts]), third, fourth
+
+    @cached_property
+    def _slack(self) -> float | None:
+        """By how much the sandwich variance may exceed the model's before it counts; None if it never does."""
+        setting = self.setting
+        if setting.subjects is not None or setting.weights is not None:
+            return 1.0
+        if not self.linear:
+            return None
+        return (1.0 if setting.covariates else _SLACK) + float(self.third[0] ** 2 / self.variances[0, 0] ** 3)
+
+    @cached_property
+    def _moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What the second, third and fourth powers of a column are summed against."""
+        residuals, weights = self.residuals, self.weights
+        return (
+            np.column_stack([weights, residuals**2 / self._kept, *self.variances]),
+            np.column_stack([self.third, residuals * weights / self._kept]),
+            np.column_stack([self.fourth, weights**2 / self._kept]),
+        )
+
+    def test(self, columns: np.ndarray, strict: bool = False) -> Scores:
+        """The score test of each column, which is a row of `columns`. They may be overwritten.
+
+        A `strict` test must pass with the sandwich variance too, whatever the rows and the family.
+        """
+        h = self.units(columns)
+        slopes = h @ self._dual.T
+        h -= slopes * self.x if len(self.x) == 1 else slopes @ self.x
+        score, squares = h @ self.residuals, h * h
+        second = squares @ self._moments[0]
+        information, variance = second[:, 0], second[:, 2:].max(axis=1)
+        usable = information > _COLLINEAR * np.einsum("ij,ij->i", slopes @ self.gram, slopes) + 1e-12
+        usable &= self.df > 2
+        score = score * usable
+        information, variance = np.where(usable, information, 1), np.where(usable, variance, 1)
+        slope = score / information
+        if self.units.within:
+            robust = self._cluster_chi2(h, squares, slope, information)
+        third = np.multiply(h, squares, out=h) @ self._moments[1]
+        fourth = np.multiply(squares, squares, out=squares) @ self._moments[2]
+        df = max(self.df, 2)
+        explained = np.minimum(score**2 / variance / df, _MOST_EXPLAINED)
+        z = np.sign(score) * np.sqrt(student_chi2((df - 1) * explained / (1 - explained), df - 1))
+        normal = 3 * self.fourth.sum() / self.variances[0].sum() ** 2
+        chi2 = saddlepoint_chi2(z, third[:, 0] / variance**1.5, fourth[:, 0] / variance**2 - normal)
+        if self.units.within:
+            chi2 = np.minimum(chi2, robust)
+        elif (slack := 1.0 if strict else self._slack) is not None:
+            sandwich = np.maximum(second[:, 1] - 2 * slope * third[:, 1] + slope**2 * fourth[:, 1], 1e-12)
+            chi2 = np.minimum(chi2, student_chi2(score**2 * slack / sandwich * (df - 1) / df, df - 1))
+        return Scores(np.sign(score) * np.sqrt(chi2), score, variance, information)
+
+    def _cluster_chi2(
+        self, h: np.ndarray, squares: np.ndarray, slope: np.ndarray, information: np.ndarray
+    ) -> np.ndarray:
+        """Wald's test with the subjects' sandwich variance."""
+        shares = self.units.by_subject(squares * self.weights)
+        scores = self.units.by_subject(h * self.residuals) - slope[:, None] * shares
+        variance, df = sandwich(scores, shares / information[:, None])
+        variance *= self.setting.size / max(self.df, 1)
+        return student_chi2((slope * information) ** 2 / np.maximum(variance, 1e-12), df)
+
+
+def sandwich(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The variance of each row's sum of `scores`, and its degrees of freedom, from the units' `shares` of the
+    information."""
+    variance = (scores**2 / (1 - np.minimum(shares, _MOST_LEVERAGE))).sum(axis=1)
+    df = np.minimum(2 / np.maximum((shares**2).sum(axis=1), 1e-12), shares.shape[1]) - 1.5
+    return variance, np.maximum(df, 1)
+
+
+def gram_of(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """With a ridge that only makes equal columns harmless."""
+    gram = (x * weights) @ x.T
+    return gram + np.eye(len(x)) * 1e-10 * gram.diagonal().max()

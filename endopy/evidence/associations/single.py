@@ -1,0 +1,55 @@
+"""The test of one feature at a time against a null model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from endopy.evidence.associations.levels import level_test
+from endopy.evidence.associations.null import Null, Scores
+from endopy.evidence.associations.shapes import BOWL, LINE, Ranked, Shapes
+from endopy.evidence.associations.tails import p_values, to_cauchy
+
+# The numbers that are tested at a time: they stay in the processor's cache.
+_CHUNK_CELLS = 1 << 17
+# The share of the test of a category that goes to all its levels at once; tuned.
+_LEVELS_SHARE = 0.7
+
+
+class Tested(NamedTuple):
+    """Each feature's evidence, which is standard Cauchy if it has no effect, and the scores of its shapes."""
+
+    evidence: np.ndarray
+    scores: Scores
+
+
+def score_shapes(null: Null, features: Ranked, shapes: Shapes, which: np.ndarray | list[int]) -> Scores:
+    """The scores of these shapes, by feature and shape."""
+    size = features.ranks.shape[1]
+    out = np.zeros((len(Scores._fields), len(features), len(which)))
+    step = max(1, _CHUNK_CELLS // (size * len(which)))
+    few = max(1, _CHUNK_CELLS // size)
+    for start in range(0, len(features), step):
+        part = features.take(slice(start, start + step))
+        for first in range(0, len(which), few):
+            columns = part.shapes(shapes, which[first : first + few])
+            found = np.array(null.test(columns.reshape(-1, size)))
+            out[:, start : start + step, first : first + few] = found.reshape(len(found), *columns.shape[:2])
+    return Scores(*out)
+
+
+def examine(null: Null, features: Ranked, shapes: Shapes, which: list[int] | None = None) -> Tested:
+    """Test every shape of each feature, or only those in `which`, and join the tests by their weights."""
+    which = list(range(shapes.size)) if which is None else which
+    scores = score_shapes(null, features, shapes, which)
+    # The bowl of a feature with two values is its line again, or nothing.
+    flat = scores.score[:, which.index(BOWL)] == 0
+    z = np.where(flat[:, None] & np.equal(which, BOWL), scores.z[:, [which.index(LINE)]], scores.z)
+    evidence = to_cauchy(p_values(z)) @ (shapes.weights[which] / shapes.weights[which].sum())
+    for i in np.flatnonzero(many_levels(features)):
+        levels = to_cauchy(np.array(level_test(null, features.ranks[i]).p))
+        evidence[i] += _LEVELS_SHARE * (levels - evidence[i])
+    return Tested(evidence, scores)
+
+
+def many_levels(features: Ranked) -> np.ndarray:
+    return ~features.ordered & (features.ends[:, 1] >= 2)
