@@ -12,6 +12,9 @@ from endopy.data.columns import find_columns, label_codes, refuse_duplicates
 from endopy.data.recode import as_levels, as_numbers, recoded, snap_to_sentinel, take_columns
 from endopy.data.table import Table
 
+NONE_LABEL = "(None)"
+"""The level of the cells that hold None, or a polars or Arrow null, where a model tells those from NaN."""
+
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
 _LABEL_KINDS = {"string", "bytes", "mixed", "mixed-integer"}
 

@@ -3,26 +3,64 @@
 import json
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from endopy._utils.damage import DamagedError
+from endopy._utils.damage import expect
 from endopy._utils.errors import InputTypeError
 from endopy._utils.optional import require
 from endopy.data.recode import as_levels
 from endopy.data.table import Table
+from endopy.models import cbm
 from endopy.models.coding import Coding
+from endopy.models.document import ARRAY, entry, labels, member, number, numbers
 from endopy.models.nodes import ModelError, Nodes, fold32, joined, link
+from endopy.models.objectives import (
+    GAUSSIAN,
+    LOGISTIC,
+    MULTINOMIAL,
+    SEVERAL_TARGETS,
+    Objective,
+    look_up,
+    most_probable,
+    past_threshold,
+)
 from endopy.models.plain import PlainForest
+from endopy.models.scoring import Scoring
 from endopy.models.trees import Trees
 
-_CLASSIFIERS = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "Focal")
+_REGRESSIONS = ("RMSE", "MAE", "MAPE", "Quantile", "Expectile", "Huber", "Lq", "LogCosh")
+_MULTIPLE = ("MultiRMSE", "MultiRMSEWithMissingValues", "MultiQuantile")
+_NO_PREDICTION = {
+    "LogLinQuantile": "CatBoost's LogLinQuantile gives a logarithm, not the target. Fit with Quantile.",
+    "RMSEWithUncertainty": "CatBoost's RMSEWithUncertainty gives a variance with each mean. Fit with RMSE.",
+}
+_MULTI_LABEL = ("MultiLogloss", "MultiCrossEntropy")
+_OBJECTIVES = {
+    **dict.fromkeys((*_REGRESSIONS, *_MULTIPLE, *_NO_PREDICTION), GAUSSIAN),
+    **dict.fromkeys(("Logloss", "CrossEntropy", "Focal", "MultiClassOneVsAll", *_MULTI_LABEL), LOGISTIC),
+    **dict.fromkeys(("", "PythonUserDefinedPerObject", "PythonUserDefinedMultiTarget"), Objective(None)),
+    "MultiClass": MULTINOMIAL,
+    "Poisson": Objective("poisson", np.exp),
+    "Tweedie": Objective("tweedie", np.exp),
+    "Cox": Objective("cox"),
+    "SurvivalAft": Objective("aft"),
+}
 _UNSIGNED = 0xFFFFFFFF
-# The sizes of trees, then for each node its children, its entry in the list of splits, and its leaf number.
-_Shape = tuple[list[int], np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+class _Shape(NamedTuple):
+    """The sizes of trees; for each node its left child, split and leaf number; and the leaves' values."""
+
+    sizes: list[int]
+    left: np.ndarray
+    split: np.ndarray
+    leaf_id: np.ndarray
+    values: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -64,20 +102,14 @@ def _hashes(texts: list[str]) -> dict[str, int]:
     settings = {"iterations": 1, "thread_count": 1, "logging_level": "Silent", "allow_writing_files": False}
     model = catboost.CatBoost(settings).fit([["a"], ["b"]], [0, 1], cat_features=[0])
     pool = catboost.Pool([[text] for text in ("a", *texts)], cat_features=[0], thread_count=1)
-    return _stored_hashes(_exported(model, pool))
+    with TemporaryDirectory() as folder:
+        model.save_model(str(path := Path(folder, "model.json")), format="json", pool=pool)
+        return _stored_hashes(json.loads(path.read_bytes()))
 
 
 def _stored_hashes(document: dict[str, Any]) -> dict[str, int]:
-    return {
-        item["value"]: int(item["hash"]) for item in document["features_info"].get("cat_features_hash", ())
-    }
-
-
-def _exported(model: Any, pool: Any = None) -> dict[str, Any]:
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "model.json")
-        model.save_model(str(path), format="json", pool=pool)
-        return json.loads(path.read_bytes())
+    stored = member(document, "features_info.cat_features_hash", list, ())
+    return {member(item, "value", str): number(item.get("hash"), int) for item in stored}
 
 
 def from_object(model: Any) -> PlainForest:
@@ -87,49 +119,42 @@ def from_object(model: Any) -> PlainForest:
         raise InputTypeError(f"A CatBoost {name} is not a model. Pass the fitted model.")
     if not model.is_fitted():
         raise ModelError(f"This {name} is not fitted. Call fit first.")
-    if model.get_text_feature_indices() or model.get_embedding_feature_indices():
-        raise ModelError(
-            "CatBoost's text and embedding features are not tests on a column. Fit without them."
-        )
-    forest = replace(from_document(_exported(model)), name=name)
-    if len(classes := model.classes_):
-        return replace(forest, task="classification", classes=tuple(classes.tolist()))
-    return forest
+    with TemporaryDirectory() as folder:
+        model.save_model(str(path := Path(folder, "model.cbm")))
+        return replace(from_cbm(path.read_bytes()), name=name)
 
 
-def from_cbm(path: Path) -> PlainForest:
-    """Read CatBoost's binary format, through the library."""
-    catboost = require("catboost", "Reading a .cbm file")
-    try:
-        model = catboost.CatBoost().load_model(blob=path.read_bytes())
-        return from_object(model)
-    except catboost.CatBoostError as error:
-        raise DamagedError(str(error)) from error
+def from_cbm(raw: bytes) -> PlainForest:
+    """Read CatBoost's binary format."""
+    return from_document(cbm.loads(raw))
 
 
 def from_document(document: dict[str, Any]) -> PlainForest:
     """Read what `save_model(format="json")` wrote."""
-    info, about = document["features_info"], document.get("model_info", {})
-    numeric, categorical = info.get("float_features", []), info.get("categorical_features", [])
-    features = sorted([*numeric, *categorical], key=lambda feature: feature["flat_feature_index"])
-    if [feature["flat_feature_index"] for feature in features] != list(range(len(features))):
-        raise DamagedError("it does not list all its columns")
-    names = tuple(feature.get("feature_id", "") for feature in features)
-    splits: list[dict[str, Any]] = []
-    symmetric = "oblivious_trees" in document
-    shape = (
-        _symmetric(document["oblivious_trees"], splits) if symmetric else _nested(document["trees"], splits)
-    )
-    tested: dict[int, dict[int, int]] = {feature["flat_feature_index"]: {} for feature in categorical}
+    numeric = member(document, "features_info.float_features", list, [])
+    categorical = member(document, "features_info.categorical_features", list, [])
+    features = sorted([*numeric, *categorical], key=_column)
+    expect(list(map(_column, features)) == list(range(len(features))), "it does not list all its columns")
+    names = tuple(member(feature, "feature_id", str, "") for feature in features)
+    stored = member(document, "scale_and_bias", list)
+    scale, bias = number(entry(stored, 0)), entry(stored, 1)
+    intercept = numbers(bias if isinstance(bias, list) else [bias], np.float64)
+    expect(len(intercept), "it lacks leaf values")
+    splits: list[Any] = []
+    if "oblivious_trees" in document:
+        shape = _symmetric(member(document, "oblivious_trees", list), splits, len(intercept))
+    else:
+        shape = _nested(member(document, "trees", list), splits, len(intercept))
+    tested: dict[int, dict[int, int]] = {_column(feature): {} for feature in categorical}
     nodes = _nodes(shape, [_test(split, numeric, categorical, tested) for split in splits])
-    loss = about.get("params", {}).get("loss_function", {}).get("type")
-    classes = about.get("class_params", {}).get("class_names")
+    values = np.zeros((len(shape.left), len(intercept)))
+    values[shape.left < 0] = scale * shape.values
     return CatBoostForest(
         name="CatBoost",
         types=("catboost", "gbm"),
-        task="classification" if classes or loss in _CLASSIFIERS else "regression" if loss else None,
-        classes=tuple(classes) if classes else None,
+        **_about(member(document, "model_info", dict, {}), len(intercept)),
         nodes=nodes,
+        scoring=Scoring(values, intercept),
         columns=names if all(names) else None,
         n_columns=len(names),
         codings=dict.fromkeys(tested, Coding()),
@@ -139,77 +164,119 @@ def from_document(document: dict[str, Any]) -> PlainForest:
     )
 
 
+def _about(info: dict[str, Any], outputs: int) -> dict[str, Any]:
+    """What the model says of its target."""
+    loss = member(info, "params.loss_function.type", str, "")
+    objective = look_up(_OBJECTIVES, loss, "CatBoost")
+    classes = labels(member(info, "class_params.class_names", list, []))
+    if not classes:  # With classes_count, only the classes that were met have an output.
+        met = numbers(member(info, "class_params.class_to_label", list, []), np.int64)
+        classes = tuple(met.tolist())
+    elif member(info, "class_params.class_label_type", str, "") == "Boolean":
+        classes = tuple(str(label).lower() in ("true", "1") for label in classes)
+    if classes and objective.family is None:
+        objective = LOGISTIC if outputs == 1 else MULTINOMIAL
+    power = member(info, "params.loss_function.params.variance_power", str, None)
+    threshold = info.get("binclass_probability_threshold") if outputs == 1 else None
+    return objective.fields() | {
+        "classes": classes or None,
+        "power": None if power is None else number(power),
+        "decide": most_probable if threshold is None else partial(past_threshold, 1, number(threshold)),
+        "cannot_predict": SEVERAL_TARGETS if loss in _MULTI_LABEL else _NO_PREDICTION.get(loss),
+    }
+
+
+def _column(feature: Any) -> int:
+    return member(feature, "flat_feature_index", int)
+
+
 def _test(
-    split: dict[str, Any], numeric: list[Any], categorical: list[Any], tested: dict[int, dict[int, int]]
+    split: Any, numeric: list[Any], categorical: list[Any], tested: dict[int, dict[int, int]]
 ) -> tuple[int, float, bool, int]:
     """A split's column, border, whether a missing value goes right, and the code that goes right."""
-    if split["split_type"] == "FloatFeature":
-        feature = numeric[split["float_feature_index"]]
-        return feature["flat_feature_index"], split["border"], feature["nan_value_treatment"] == "AsTrue", -1
-    if split["split_type"] == "OneHotFeature":
-        column = categorical[split["cat_feature_index"]]["flat_feature_index"]
-        return column, 0.0, False, tested[column].setdefault(split["value"] & _UNSIGNED, len(tested[column]))
+    kind = member(split, "split_type", str)
+    if kind == "FloatFeature":
+        feature = entry(numeric, member(split, "float_feature_index", int))
+        return (
+            _column(feature),
+            number(split.get("border")),
+            feature.get("nan_value_treatment") == "AsTrue",
+            -1,
+        )
+    if kind == "OneHotFeature":
+        column = _column(entry(categorical, member(split, "cat_feature_index", int)))
+        code = tested[column].setdefault(member(split, "value", int) & _UNSIGNED, len(tested[column]))
+        return column, 0.0, False, code
     raise ModelError(
-        f"The model splits on CatBoost's target statistics ({split['split_type']}), which are not tests on a "
+        f"The model splits on CatBoost's target statistics ({kind}), which are not tests on a "
         "column. Fit it with one_hot_max_size at least the largest number of levels."
     )
 
 
 def _nodes(shape: _Shape, tests: list[tuple[int, float, bool, int]]) -> Nodes:
-    sizes, left, right, split, leaf_id = shape
     column, border, missing_right, code = np.array([*tests, (0, 0.0, False, -1)], np.float64).T
     return link(
-        sizes,
-        left,
-        right,
-        np.where(missing_right[split] > 0, right, left),
-        column.astype(np.int32)[split],
-        fold32(border.astype(np.float32))[split],
-        leaf_id=leaf_id,
-        code_set=code.astype(np.int32)[split],
-        goes_left=np.not_equal,
+        shape.sizes,
+        shape.left,
+        shape.left + 1,
+        shape.left + missing_right.astype(np.int32)[shape.split],
+        column.astype(np.int32)[shape.split],
+        fold32(border.astype(np.float32))[shape.split],
+        leaf_id=shape.leaf_id,
+        code_set=code.astype(np.int32)[shape.split],
+        goes_left=_other_code,
     )
 
 
-def _symmetric(trees: list[dict[str, Any]], splits: list[dict[str, Any]]) -> _Shape:
+def _other_code(tested: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return tested[:, None] != codes
+
+
+def _symmetric(trees: list[Any], splits: list[Any], outputs: int) -> _Shape:
     """Write out trees with one split a level, in heap order. The first split is the lowest bit of a leaf."""
     patterns: dict[int, np.ndarray] = {}
-    parts, firsts = [], []
+    parts, firsts, values = [], [], [np.empty((0, outputs))]
     for tree in trees:
-        depth = len(tree["splits"] or ())
-        if len(tree["leaf_values"]) < 2**depth:
-            raise DamagedError("a tree lacks leaves")
+        own, stored = member(tree, "splits", list, []), numbers(tree.get("leaf_values"), np.float64)
+        depth = len(own)
+        expect(len(stored) == outputs << depth, "a tree lacks leaves")
         if depth not in patterns:
             level = np.repeat(np.arange(depth + 1), 2 ** np.arange(depth + 1))
             node = np.arange(len(level))
             leaf = sum(((node + 1) >> (depth - 1 - d) & 1) << d for d in range(depth)) + 0 * node
             patterns[depth] = np.array([np.where(level < depth, 2 * node + 1, -1), level, leaf], np.int32)
         parts.append(patterns[depth])
+        values.append(stored.reshape(-1, outputs)[patterns[depth][2, -(1 << depth) :]])
         firsts.append(len(splits))
-        splits.extend(tree["splits"] or ())
+        splits.extend(own)
     sizes = [part.shape[1] for part in parts]
     left, level, leaf_id = (joined([part[k] for part in parts], np.int32) for k in range(3))
-    return sizes, left, left + 1, np.where(left < 0, -1, level + np.repeat(firsts, sizes)), leaf_id
+    split = np.where(left < 0, -1, level + np.repeat(np.array(firsts, np.int32), sizes))
+    return _Shape(sizes, left, split, leaf_id, np.concatenate(values))
 
 
-def _nested(trees: list[dict[str, Any]], splits: list[dict[str, Any]]) -> _Shape:
+def _nested(trees: list[Any], splits: list[Any], outputs: int) -> _Shape:
     """Flatten the trees of the Depthwise and Lossguide policies."""
     sizes = []
+    values: list[Any] = []
     rows: list[list[int]] = []
     for tree in trees:
         queue = [tree]
         first = len(rows)
         for node in queue:
-            if "split" in node:
+            if (split := member(node, "split", dict, None)) is not None:
                 rows.append([len(queue), len(splits), -1])
-                splits.append(node["split"])
-                queue += node["left"], node["right"]
+                splits.append(split)
+                queue += node.get("left"), node.get("right")
             else:
                 rows.append([-1, -1, -1])
+                value = node.get("value")
+                values.extend(value if isinstance(value, ARRAY) else [value])
         _number_leaves(rows[first:])
         sizes.append(len(queue))
     left, split, leaf_id = np.array(rows, np.int32).reshape(-1, 3).T
-    return sizes, left, left + 1, split, leaf_id
+    expect(len(values) == outputs * np.count_nonzero(left < 0), "it lacks leaf values")
+    return _Shape(sizes, left, split, leaf_id, numbers(values, np.float64).reshape(-1, outputs))
 
 
 def _number_leaves(rows: list[list[int]]) -> None:

@@ -20,7 +20,8 @@ class Coding:
     Attributes
     ----------
     labels
-        The labels in code order, or None if the model does not store them.
+        The labels in code order, or None if the model does not store them. A None among them is R's `addNA`
+        level, which missing values take.
     first
         The code of the first label.
     unseen
@@ -29,8 +30,9 @@ class Coding:
         Whether the library reads a numeric column as the codes themselves.
     sorts_text
         Whether a column of plain text was coded in sorted order.
-    meets_sentinel
-        Whether a code equal to the model's sentinel is a missing value.
+    sentinel_meets
+        The codes that are missing values if they equal the model's sentinel: the model's, none, or those in
+        the given table, before the library recodes it.
     on_numbers
         Whether the column is known to have held the codes themselves in fitting, so that labels are codes.
     """
@@ -40,8 +42,13 @@ class Coding:
     unseen: Literal["missing", "next", "refuse"] = "missing"
     takes_codes: bool = False
     sorts_text: bool = False
-    meets_sentinel: bool = True
+    sentinel_meets: Literal["model", "none", "given"] = "model"
     on_numbers: bool = False
+
+    @property
+    def missing_code(self) -> float:
+        """The code that a missing value takes, or NaN if it stays one."""
+        return self.labels.index(None) + self.first if self.labels and None in self.labels else np.nan
 
     def codes(self, table: Table, column: int, was_numeric: bool) -> np.ndarray:
         """The model's code, or NaN, for each level of the user's column."""

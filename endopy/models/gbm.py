@@ -4,38 +4,61 @@ from functools import partial
 
 import numpy as np
 
-from endopy._utils.damage import DamagedError
+from endopy._utils.damage import expect
 from endopy.models.coding import Coding
+from endopy.models.document import same_length
 from endopy.models.nodes import in_table, joined, link, padded
+from endopy.models.objectives import GAUSSIAN, LOGISTIC, MULTINOMIAL, Objective, logistic, look_up
 from endopy.models.plain import PlainForest
+from endopy.models.scoring import Scoring
 from endopy.rformat.value import RValue
 
-_TASKS = dict.fromkeys(("bernoulli", "adaboost", "huberized", "multinomial"), "classification")
-_TASKS |= dict.fromkeys(("gaussian", "laplace", "tdist", "poisson", "quantile"), "regression")
+_OBJECTIVES = {
+    **dict.fromkeys(("gaussian", "laplace", "tdist", "quantile"), GAUSSIAN),
+    "bernoulli": LOGISTIC,
+    "adaboost": Objective("binomial", partial(logistic, slope=2.0)),
+    "huberized": Objective("binomial"),
+    "multinomial": MULTINOMIAL,
+    "poisson": Objective("poisson", np.exp),
+    "coxph": Objective("cox"),
+}
+_NO_PROBABILITIES = "gbm's huberized loss gives no probabilities. Fit with distribution='bernoulli'."
 
 
 def from_r(model: RValue) -> PlainForest:
     """Read an object of class gbm."""
-    trees = model["trees"].elements()
+    distribution = model["distribution"]["name"].text()
+    objective = look_up(_OBJECTIVES, distribution, "gbm")
+    stored, outputs = (
+        model["trees"].elements(),
+        model["num.classes"].count() if model.get("num.classes") else 1,
+    )
+    expect(0 < outputs <= max(len(stored), 1), "it has more classes than trees")
+    rounds, chooser = _best_iteration(model)
+    trees = stored if rounds is None else stored[: rounds * outputs]
+    note = f"{chooser} found the first {len(trees)} of {len(stored)} trees best. Only those are used."
 
     def field(place: int, dtype: type) -> np.ndarray:
         return joined([tree.at(place).numbers() for tree in trees], dtype)
 
-    column, split = field(0, np.int32), field(1, np.float64)
-    by_level = (column >= 0) & (model["var.type"].value[column] > 0)
-    sides = [levels.value == -1 for levels in model["c.splits"].elements()] if by_level.any() else []
+    column, split, left = field(0, np.int32), field(1, np.float64), field(2, np.int32)
+    kinds = model["var.type"].numbers()
+    same_length(column, split, left)
+    expect(len(kinds) > max(0, column.max(initial=0)), "a split names a column that the model does not have")
+    by_level = (column >= 0) & (kinds[np.maximum(column, 0)] > 0)
+    sides = [levels.numbers() == -1 for levels in model["c.splits"].elements()] if by_level.any() else []
     code_set = np.where(by_level, split, -1).astype(np.int32)
-    if code_set.max(initial=-1) >= len(sides):
-        raise DamagedError("a split names a set of levels that is not there")
-    classes = model.get("classes")
+    expect(code_set.max(initial=-1) < len(sides), "a split names a set of levels that is not there")
     return PlainForest(
         name="gbm",
         types=("gbm",),
-        task=_TASKS.get(model["distribution"]["name"].value[0]),
-        classes=None if classes is None else tuple(classes.to_python().tolist()),
+        **objective.fields(),
+        classes=model.part("classes").labels() or None,
+        notes=(note,) if len(trees) < len(stored) else (),
+        cannot_predict=_NO_PROBABILITIES if distribution == "huberized" else None,
         nodes=link(
             [len(tree.at(0).numbers()) for tree in trees],
-            np.where(column >= 0, field(2, np.int32), -1),
+            np.where(column >= 0, left, -1),
             field(3, np.int32),
             field(4, np.int32),
             column,
@@ -43,11 +66,29 @@ def from_r(model: RValue) -> PlainForest:
             code_set=code_set,
             goes_left=partial(in_table, padded(sides)),
         ),
-        columns=tuple(model["var.names"].value) if model.get("var.names") else None,
-        n_columns=len(model["var.type"].value),
-        codings={
-            j: Coding(tuple(levels.value))
+        scoring=Scoring(
+            split[:, None],
+            np.full(outputs, model["initF"].numbers(1)[0], np.float64),
+            np.arange(len(trees)) % outputs if outputs > 1 else None,
+        ),
+        columns=tuple(model.part("var.names").texts()) or None,
+        n_columns=len(kinds),
+        codings={  # In predicting, gbm drops a level that `addNA` made.
+            j: Coding(tuple(label for label in levels.texts() if label is not None))
             for j, levels in enumerate(model["var.levels"].elements())
             if levels.kind == "character"
         },
     )
+
+
+def _best_iteration(model: RValue) -> tuple[int | None, str]:
+    """The number of rounds that R's `predict` uses, if not all, and what chose it."""
+    if tuned := model.part("tuneValue", "n.trees"):
+        return tuned.count(), "caret"
+    if (share := model.get("train.fraction")) and share.numbers(1)[0] < 1:
+        errors, chooser = model.part("valid.error"), "The test set"
+    else:
+        errors, chooser = model.part("cv.error"), "Cross-validation"
+    if not errors or not np.isfinite(errors.numbers()).any():
+        return None, ""
+    return int(np.nanargmin(errors.numbers())) + 1, chooser

@@ -1,5 +1,6 @@
 """Several models read as one, such as the folds of a calibrated classifier."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +9,22 @@ import numpy as np
 from endopy.data.table import Table
 from endopy.models.forest import Forest
 from endopy.models.nodes import ModelError
+from endopy.models.scoring import LeafValues
 from endopy.models.trees import Trees
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class JoinedForest(Forest):
-    """The trees of `parts`, one after the other."""
+    """The trees of `parts`, one after the other.
+
+    Attributes
+    ----------
+    combine
+        Makes the margin, as rows by outputs, from the parts and a table.
+    """
 
     parts: tuple[Forest, ...]
+    combine: Callable[[Sequence[Forest], Any], np.ndarray]
 
     @property
     def n_trees(self) -> int:
@@ -23,6 +32,15 @@ class JoinedForest(Forest):
 
     def apply(self, X: Any) -> np.ndarray:
         return np.hstack([part.apply(X) for part in self.parts])
+
+    def _margin(self, X: Any) -> np.ndarray:
+        return self.combine(self.parts, X)
+
+    def _leaf_values(self) -> LeafValues:
+        raise ModelError(
+            f"This {self.name} joins the predictions of its models, so their leaves do not add up. "
+            "Read one of those models."
+        )
 
     def bind(self, data: Any) -> Trees:
         bound = [part.bind(data) for part in self.parts]
@@ -55,15 +73,18 @@ class JoinedForest(Forest):
         )
 
 
-def join(parts: list[Forest], name: str) -> Forest:
+def join(parts: list[Forest], name: str, combine: Callable[[Sequence[Forest], Any], np.ndarray]) -> Forest:
     """One forest of all `parts`, which a wrapper called `name` holds."""
-    if len(parts) == 1:
-        return parts[0]
     note = f"The trees of all {len(parts)} models inside the {name} are used."
+    agreed = len({(part.family, part.power) for part in parts}) == 1
     return JoinedForest(
         name=name,
         types=tuple(dict.fromkeys(kind for part in parts for kind in part.types)),
         task=parts[0].task,
+        family=parts[0].family if agreed else "gaussian" if parts[0].task == "regression" else None,
+        power=parts[0].power if agreed else None,
+        cannot_predict=next((part.cannot_predict for part in parts if part.cannot_predict), None),
+        combine=combine,
         notes=tuple(dict.fromkeys((note, *(note for part in parts for note in part.notes)))),
         parts=tuple(parts),
     )

@@ -23,7 +23,10 @@ def lay_over(nodes: Nodes, table: Table, source: np.ndarray, seen: Mapping[int, 
         For each of the model's columns that comes from a categorical one, what the model sees for each
         level, and last for a missing value: a number, a category code, or NaN.
     """
-    missing, level_set = nodes.missing.copy(), np.full(len(nodes.left), -1, np.int32)
+    missing, level_set = nodes.missing, nodes.code_set  # A large forest of numeric splits is not copied.
+    if seen:
+        missing, level_set = missing.copy(), np.full(len(missing), -1, np.int32)
+    in_place = np.array_equal(source, np.arange(len(source)))
     level_sets: list[np.ndarray] = []
     detours = []
     for column, at in splits_by_column(nodes.column, list(seen)):
@@ -44,7 +47,7 @@ def lay_over(nodes: Nodes, table: Table, source: np.ndarray, seen: Mapping[int, 
         left=nodes.left,
         right=nodes.right,
         missing=missing,
-        column=np.append(source, -1).astype(np.int32)[nodes.column],
+        column=nodes.column if in_place else np.append(source, -1).astype(np.int32)[nodes.column],
         threshold=np.where(level_set < 0, nodes.threshold, 0.0) if level_sets else nodes.threshold,
         level_set=level_set,
         level_sets=tuple(level_sets),
@@ -57,17 +60,18 @@ def lay_over(nodes: Nodes, table: Table, source: np.ndarray, seen: Mapping[int, 
 
 def splits_by_column(column: np.ndarray, wanted: list[int]) -> Iterator[tuple[int, np.ndarray]]:
     """Each of the `wanted` columns that is split on, with its nodes."""
-    at = np.flatnonzero(np.isin(column, wanted))
+    at = np.flatnonzero(np.isin(column, wanted)) if wanted else np.empty(0, np.intp)
     return ((found, at[which]) for found, which in positions_by_value(column[at]))
 
 
 def sides(nodes: Nodes, at: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Nodes by values: which go left. The answer for NaN means nothing."""
-    goes_left = values <= nodes.threshold[at, None]
     sets = nodes.code_set[at]
+    goes_left = np.empty((len(at), len(values)), bool)
+    goes_left[sets < 0] = values <= nodes.threshold[at[sets < 0], None]
     if nodes.goes_left is not None and (sets >= 0).any():
         codes = np.clip(np.nan_to_num(values, nan=-1), -1, 2**31 - 1).astype(np.int64)
-        goes_left[sets >= 0] = nodes.goes_left(sets[sets >= 0, None].astype(np.int64), codes[None, :])
+        goes_left[sets >= 0] = nodes.goes_left(sets[sets >= 0].astype(np.int64), codes)
     return goes_left
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from endopy._utils.damage import DamagedError
+from endopy._utils.arrays import ranges
+from endopy._utils.damage import DamagedError, expect
 from endopy._utils.errors import InputError
 
 SetTest = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -25,7 +26,7 @@ class Nodes:
     code_set : int32
         At a categorical split, the number under which `goes_left` knows it; else -1.
     goes_left
-        Given a column of such numbers and a row of category codes from 0, the matrix of which go left.
+        Given some such numbers and some category codes, the matrix of which codes go left in each.
         A code may be negative or beyond those met in fitting.
     """
 
@@ -67,25 +68,21 @@ def link(
     ):
         raise DamagedError("the arrays of its trees differ in length")
     roots = (np.cumsum(sizes) - sizes).astype(np.int32)
-    start = np.repeat(roots, sizes)
-    inner = np.flatnonzero(left >= 0)
-    local = np.array([left[inner], right[inner], missing[inner]], np.int32)
-    children = local + start[inner]
-    if (local < 1).any() or (local >= np.repeat(sizes, sizes)[inner]).any() or (column[inner] < 0).any():
-        raise DamagedError("a node points outside its tree")
-    third = children[2][(local[2] != local[0]) & (local[2] != local[1])]
-    reached = np.zeros(total, bool)
-    reached[children] = True
-    if np.count_nonzero(reached) != 2 * len(inner) + len(third):
-        raise DamagedError("a node has two parents")
-    flat = np.full((5, total), -1, np.int32)
-    for row, values in zip(flat, (*children, column[inner], code_set[inner]), strict=True):
-        row[inner] = values
-    threshold = np.where((flat[0] < 0) | (flat[4] >= 0), 0.0, threshold)
-    if np.isnan(threshold).any():
-        raise DamagedError("a threshold is not a number")
+    start, size = np.repeat(roots, sizes), np.repeat(sizes.astype(np.int32), sizes)
+    leaf = left < 0
+    reached, children = np.zeros(total + 1, bool), []
+    for child in (left, right, missing):
+        expect((leaf | ((child >= 1) & (child < size))).all(), "a node points outside its tree")
+        children.append(np.where(leaf, np.int32(-1), child.astype(np.int32) + start))
+        reached[children[-1]] = True
+    thirds = np.count_nonzero((children[2] != children[0]) & (children[2] != children[1]))
+    expect(np.count_nonzero(reached[:-1]) == 2 * np.count_nonzero(~leaf) + thirds, "a node has two parents")
+    column, code_set = (np.where(leaf, np.int32(-1), part.astype(np.int32)) for part in (column, code_set))
+    expect((leaf | (column >= 0)).all(), "a split names no column")
+    threshold = np.where(leaf | (code_set >= 0), 0.0, threshold.astype(np.float64, copy=False))
+    expect(not np.isnan(threshold).any(), "a threshold is not a number")
     ids = np.arange(total, dtype=np.int32) - start if leaf_id is None else leaf_id.astype(np.int32)
-    return Nodes(roots, flat[0], flat[1], flat[2], flat[3], threshold, ids, flat[4], goes_left)
+    return Nodes(roots, children[0], children[1], children[2], column, threshold, ids, code_set, goes_left)
 
 
 def joined(parts: Sequence[Any], dtype: Any) -> np.ndarray:
@@ -100,14 +97,17 @@ def numbered(flags: np.ndarray) -> np.ndarray:
 
 def bit_is_set(words: np.ndarray, bounds: np.ndarray, sets: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Whether set `s`, the 32-bit `words[bounds[s]:bounds[s + 1]]`, holds each code."""
-    at = bounds[sets] + (codes >> 5)
-    inside = (codes >= 0) & (at < bounds[sets + 1])
-    return inside & (words[np.where(inside, at, 0)] >> (codes & 31) & 1).astype(bool)
+    lengths = bounds[sets + 1] - bounds[sets]
+    filled = np.arange(lengths.max(initial=0) + 1) < lengths[:, None]
+    packed = np.zeros(filled.shape, "<u4")
+    packed[filled] = words[ranges(bounds[sets], lengths)]
+    bits = np.unpackbits(packed.view(np.uint8), axis=1, bitorder="little").view(bool)
+    return in_table(bits, slice(None), codes)
 
 
-def in_table(table: np.ndarray, sets: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def in_table(table: np.ndarray, sets: np.ndarray | slice, codes: np.ndarray) -> np.ndarray:
     """Look up sets by codes in a Boolean `table`, whose last column is for the codes that it lacks."""
-    return table[sets, np.where((codes >= 0) & (codes < table.shape[1]), codes, -1)]
+    return table[sets].take(np.where((codes >= 0) & (codes < table.shape[1]), codes, -1), axis=1)
 
 
 def padded(rows: Sequence[np.ndarray]) -> np.ndarray:

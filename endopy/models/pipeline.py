@@ -1,6 +1,6 @@
 """A model behind fitted scikit-learn steps, bound to the raw table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from endopy.data.table import Table
 from endopy.models.forest import Forest
 from endopy.models.lineage import NotUndoneError, Strand, trace
 from endopy.models.pullback import pull_back
+from endopy.models.scoring import LeafValues
+from endopy.models.sklearn import fitted_names
 from endopy.models.trees import Trees
 
 
@@ -23,8 +25,7 @@ class Steps:
 
     @property
     def columns(self) -> tuple[str, ...] | None:
-        names = getattr(self.steps[0], "feature_names_in_", None)
-        return None if names is None else tuple(names.tolist())
+        return fitted_names(self.steps[0])
 
     @property
     def n_columns(self) -> int | None:
@@ -71,6 +72,12 @@ class PipelineForest(Forest):
     def apply(self, X: Any) -> np.ndarray:
         return self.inner.apply(self.steps(X))
 
+    def _margin(self, X: Any) -> np.ndarray:
+        return self.inner._margin(self.steps(X))
+
+    def _leaf_values(self) -> LeafValues:
+        return self.inner._leaf_values()
+
     def bind(self, data: Any) -> Trees:
         made = self.steps(data)
         trees = self.inner.bind(made)
@@ -114,15 +121,15 @@ class PipelineForest(Forest):
 
 def behind_steps(steps: list[Any], inner: Forest) -> Forest:
     """The forest of a pipeline whose last step is `inner`."""
+    shared: dict[str, Any] = {field.name: getattr(inner, field.name) for field in fields(Forest)}
     if isinstance(inner, PipelineForest):
-        return behind_steps([*steps, *inner.steps.steps], inner.inner)
+        steps, inner = [*steps, *inner.steps.steps], inner.inner
     before, notes = Steps(tuple(steps)), inner.notes
     try:
         before.strands()
     except NotUndoneError as obstacle:
         notes = (*notes, _note(obstacle))
-    shared = {key: getattr(inner, key) for key in ("name", "types", "task", "classes")}
-    return PipelineForest(**shared, notes=notes, steps=before, inner=inner)
+    return replace(PipelineForest(**shared, steps=before, inner=inner), notes=notes)
 
 
 def _note(obstacle: NotUndoneError) -> str:

@@ -17,6 +17,7 @@ from endopy.models.coding import Coding
 from endopy.models.forest import Forest
 from endopy.models.levels import lay_over
 from endopy.models.nodes import Nodes, fold32
+from endopy.models.scoring import LeafValues, Scoring
 from endopy.models.trees import Trees
 
 
@@ -26,6 +27,8 @@ class PlainForest(Forest):
 
     Attributes
     ----------
+    scoring
+        The values of the leaves, without which it cannot predict.
     columns, n_columns, alias
         The names of the model's columns, if it has any; their number; how the library rewrites a name.
     codings
@@ -41,6 +44,7 @@ class PlainForest(Forest):
     """
 
     nodes: Nodes
+    scoring: Scoring | None = None
     columns: tuple[str, ...] | None
     n_columns: int
     alias: Callable[[str], str] | None = None
@@ -53,6 +57,10 @@ class PlainForest(Forest):
     absent_is_missing: bool = False
 
     def __post_init__(self) -> None:
+        if self.scoring is not None:
+            self.scoring.check(self.nodes)
+        elif self.cannot_predict is None:
+            object.__setattr__(self, "cannot_predict", f"This {self.name} holds no leaf values.")
         if self.columns is not None:
             if len(self.columns) != self.n_columns or not all(isinstance(n, str) for n in self.columns):
                 raise DamagedError("its column names do not fit its columns")
@@ -69,6 +77,14 @@ class PlainForest(Forest):
     def bind(self, data: Any) -> Trees:
         table, source = align_columns(data, self.columns, self.n_columns, self.alias)
         return self.lay_over(table, source)
+
+    def _margin(self, X: Any) -> np.ndarray:
+        assert self.scoring is not None
+        return self.scoring.margin(self.bind(X))
+
+    def _leaf_values(self) -> LeafValues:
+        assert self.scoring is not None
+        return self.scoring.by_leaf(self.nodes)
 
     def lay_over(self, table: Table, source: np.ndarray) -> Trees:
         """Bind to `table`, in which the model's column `j` is number `source[j]`."""
@@ -89,9 +105,11 @@ class PlainForest(Forest):
         for j, coding in {**codings, **self.codings}.items():
             if coding is None:
                 continue
-            seen[j] = np.append(coding.codes(table, int(source[j]), j in was_numeric), np.nan)
-            if self.sentinel_range is not None and coding.meets_sentinel:
-                seen[j][(seen[j] >= self.sentinel_range[0]) & (seen[j] <= self.sentinel_range[1])] = np.nan
+            seen[j] = np.append(coding.codes(table, int(source[j]), j in was_numeric), coding.missing_code)
+            if self.sentinel_range is not None and coding.sentinel_meets != "none":
+                has_codes = j not in was_numeric and source[j] not in table.text_columns
+                met = np.arange(len(seen[j])) if coding.sentinel_meets == "given" and has_codes else seen[j]
+                seen[j][(met >= self.sentinel_range[0]) & (met <= self.sentinel_range[1])] = np.nan
             if coding.labels is None and not (j in was_numeric or coding.on_numbers):
                 trusted.append(table.names[source[j]])
         trees = lay_over(self.nodes, snap_to_sentinel(table), source, seen)
@@ -116,7 +134,9 @@ class PlainForest(Forest):
                 f"{listed(table.names[j] for j in infinite)}. Replace them as in fitting."
             )
         if self.needs_values and len(gaps := _columns_where(np.isnan, table)):
-            gaps = np.intersect1d(gaps, source[np.intersect1d(self.needs_values, self.nodes.column)])
+            routed = [j for j, coding in self.codings.items() if not np.isnan(coding.missing_code)]
+            needed = np.intersect1d(np.setdiff1d(self.needs_values, routed), self.nodes.column)
+            gaps = np.intersect1d(gaps, source[needed])
             if len(gaps):
                 raise InputError(
                     f"{self.name} has no route for the missing values in "

@@ -1,12 +1,14 @@
 """Choosing the reader for a fitted object or a file."""
 
-import json
 import os
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from endopy._utils.errors import InputError, InputTypeError
+from endopy.models.document import decode, parse_json
 from endopy.models.forest import Forest
 from endopy.models.nodes import ModelError
 
@@ -17,8 +19,6 @@ _OBJECT_READERS = {
     "sklearn": "wrappers",
 }
 _RDS_STARTS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"X\n", b"A\n", b"B\n", b"RD")
-# What a parser meets when a file lacks a part, or has one of the wrong kind or size.
-_DAMAGE = (LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 
 class NoModelFileError(FileNotFoundError, InputError):
@@ -41,7 +41,9 @@ def read_model(model: Any) -> Forest:
 
     Examples
     --------
-    >>> leaves = read_model("model.rds").apply(X)  # doctest: +SKIP
+    >>> from sklearn.ensemble import RandomForestRegressor
+    >>> read_model(RandomForestRegressor(5).fit([[0], [1]], [2, 5]))
+    <Forest of 5 trees from RandomForestRegressor>
     """
     if isinstance(model, Forest):
         return model
@@ -65,14 +67,10 @@ def _read_file(path: Path) -> Forest:
     if not path.is_file():
         raise NoModelFileError(f"There is no model file at {path}.")
     try:
-        return _by_content(path)
+        with np.errstate(all="ignore"):  # The readers check for themselves what damaged numbers turn into.
+            return _by_content(path)
     except InputError as error:
         raise ModelError(f"Cannot read {path}: {error}") from None
-    except _DAMAGE as error:
-        raise ModelError(
-            f"Cannot read {path}: the file is truncated or damaged ({type(error).__name__}: {error}). "
-            "Save the model again."
-        ) from error
 
 
 def _by_content(path: Path) -> Forest:
@@ -81,17 +79,17 @@ def _by_content(path: Path) -> Forest:
     if head.startswith(_RDS_STARTS):
         return _reader("r").from_file(path)
     if head.startswith(b"CBM1"):
-        return _reader("catboost").from_cbm(path)
+        return _reader("catboost").from_cbm(path.read_bytes())
     if head.startswith((b"{L", b"{i", b"{U")):
         return _reader("xgboost").from_bytes(path.read_bytes())
     text = head.decode("utf-8-sig", "replace").lstrip()
     if text.split()[:1] == ["tree"]:
-        return _reader("lightgbm").from_text(path.read_text("utf-8-sig"))
+        return _reader("lightgbm").from_text(decode(path.read_bytes()).replace("\r\n", "\n"))
     if text.startswith("{"):
         raw = path.read_bytes()
         if b'"learner"' in raw and b'"features_info"' not in raw:
             return _reader("xgboost").from_json(raw)
-        if "features_info" in (document := json.loads(raw)):
+        if "features_info" in (document := parse_json(raw)):
             return _reader("catboost").from_document(document)
     if head.startswith((b"\x80", b"\x78")):
         raise ModelError(

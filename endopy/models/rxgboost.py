@@ -10,8 +10,8 @@ from endopy.rformat.value import RValue
 
 def from_r(model: RValue) -> PlainForest:
     """Read an xgb.Booster, or the vector that xgb.save.raw gives."""
-    raw = model if model.kind == "raw" else model.get("raw")
-    if raw is None or not raw.value.startswith(b"{"):
+    raw = model if model.kind == "raw" else model.part("raw")
+    if raw.kind != "raw" or not raw.value.startswith(b"{"):
         raise ModelError(
             "The R object holds no XGBoost trees in a format that can be read. Save the model with "
             "xgb.save(model, 'model.ubj'), or with saveRDS and without version=2."
@@ -19,9 +19,8 @@ def from_r(model: RValue) -> PlainForest:
     forest = from_bytes(raw.value, stop_early=True)
     # A factor such as 4, 6, 8 comes out of a file as numbers, and those are not its codes.
     forest = replace(forest, codings={j: replace(c, takes_codes=False) for j, c in forest.codings.items()})
-    if raw is not model and (names := model.get("feature_names")) is not None:
-        forest = replace(forest, columns=tuple(names.value))
-    metadata = model.attributes.get("metadata")
-    if metadata is not None and (levels := metadata.get("y_levels")) is not None:
-        forest = replace(forest, classes=tuple(levels.value))
+    if names := model.part("feature_names").texts():
+        forest = replace(forest, columns=tuple(names))
+    if classes := model.attribute("metadata").part("y_levels").labels():
+        forest = replace(forest, classes=classes)
     return forest

@@ -1,41 +1,38 @@
-"""scikit-learn's trees, and its ensembles of them."""
+"""scikit-learn's trees and its ensembles of them, with those of scikit-survival and imbalanced-learn."""
 
 from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 
+from endopy.data.containers import NONE_LABEL
 from endopy.models.coding import Coding
 from endopy.models.nodes import ModelError, Nodes, bit_is_set, fold32, joined, link, numbered
 from endopy.models.plain import PlainForest
+from endopy.models.sklearn_leaves import is_a, predictions
 
-_TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
-_FORESTS = (
-    ensemble.RandomForestClassifier,
-    ensemble.RandomForestRegressor,
-    ensemble.ExtraTreesClassifier,
-    ensemble.ExtraTreesRegressor,
-)
-_BAGGING = (ensemble.BaggingClassifier, ensemble.BaggingRegressor)
-_ADABOOST = (ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor)
-_BOOSTING = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
-_HISTOGRAM = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
-_TYPES = (
-    (_TREES, ("tree", "rf")),
-    (_FORESTS + _BAGGING, ("rf",)),
-    (_ADABOOST, ("adaboost", "gbm")),
-    (_BOOSTING + _HISTOGRAM, ("gbm",)),
-)
+_TREES = ("BaseDecisionTree", "SurvivalTree")
+_TYPES = {
+    _TREES: ("tree", "rf"),
+    ("ForestClassifier", "ForestRegressor", "_BaseSurvivalForest", "BaggingClassifier", "BaggingRegressor"): (
+        "rf",
+    ),
+    ("BaseWeightBoosting",): ("adaboost", "gbm"),
+    ("BaseGradientBoosting", "BaseHistGradientBoosting"): ("gbm",),
+}
 _HASH = 2
+
+
+class NoTreesError(ModelError, TypeError):
+    """An estimator of a kind that is not made of trees."""
 
 
 def from_estimator(model: Any) -> PlainForest:
     """Read a tree, a forest, or bagging or boosting of trees."""
     name = type(model).__name__
-    types = next((types for kinds, types in _TYPES if isinstance(model, kinds)), None)
+    types = next((types for kinds, types in _TYPES.items() if is_a(model, *kinds)), None)
     if hasattr(model, "conjunctions"):
         raise NoTreesError(
             f"{name} makes rules, not trees, and cannot be read inside a pipeline or another wrapper. "
@@ -48,98 +45,128 @@ def from_estimator(model: Any) -> PlainForest:
         )
     if not any(hasattr(model, part) for part in ("tree_", "estimators_", "_predictors")):
         raise ModelError(f"This {name} is not fitted. Call fit first.")
-    histogram = isinstance(model, _HISTOGRAM)
-    names = getattr(model, "feature_names_in_", None)
+    histogram = is_a(model, "BaseHistGradientBoosting")
+    members = [tree for stage in model._predictors for tree in stage] if histogram else _members(model)
     return PlainForest(
         name=name,
         types=(*types, "sklearn"),
-        task="classification" if is_classifier(model) else "regression",
         classes=class_labels(model),
-        nodes=_histogram_nodes(model) if histogram else _tree_nodes(model),
-        columns=None if names is None else tuple(names.tolist()),
+        **predictions(model, members),
+        nodes=_histogram_nodes(model, members) if histogram else _tree_nodes(model, members),
+        columns=fitted_names(model),
         n_columns=model.n_features_in_,
-        codings=_codings(model),
+        codings=_codings(model, histogram),
         finite=not histogram,
     )
 
 
-class NoTreesError(ModelError, TypeError):
-    """An estimator of a kind that is not made of trees."""
+def fitted_names(model: Any) -> tuple[str, ...] | None:
+    """The names of the columns that an estimator was fitted on, which other libraries keep in a list."""
+    names = tuple(np.asarray(getattr(model, "feature_names_in_", ()), object).reshape(-1).tolist())
+    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def class_labels(model: Any) -> tuple[Hashable, ...] | None:
     """The classes of a classifier with one output."""
-    classes = getattr(model, "classes_", None)
+    classes = getattr(model, "classes_", None) if is_classifier(model) else None
     return tuple(classes.tolist()) if isinstance(classes, np.ndarray) else None
 
 
-def _codings(model: Any) -> dict[int, Coding]:
-    flags = getattr(model, "is_categorical_", None)
-    if flags is None or not flags.any():
-        return {}
-    histogram = isinstance(model, _HISTOGRAM)
-    encoder = model._preprocessor.named_transformers_["encoder"] if histogram else model._categorical_encoder
-    return {
-        j: Coding(tuple(label for label in labels.tolist() if label == label))
-        for j, labels in zip(np.flatnonzero(flags).tolist(), encoder.categories_, strict=True)
-    }
+def acts_in_prediction(step: Any) -> bool:
+    """Samplers, as in imbalanced-learn's pipelines, act only in fitting."""
+    return step not in (None, "passthrough") and not hasattr(step, "fit_resample")
 
 
-def _tree_nodes(model: Any) -> Nodes:
-    members = [model] if isinstance(model, _TREES) else model.estimators_
-    members = members.ravel() if isinstance(members, np.ndarray) else members
+def without_samplers(member: Any) -> Any:
+    """The model in a pipeline that does nothing else but resample; any other object as it is."""
+    if is_a(member, "Pipeline") and not any(acts_in_prediction(step) for _, step in member.steps[:-1]):
+        return member.steps[-1][1]
+    return member
+
+
+def is_tree(model: Any) -> bool:
+    return is_a(model, *_TREES)
+
+
+def _members(model: Any) -> list[Any]:
+    held = [model] if is_tree(model) else model.estimators_
+    members = [
+        without_samplers(member) for member in (held.ravel() if isinstance(held, np.ndarray) else held)
+    ]
     for member in members:
-        if not isinstance(member, _TREES):
+        if not is_tree(member):
             raise NoTreesError(
                 f"This {type(model).__name__} is made of {type(member).__name__}, not of single trees. "
                 "Fit it with a decision tree as its estimator."
             )
+    return members
+
+
+def _codings(model: Any, histogram: bool) -> dict[int, Coding]:
+    """The model's encoder takes NaN for a missing value, but None for a label."""
+    flags = getattr(model, "is_categorical_", None)
+    if flags is None or not flags.any():
+        return {}
+    encoder = model._preprocessor.named_transformers_["encoder"] if histogram else model._categorical_encoder
+    return {
+        j: Coding(
+            tuple(NONE_LABEL if label is None else label for label in labels.tolist() if label == label)
+        )
+        for j, labels in zip(np.flatnonzero(flags).tolist(), encoder.categories_, strict=True)
+    }
+
+
+def _tree_nodes(model: Any, members: list[Any]) -> Nodes:
+    """Filled a tree at a time and without `link`'s checks, since a default forest can have 40 million nodes."""
     trees = [member.tree_ for member in members]
-    columns = [part.feature for part in trees]
-    if isinstance(model, _BAGGING):
-        columns = [
-            drawn[np.maximum(at, 0)] for drawn, at in zip(model.estimators_features_, columns, strict=True)
-        ]
-    left = joined([part.children_left for part in trees], np.int32)
-    right = joined([part.children_right for part in trees], np.int32)
-    code_set = goes_left = None
-    if any(hasattr(part, "split_kind") and (part.split_kind > 0).any() for part in trees):
-        if isinstance(model, _BAGGING + _ADABOOST):
+    starts = np.cumsum([0, *(tree.node_count for tree in trees)])
+    left, right, missing, column, code_set = (np.full(starts[-1], -1, np.int32) for _ in range(5))
+    threshold, leaf_id = np.zeros(starts[-1]), np.empty(starts[-1], np.int32)
+    drawn = getattr(model, "estimators_features_", None)
+    for k, (tree, start) in enumerate(zip(trees, starts.tolist(), strict=False)):
+        inner = np.flatnonzero(tree.children_left >= 0)
+        at, lower, upper = (
+            start + inner,
+            start + tree.children_left[inner],
+            start + tree.children_right[inner],
+        )
+        left[at], right[at], missing[at] = (
+            lower,
+            upper,
+            np.where(tree.missing_go_to_left[inner], lower, upper),
+        )
+        column[at] = tree.feature[inner] if drawn is None else drawn[k][tree.feature[inner]]
+        threshold[at] = fold32(tree.threshold[inner])
+        leaf_id[start : start + tree.node_count] = np.arange(tree.node_count, dtype=np.int32)
+    goes_left = None
+    if any(hasattr(tree, "split_kind") and (tree.split_kind > 0).any() for tree in trees):
+        if is_a(model, "BaseBagging", "BaseWeightBoosting"):
             raise ModelError(
                 f"The trees of this {type(model).__name__} each code their categories in their own way. "
                 "Encode the columns in a Pipeline instead of using categorical_features."
             )
-        kinds = joined([part.split_kind for part in trees], np.int8)
-        words = joined([part._left_cat_bitset[part.split_kind > 0] for part in trees], np.uint32)
-        code_set, goes_left = numbered(kinds > 0), partial(_in_bitset_or_hash, kinds[kinds > 0], words)
-    return link(
-        [part.node_count for part in trees],
-        left,
-        right,
-        np.where(joined([part.missing_go_to_left for part in trees], bool), left, right),
-        joined(columns, np.int32),
-        fold32(joined([part.threshold for part in trees], np.float64)),
-        code_set=code_set,
-        goes_left=goes_left,
-    )
+        kinds = joined([tree.split_kind for tree in trees], np.int8)
+        words = joined([tree._left_cat_bitset[tree.split_kind > 0] for tree in trees], np.uint32)
+        code_set, threshold[kinds > 0] = numbered(kinds > 0).astype(np.int32), 0.0
+        goes_left = partial(_in_bitset_or_hash, kinds[kinds > 0], words)
+    roots = starts[:-1].astype(np.int32)
+    return Nodes(roots, left, right, missing, column, threshold, leaf_id, code_set, goes_left)
 
 
 def _in_bitset_or_hash(
     kinds: np.ndarray, words: np.ndarray, sets: np.ndarray, codes: np.ndarray
 ) -> np.ndarray:
-    mixed = words[sets, 0] ^ codes.astype(np.uint32)
+    mixed = words[sets, :1] ^ codes.astype(np.uint32)
     for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)):
         mixed = (mixed ^ (mixed >> shift)) * np.uint32(factor)
-    return np.where(kinds[sets] == _HASH, mixed & 1 == 1, _in_bitset(words, sets, codes))
+    return np.where(kinds[sets, None] == _HASH, mixed & 1 == 1, _in_bitset(words, sets, codes))
 
 
 def _in_bitset(words: np.ndarray, sets: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return bit_is_set(words.ravel(), np.arange(len(words) + 1) * words.shape[1], sets, codes)
 
 
-def _histogram_nodes(model: Any) -> Nodes:
-    predictors = [predictor for stage in model._predictors for predictor in stage]
-
+def _histogram_nodes(model: Any, predictors: list[Any]) -> Nodes:
     def field(key: str, dtype: Any) -> np.ndarray:
         return joined([predictor.nodes[key] for predictor in predictors], dtype)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from endopy._utils.damage import DamagedError
+from endopy._utils.errors import InputError
 from endopy.models.nodes import ModelError
 
 MAX_VALUES = 4_000_000  # A typed array counts as one value, and a tree as about 20.
@@ -24,8 +25,10 @@ def loads(data: bytes) -> Any:
     """Decode `data`; typed arrays are read-only NumPy views of it."""
     try:
         return _Decoder(data).value(0)[0]
-    except (struct.error, IndexError) as error:
-        raise DamagedError("it ends early") from error
+    except (struct.error, LookupError, ValueError, RecursionError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise DamagedError("it is not whole UBJSON") from error
 
 
 class _Decoder:

@@ -19,7 +19,7 @@ from endopy._utils.errors import InputError
 from endopy.rformat.value import NA_INTEGER, NULL, RValue
 
 MAX_BYTES = 1 << 30
-MAX_OBJECTS = 600_000  # A short vector of numbers that repeats an earlier one counts as a tenth.
+MAX_OBJECTS = 600_000  # By its cost, a string counts as a fifth, and a repeated short vector as a tenth.
 MAX_DEPTH = 250
 
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
@@ -139,7 +139,7 @@ class _Parser:
         elif code == _ALTREP:
             found = self.altrep()
         elif code in _MARKERS:
-            found = RValue("environment")
+            found = RValue("environment", [])
         elif code in (_SYMBOL, _ENVIRONMENT) or code in _NAMED_ENVIRONMENTS:
             found = self.shared(code)
         else:
@@ -206,7 +206,7 @@ class _Parser:
 
     def strings(self) -> list[str | None]:
         length = self.length()
-        self.count(length)
+        self.count(length * 0.2)
         return [self.text(self.integer()) for _ in range(length)]
 
     def attributes(self) -> dict[str, Any]:
@@ -218,12 +218,16 @@ class _Parser:
 
     def shared(self, code: int) -> RValue:
         """An object that later ones may refer to."""
-        found = RValue("symbol", self.text(self.integer())) if code == _SYMBOL else RValue("environment")
+        found = RValue("symbol", self.text(self.integer())) if code == _SYMBOL else RValue("environment", [])
         self.references.append(found)
         if code == _ENVIRONMENT:
             self.integer()
-            for _ in ("enclosure", "frame", "hash table", "attributes"):
-                self.item()
+            _enclosure, frame, buckets = self.item(), self.item() or NULL, self.item() or NULL
+            bindings = {
+                name: own for part in (frame, *buckets.elements()) for name, own in part.named().items()
+            }
+            found.value = list(bindings.values())
+            found.attributes = self.attributes() | {"names": RValue("character", list(bindings))}
         elif code != _SYMBOL:
             self.integer()
             self.strings()

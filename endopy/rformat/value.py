@@ -9,7 +9,7 @@ import pandas as pd
 from endopy._utils.damage import DamagedError, expect
 
 NA_INTEGER = -(2**31)
-_LISTS = ("list", "pairlist", "language")
+_LISTS = ("list", "pairlist", "language", "environment")
 
 
 @dataclass(eq=False, slots=True)
@@ -22,10 +22,10 @@ class RValue:
     ----------
     kind
         R's `typeof`: "logical", "integer", "double", "complex", "character", "raw", "list", "symbol",
-        "language", "pairlist", "S4", and others whose content is not kept, such as "closure".
+        "language", "pairlist", "environment", "S4", and others whose content is not kept, such as "closure".
     value
         A flat array for numbers (int32 with `NA_INTEGER` for logical and integer), a list of str and None
-        for text, bytes for raw, a list of values for lists and calls, a str for a symbol.
+        for text, bytes for raw, a list of values for lists, calls and environments, a str for a symbol.
     attributes
         R's attributes by name. They hold the slots of an S4 object.
     """
@@ -85,6 +85,20 @@ class RValue:
         expect(length in (None, len(self.value)), "a vector has the wrong length")
         return self.value
 
+    def count(self) -> int:
+        """A single whole number."""
+        value = self.numbers(1)[0]
+        expect(0 <= value < 2**31, "a count is not one")
+        return int(value)
+
+    def labels(self) -> tuple[Any, ...]:
+        """The texts or numbers of a vector."""
+        return tuple(self.texts() if self.kind in ("NULL", "character") else self.numbers().tolist())
+
+    def by_name(self) -> dict[str, Any]:
+        """The texts or numbers of a named vector."""
+        return dict(zip(self.strings("names"), self.labels(), strict=False))
+
     def texts(self) -> list[Any]:
         """A character vector, with None for NA; `NULL` is an empty one."""
         expect(not self or self.kind == "character", f"it has a {self.kind} in place of text")
@@ -116,6 +130,8 @@ class RValue:
                 frame = pd.DataFrame(dict(enumerate(items)), index=self.strings("row.names") or None)
                 return frame.set_axis(names, axis=1)
             return dict(zip(names, items, strict=True)) if names else items
+        if self.kind == "environment":  # It may hold itself.
+            return None
         if self.kind not in ("logical", "integer", "double", "complex", "character"):
             return self.value
         array = np.array(self.value, object if self.kind == "character" else None)
