@@ -3,6 +3,7 @@ from . import rbridge as rbridge
 from . import report as report
 from . import study as study
 from ._utils.errors import EndopyError as EndopyError
+from .api.distill import distill as distill
 from .api.pipeline import model2de as model2de
 from .api.pipeline import model2de_classes as model2de_classes
 from .api.resampling import model2de_cluster as model2de_cluster
@@ -25,6 +26,7 @@ from .api.stepwise.scoring import filter_decisions_importances as filter_decisio
 from .api.stepwise.scoring import get_decisions_metrics as get_decisions_metrics
 from .api.stepwise.scoring import get_network as get_network
 from .api.stepwise.scoring import prune_decisions as prune_decisions
+from .distillation.model import RuleModel as RuleModel
 from .files.tables import read_metadata as read_metadata
 from .files.tables import read_table as read_table
 from .method.steps.taxa import aggregate_taxa as aggregate_taxa

@@ -1,18 +1,20 @@
-"""Where rules come from: the trees of a model, an estimator that gives its own, or the user."""
+"""Where rules come from: the trees of a model or of its surrogate, an estimator that gives its own, or the user."""
 
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from endopy._utils.errors import InputError
+from endopy._utils.errors import EndopyError, InputError, InputTypeError
 from endopy.data.containers import align_columns, as_table
 from endopy.data.recode import take_columns
 from endopy.data.table import Table
 from endopy.method.compat import Choices
 from endopy.method.options import Options
 from endopy.method.steps.extract import extract, intersect_levels, settle
-from endopy.models import read_model
+from endopy.models import Forest, Trees, read_model
+from endopy.models.predictor import Predictor
 from endopy.rules.build import from_literals
 from endopy.rules.literal import RuleSource
 from endopy.rules.merge import tidy
@@ -31,40 +33,77 @@ class Source(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def read_source(model: Any, model_type: str | None, data: Any, rules: Any, options: Options) -> Source:
-    """Read the model, or else the given `rules`, against `data`."""
+def read_source(
+    model: Any, model_type: str | None, data: Any, rules: Any, options: Options, target: Any = None
+) -> Source:
+    """Read the model, or else the given `rules`, against `data`. `target` says what a function's outputs mean."""
     if rules is not None:
         return _given_rules(rules, data, options.choices)
     if isinstance(best := getattr(model, "best_estimator_", model), RuleSource):
         return _own_rules(best, model_type, data, options.choices)
-    return tree_rules(model, model_type, data, options)
+    if (forest := _trees_of(model)) is None:
+        return _surrogate_rules(model, model_type, data, target, options)
+    return tree_rules(forest, model_type, data, options)
 
 
 def tree_rules(model: Any, model_type: str | None, data: Any, options: Options) -> Source:
     forest = read_model(model)
     forest.check_type(model_type)
-    ntree = options.preparing.trees
-    if (ntree or 0) > forest.n_trees:
-        raise InputError(
-            f'ntree is {ntree}, but the model has {forest.n_trees} trees. Lower it, or use "all".'
-        )
-    trees = forest.bind(data)
+    _check_ntree(options, forest.n_trees)
+    return _branches(forest.bind(data), forest.name, forest.task, forest.classes, options)
+
+
+def _trees_of(model: Any) -> Forest | None:
+    """None for a predictor that is not made of trees."""
+    try:
+        return read_model(model)
+    except TypeError as error:
+        if not isinstance(error, EndopyError) or isinstance(model, str | os.PathLike):
+            raise
+        return None
+
+
+def _surrogate_rules(model: Any, model_type: str | None, data: Any, target: Any, options: Options) -> Source:
+    from endopy.method.surrogate import fit_surrogate
+
+    _check_own_type(model_type, Predictor(model).name)
+    trees, name, classes = fit_surrogate(model, data, target)
+    _check_ntree(options, len(trees.roots))
+    return _branches(trees, name, "classification" if classes else "regression", classes or None, options)
+
+
+def _branches(trees: Trees, name: str, task: str | None, classes: Any, options: Options) -> Source:
+    ntree, maxdepth = options.preparing.trees, options.preparing.maxdepth
     return Source(
         trees.table,
-        lambda: extract(trees, options.choices, ntree, options.preparing.maxdepth),
-        forest.name,
-        forest.task,
-        forest.classes,
+        lambda: extract(trees, options.choices, ntree, maxdepth),
+        name,
+        task,
+        classes,
         trees.notes,
     )
+
+
+def _check_ntree(options: Options, n_trees: int) -> None:
+    if ((ntree := options.preparing.trees) or 0) > n_trees:
+        raise InputError(f'ntree is {ntree}, but the model has {n_trees} trees. Lower it, or use "all".')
+
+
+def _check_own_type(model_type: str | None, name: str) -> None:
+    if not isinstance(model_type, str | None):
+        raise InputTypeError(
+            f"model_type must be 'auto', not a {type(model_type).__name__}. "
+            "To leave it out, pass data= and target= by name."
+        )
+    if str(model_type).lower() not in ("none", "auto", name.lower()):
+        raise InputError(f"model_type={model_type!r} contradicts the model, which is {name}. Use 'auto'.")
 
 
 def _own_rules(model: Any, model_type: str | None, data: Any, chosen: Choices) -> Source:
     name = type(model).__name__
     if not hasattr(model, "n_features_in_"):
         raise InputError(f"This {name} is not fitted. Call fit first.")
-    if str(model_type).lower() not in ("none", "auto", name.lower()):
-        raise InputError(f"model_type={model_type!r} contradicts the model, which is {name}. Use 'auto'.")
+    _check_own_type(model_type, name)
     names = list(map(str, model.feature_names_in_)) if hasattr(model, "feature_names_in_") else None
     table = take_columns(*align_columns(data, names, model.n_features_in_))
     classes = np.asarray(model.classes_).tolist() if hasattr(model, "classes_") else None

@@ -1,0 +1,1 @@
+"""A few rules whose amounts add up to the predictions of a model."""
