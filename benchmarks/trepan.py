@@ -1,8 +1,9 @@
 """TREPAN against the original program's figures and against scikit-learn's tree.
 
-    python benchmarks/trepan.py [original] [held-out] [speed] [scaling]
+    python benchmarks/trepan.py [original] [development] [untouched] [seeds] [speed] [scaling]
 
-The heart, Wisconsin and splice data are read from the folder `neural` of ENDOPY_DATA.
+The heart, Wisconsin and splice data are read from the folder `neural` of ENDOPY_DATA, and the other
+tables from its folder `tables`. The defaults were tuned on the tables of the part `development` only.
 The exit status is 1 if a mean of the part `original` misses its bound.
 """
 
@@ -28,6 +29,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from timing import cpu_seconds
 
+import endopy
 from endopy.neural import Trepan
 from endopy.neural.trepan.commands import Interpreter
 
@@ -38,10 +40,10 @@ get network heart
 """
 
 
-def data_folder():
+def data_folder(name="neural"):
     if "ENDOPY_DATA" not in os.environ:
         sys.exit("Set ENDOPY_DATA to the folder of reference data.")
-    return Path(os.environ["ENDOPY_DATA"], "neural").resolve()
+    return Path(os.environ["ENDOPY_DATA"], name).resolve()
 
 
 def heart(variant="trepan", min_sample=1000, seed=100, limit=10):
@@ -116,28 +118,86 @@ def original():
     return missed
 
 
-def raw_data_sets():
-    for name in ("iris", "wine", "breast_cancer", "digits"):
-        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
-    X, y = datasets.load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-    yield "diabetes, above the median", X, y > y.median()
+def table(name):
+    """A table's columns and classes. A numeric target is cut at its median."""
+    if name in ("splice", "wisconsin"):
+        return {"splice": splice, "wisconsin": wisconsin}[name]()
+    if hasattr(datasets, f"load_{name}"):
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+        X = X.astype(int) if name == "digits" else X
+    else:
+        frame = pd.read_csv(data_folder("tables") / f"{name}.csv.gz").dropna()
+        X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    return X, y > y.median() if y.nunique() > 10 else y
 
 
-def held_out():
-    print("Held-out fidelity (internal nodes), means of five 2:1 splits")
-    for name, X, y in raw_data_sets():
-        results = []
-        for seed, train, labels, test in splits(X, y):
-            network = MLPClassifier((20,), solver="lbfgs", alpha=1, random_state=seed)
-            oracle = make_pipeline(StandardScaler(), network).fit(train, labels)
-            peer = DecisionTreeClassifier(random_state=seed).fit(train, oracle.predict(train))
-            result = [(peer.score(test, oracle.predict(test)), peer.tree_.node_count // 2)]
-            for options in ({}, {"anchor": 0}):
-                tree = Trepan(oracle, random_state=seed, **options).fit(train)
-                result.append((tree.fidelity(test), tree.n_internal_nodes_))
-            results.append(result)
-        means = zip(("scikit-learn", "Trepan", "anchor=0"), np.mean(results, axis=0), strict=True)
-        print(f"{name:28}", *(f"{who} {fidelity:.3f} ({nodes:.1f}) " for who, (fidelity, nodes) in means))
+def network_for(X, y, seed):
+    network = MLPClassifier((20,), solver="lbfgs", alpha=1, random_state=seed)
+    return make_pipeline(coder(StandardScaler()), network).fit(X, y)
+
+
+def asking(oracle, train, **options):
+    """A fitted tree, and each batch of rows that it asked about."""
+    batches = []
+    tree = Trepan(lambda rows: batches.append(rows) or oracle.predict(rows), **options).fit(train)
+    return tree, batches
+
+
+def against_peers(oracle, train, test, seed, **options):
+    """The held-out fidelity of Trepan and of two scikit-learn trees, and the size and queries that all three have."""
+    tree, batches = asking(oracle, train, random_state=seed, **options)
+    same = pd.concat(batches)
+    shared = asking(oracle, train, random_state=seed, tree_size_limit=0, shared_sample=len(same))[1][-1]
+    fidelities, answers = [tree.fidelity(test)], oracle.predict(test)
+    for rows in (same, pd.concat([train, shared])):
+        peer = DecisionTreeClassifier(max_leaf_nodes=tree.n_literals_ + 1, random_state=seed)
+        fidelities.append(
+            make_pipeline(coder("passthrough"), peer).fit(rows, oracle.predict(rows)).score(test, answers)
+        )
+    return *fidelities, tree.n_literals_, len(same)
+
+
+def held_out(*names):
+    print(
+        "Held-out fidelity, means of five 2:1 splits. The peers have as many comparisons and queries: the very rows"
+    )
+    print(
+        "that Trepan asked about, or rows drawn as at its root. The lead is over the better, with its standard error."
+    )
+    print(f"{'':14}Trepan  same rows  root rows    lead          comparisons  queries")
+    for name in names:
+        runs = np.array(
+            [
+                against_peers(network_for(train, labels, seed), train, test, seed)
+                for seed, train, labels, test in splits(*table(name))
+            ]
+        )
+        ours, same, root, size, queries = runs.mean(axis=0)
+        lead = runs[:, 0] - runs[:, 1 + (root > same)]
+        error = lead.std(ddof=1) / len(lead) ** 0.5
+        print(
+            f"{name:14}{ours:6.3f}{same:11.3f}{root:11.3f}{lead.mean():+8.3f} ({error:.3f}){size:14.1f}{queries:9,.0f}",
+            flush=True,
+        )
+
+
+def leading_features():
+    print("The three leading features that model2de gives for one network, by TREPAN's seed")
+    for name, width in (("breast_cancer", 30), ("breast_cancer", 15), ("wine", 13), ("concrete", 8)):
+        X, y = table(name)
+        read = X.columns[:width]
+        network = network_for(X[read], y, 0)
+        print(f"{name}, of whose {X.shape[1]} columns the network reads {width}")
+        for seed in range(5):
+            tree = Trepan(
+                lambda rows, network=network, read=read: network.predict(rows[read]), random_state=seed
+            )
+            importance = endopy.model2de(tree.fit(X), data=X, target=y).features.set_index("feature")[
+                "importance"
+            ]
+            shares = (importance / importance.sum()).sort_values(ascending=False)
+            first = ", ".join(f"{feature} {share:.0%}" for feature, share in shares.head(3).items())
+            print(f"  {first}; unread columns {shares.drop(read, errors='ignore').sum():.0%}")
 
 
 def speed():
@@ -165,4 +225,17 @@ def scaling():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
-    run_parts({"original": original, "held-out": held_out, "speed": speed, "scaling": scaling})
+    run_parts(
+        {
+            "original": original,
+            "development": partial(
+                held_out, "iris", "wine", "breast_cancer", "diabetes", "concrete", "credit"
+            ),
+            "untouched": partial(
+                held_out, "digits", "wisconsin", "german", "titanic", "churn", "adult", "bike"
+            ),
+            "seeds": leading_features,
+            "speed": speed,
+            "scaling": scaling,
+        }
+    )

@@ -1,16 +1,36 @@
-"""`endopy aln`: run a file of the ALN shell language."""
+"""`endopy aln`: the ALN shell language, from a file or typed."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 
+def _typed(usage: str) -> Iterator[str]:
+    """The lines of standard input, with a prompt in a terminal. `help` is answered here."""
+    terminal = sys.stdin.isatty()
+    if terminal:
+        with suppress(ImportError):  # Importing it gives `input` a history; Windows has none.
+            import readline  # noqa: F401
+        click.echo("The ALN shell. Type help for the commands, and quit to leave.")
+    with suppress(EOFError):
+        while True:
+            line = input("aln> " if terminal else "")
+            if line.strip().lower() == "help":
+                click.echo(usage)
+                line = ""
+            yield line
+
+
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def aln(file: Path) -> None:
+@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def aln(file: Path | None) -> None:
     """Run a shell FILE that trains and evaluates adaptive logic networks.
 
-    The file has one command a line. File names are relative to its folder.
+    The file has one command a line. File names are relative to its folder. Without FILE, an interactive
+    shell starts, which `quit` ends.
 
     \b
       LoadADL "F"                        define the ALNs of an .adl file
@@ -25,4 +45,13 @@ def aln(file: Path) -> None:
     """
     from endopy.neural.aln.shell import Session
 
-    Session(click.echo, lambda warning: click.echo(f"Warning: {warning}", err=True)).run(file)
+    session = Session(click.echo, lambda warning: click.echo(f"Warning: {warning}", err=True))
+    if file is not None:
+        session.run(file)
+        return
+    lines = _typed(click.get_current_context().get_help())
+    if (
+        session.interact(lines, lambda cause: click.echo(f"Error: {cause}", err=True))
+        and not sys.stdin.isatty()
+    ):
+        sys.exit(1)

@@ -15,6 +15,7 @@ from endopy._utils.errors import EndopyError, InputError, InputTypeError
 from endopy._utils.phrases import listed
 from endopy.data.columns import label_codes
 from endopy.data.containers import as_table, conform
+from endopy.data.mixing import with_dtypes
 from endopy.data.table import Table
 
 
@@ -36,16 +37,18 @@ def training_table(X: Any) -> Table:
     return as_table(_checked(X, None))
 
 
-def new_table(X: Any, like: Table, fitted: Any) -> Table:
+def new_table(X: Any, like: Table, fitted: Any = None) -> Table:
     """New rows for the estimator `fitted`, in the columns and level codes of its training table `like`."""
     return conform(_checked(X, fitted), like)
 
 
 def _checked(X: Any, fitted: Any) -> Any:
-    """Put an array through scikit-learn's checks. Frames pass, to be matched by their column names."""
+    """Put an array or a tensor through scikit-learn's checks. Frames pass, to be matched by their column names."""
     from scipy.sparse import issparse
     from sklearn.utils.validation import check_array, validate_data
 
+    if hasattr(type(X), "detach"):
+        X = with_dtypes(X)
     if not issparse(X) and (hasattr(X, "columns") or isinstance(X, dict | Table)):
         return X
     with input_errors():
@@ -84,7 +87,7 @@ def target_values(y: Any, table: Table) -> np.ndarray:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     with input_errors():
-        values = column_or_1d(y, warn=True)
+        values = column_or_1d(with_dtypes(y) if hasattr(type(y), "detach") else y, warn=True)
     if len(values) != table.n_rows:
         raise InputError(f"X has {table.n_rows} rows but y has {len(values)} values. Give one value a row.")
     if table.index is not None and hasattr(y, "iloc") and not table.index.equals(y.index):

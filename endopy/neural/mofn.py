@@ -3,7 +3,7 @@
 Here a missing cell makes a literal unknown: neither the literal nor its negation passes.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import islice
 from operator import and_
@@ -14,6 +14,7 @@ import numpy as np
 from endopy._utils.errors import InputError
 from endopy.data.table import Table
 from endopy.rules.literal import Literal
+from endopy.rules.text import literal_text
 
 MAX_RULES = 10_000
 
@@ -85,25 +86,15 @@ def positive(term: Term, table: Table) -> Term:
     return Term(len(term.literals) - term.m + 1, tuple(negate(each, table) for each in term.literals))
 
 
-def literal_text(literal: Literal, table: Table, number: Callable[[float], str] = "{:.6g}".format) -> str:
-    """`age > 40`, `pain = dull`, `pain != dull` or `pain in {dull, sharp}`; `number` writes thresholds."""
-    name = table.names[literal.column]
-    if literal.op != "in":
-        return f"{name} {literal.op} {number(cast(float, literal.value))}"
-    domain = _domain(literal.column, table)
-    inside = [str(label) for label in domain if label in _labels(literal)]
-    outside = [str(label) for label in domain if label not in _labels(literal)]
-    if len(inside) == 1:
-        return f"{name} = {inside[0]}"
-    if len(outside) == 1:
-        return f"{name} != {outside[0]}"
-    return f"{name} in {{{', '.join(inside)}}}"
+def rounded(literal: Literal, digits: int) -> Literal:
+    """`literal` for display, with its threshold in so many significant digits."""
+    return literal if literal.op == "in" else literal._replace(value=float(f"{literal.value:.{digits}g}"))
 
 
-def term_text(term: Term, table: Table, number: Callable[[float], str] = "{:.6g}".format) -> str:
+def term_text(term: Term, table: Table) -> str:
     """`at least 2 of {a > 1, b = x, c <= 3}`; a term that needs all its literals joins them with AND."""
     m, literals, _ = positive(term, table)
-    parts = [literal_text(literal, table, number) for literal in literals]
+    parts = [literal_text(literal, table) for literal in literals]
     return " AND ".join(parts) if m == len(parts) else f"at least {m} of {{{', '.join(parts)}}}"
 
 
@@ -223,3 +214,20 @@ def expand(terms: Sequence[Term], table: Table, limit: int = MAX_RULES) -> list[
                 "Fit a smaller model, or raise max_rules."
             )
     return list(dict.fromkeys(merge(literals) for literals, _ in products))
+
+
+def plain_rules(
+    rules: Sequence[Sequence[Term]], table: Table, limit: int, way_out: str
+) -> list[list[Conjunction]]:
+    """Each rule multiplied out or, if together they pass `limit`, only as far as it takes to cover its rows."""
+    expansions: list[list[Conjunction]] = []
+    try:
+        for terms in rules:
+            expansions.append(expand(terms, table, limit - sum(map(len, expansions))))
+    except TooManyRulesError:
+        expansions = [cover(terms, table) for terms in rules]
+    if sum(map(len, expansions)) > limit:
+        raise TooManyRulesError(
+            f"The model expands into more than {limit:,} plain rules. {way_out}, or raise max_rules."
+        )
+    return expansions

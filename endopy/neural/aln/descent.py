@@ -18,6 +18,8 @@ from endopy.neural.aln.surface import Pieces, Variables, evaluated
 
 LARGEST = 1e100
 _IDLE_CHECK = 10
+# Training has settled if its later half, of at least so many epochs, took less than this share off the error.
+_FEWEST_EPOCHS, _TOLERANCE = 10, 0.02
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class State(NamedTuple):
     spreads: np.ndarray
     rms: float = math.inf
     epochs: int = 0
+    settled: bool = False
 
 
 class Trainer:
@@ -142,9 +145,10 @@ class Trainer:
     def _run(self, start: State, controls: Controls, target: float) -> State:
         """The best weights of one start."""
         best = start._replace(rms=self._errors(start.pieces)[0])
-        pieces, spreads, _, _ = state = State(start.pieces.copy(), start.spreads.copy())
+        pieces, spreads, *_ = state = State(start.pieces.copy(), start.spreads.copy())
         gain = float(controls.learning_rate) / (2 * self.X.shape[1] + 1)
         limits = self.floors, self.limits.wmin, self.limits.wmax, *kernels.scratch(self.program)
+        errors = []
         for epoch in range(1, controls.max_epochs + 1):
             order = self.rng.permutation(len(self.y))
             X, y = self.X.take(order, axis=0), self.y.take(order)
@@ -152,11 +156,13 @@ class Trainer:
             rms, squares, active = self._errors(pieces)
             if rms < best.rms:
                 best = State(pieces.copy(), spreads.copy(), rms)
+            errors.append(best.rms)
             if best.rms <= target or rms == math.inf:
                 break
             if epoch % _IDLE_CHECK == 0:
                 self._revive(state, squares, active)
-        return best._replace(epochs=epoch)
+        settled = epoch >= 2 * _FEWEST_EPOCHS and best.rms >= (1 - _TOLERANCE) * errors[epoch // 2 - 1]
+        return best._replace(epochs=epoch, settled=settled)
 
     def _revive(self, state: State, squares: np.ndarray, active: np.ndarray) -> None:
         """Start one idle piece afresh, where the errors are large."""

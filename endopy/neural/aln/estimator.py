@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,8 +20,8 @@ from endopy.neural.aln.definition import Definition, unbounded
 from endopy.neural.aln.descent import Controls
 from endopy.neural.aln.dtree import DTree
 from endopy.neural.aln.expression import merged, spelled
-from endopy.neural.aln.inputs import matched_rows, numeric_rows
-from endopy.neural.aln.surface import Network, numbered_names, unused
+from endopy.neural.aln.inputs import header, input_names, matched_rows, numeric_rows
+from endopy.neural.aln.surface import Network, unused
 from endopy.neural.aln.training import Names, Trained, train
 from endopy.rules.literal import Literal
 
@@ -34,7 +35,8 @@ class ALN(RegressorMixin, BaseEstimator):
     """A regression by a tree of minima and maxima over linear pieces, with a guaranteed shape.
 
     Columns are given by name or by position from 0. The target goes by its own name, by `"y"` if it has
-    none, or by the position after the last column.
+    none, or by the position after the last column. A text or categorical column gives one 0/1 input for each
+    label, named like `"site = gut"`.
 
     Parameters
     ----------
@@ -68,7 +70,8 @@ class ALN(RegressorMixin, BaseEstimator):
     rms_, n_iter_
         The training error, and the epochs of the start that was kept. An inverse keeps its source's.
     converged_
-        Whether `fit` met the target.
+        Whether training met its target or, if you set no `target_rms`, had stopped gaining: the later half
+        of its epochs took less than 2% off the error.
     tree_, n_pieces_
         The fitted tree as text, such as `"MIN(0, 1)"`, and its number of pieces.
     monotonicity_
@@ -118,21 +121,101 @@ class ALN(RegressorMixin, BaseEstimator):
 
     @classmethod
     def from_adl(cls, text: str, name: str | None = None, **controls: Any) -> "ALN":
-        """An unfitted estimator for the ALN called `name` in an ADL text, or for its only one."""
+        """Make an estimator from a text in the definition language.
+
+        Parameters
+        ----------
+        text : str
+            The definitions.
+        name : str, optional
+            The ALN to take, if there are several.
+        **controls
+            Options of training, such as `max_epochs`.
+
+        Returns
+        -------
+        ALN
+            Unfitted.
+
+        Examples
+        --------
+        >>> model = ALN.from_adl("ALN dome(2, 2) { tree = AND(2); }", random_state=0)
+        >>> model.fit([[0], [1], [2], [3]], [0, 1, 1, 0]).tree_
+        'MIN(0, 1)'
+        """
         return cls(adl=options.from_adl(text, name).as_adl(), **controls)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ALN":
-        """Read an `.aln` file. The estimator's `adl` is the saved definition, so a refit keeps the shape."""
+        """Read an `.aln` file.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that `save` wrote.
+
+        Returns
+        -------
+        ALN
+            Fitted. Its `adl` is the saved definition, so a refit keeps the shape.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/a.aln")
+        ...     again = ALN.load(f"{folder}/a.aln")
+        >>> again.predict([[2]]).round(1)
+        array([5.])
+        """
         return cls._from_trained(saved.load(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an `.aln` file."""
+        """Write an `.aln` file.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, which is replaced if it exists.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/a.aln")
+        ...     again = ALN.load(f"{folder}/a.aln")
+        >>> again.predict([[2]]).round(1)
+        array([5.])
+        """
         check_fitted(self)
         saved.save(self._trained, path)
 
     def fit(self, X: Any, y: Any) -> "ALN":
-        """Train on a table of numbers without missing values."""
+        """Train the network.
+
+        Parameters
+        ----------
+        X : frame or array
+            Numeric, text and categorical columns, without missing values.
+        y : array-like
+            A number for each row.
+
+        Returns
+        -------
+        ALN
+            This estimator.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> model.converged_
+        True
+        """
         if self.simplify not in ("auto", True, False):
             raise InputError(f"simplify must be 'auto', True or False, not {self.simplify!r}.")
         default = self.adl is None and self.tree == options.DEFAULT_TREE
@@ -140,42 +223,134 @@ class ALN(RegressorMixin, BaseEstimator):
         controls = Controls(self.max_epochs, self.target_rms, self.learning_rate, self.n_init, simplify)
         previous = getattr(self, "_trained", None) if self.warm_start else None
         table = self._table(X) if previous else training_table(X)
-        rows, values = numeric_rows(table), target_numbers(y, table)
-        columns = list(table.names) if table.named else None
-        definition, names = self._definition(rows.shape[1], columns, getattr(y, "name", None), previous)
+        definition, names = self._definition(table, getattr(y, "name", None), previous)
+        inputs = [name for j, name in enumerate(names.of_variables) if j != definition.output]
+        rows, values = numeric_rows(table, inputs, names.indicators), target_numbers(y, table)
         seed = self.random_state
         if not isinstance(seed, np.random.Generator):
             seed = random_state_of(seed).randint(2**31 - 1)
-        trained, target = train(
+        trained, target, settled = train(
             definition, names, rows, values, controls, np.random.default_rng(seed), previous
         )
         self._adopt(trained)
-        self.converged_ = trained.rms <= target
+        self.converged_ = trained.rms <= target or (settled and self.target_rms is None)
         if not previous:
-            self._columns = table.header()
+            self._columns = replace(header(trained.network.variables), index=table.header().index)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The function at each row, not clipped."""
+        """Evaluate the function.
+
+        Parameters
+        ----------
+        X : frame or array
+            Rows with the training columns. A frame is matched by name, an array by position.
+
+        Returns
+        -------
+        ndarray
+            Its value at each row, not clipped.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> model.predict([[2], [10]]).round()
+        array([ 5., 21.])
+        """
         return self._network.evaluate(self._rows(X))[0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of the predictions for `X` against `y`."""
+        """The R² of the predictions.
+
+        Parameters
+        ----------
+        X : frame or array
+            Rows with the training columns. A frame is matched by name, an array by position.
+        y : array-like
+            A number for each row.
+        sample_weight : array-like, optional
+            A weight for each row.
+
+        Returns
+        -------
+        float
+            The share of the variance of `y` that they explain.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> round(model.score(X, y), 3)
+        1.0
+        """
         table = self._table(X)
         truth, predicted = target_numbers(y, table), self.predict(table)
         with input_errors():
             return float(r2_score(truth, predicted, sample_weight=sample_weight))
 
     def is_below(self, X: Any, y: Any) -> np.ndarray:
-        """The network's logical value: whether each point `(x, y)` is on or below the function's graph."""
+        """The network's logical value.
+
+        Parameters
+        ----------
+        X : frame or array
+            Rows with the training columns. A frame is matched by name, an array by position.
+        y : array-like
+            A number for each row.
+
+        Returns
+        -------
+        ndarray of bool
+            Whether each point `(x, y)` is on or below the function's graph.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> model.is_below([[2], [2]], [4, 6])
+        array([ True, False])
+        """
         return self.predict(X) >= target_numbers(y, self._table(X))
 
     def active_piece(self, X: Any) -> np.ndarray:
-        """The number of the piece that gives each row its value."""
+        """Find the piece that gives each row its value.
+
+        Parameters
+        ----------
+        X : frame or array
+            Rows with the training columns. A frame is matched by name, an array by position.
+
+        Returns
+        -------
+        ndarray
+            Row numbers of `pieces()`, the first on ties.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> model.active_piece([[2]]).tolist()
+        [0]
+        """
         return self._network.evaluate(self._rows(X))[1]
 
     def pieces(self) -> pd.DataFrame:
-        """One row a piece: its sub-ALN, the training rows it is active on, its formula and its numbers."""
+        """The linear pieces as a table.
+
+        Returns
+        -------
+        DataFrame
+            One row a piece: its `subaln`, the training `rows` that it is active on, its `formula`, its
+            `intercept`, and `slope NAME` for each input.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> model.pieces()["slope x0"].round(1).tolist()
+        [2.0]
+        """
         pieces, names = self._network.pieces, self._network.variables.input_names
         columns = {
             "subaln": self._trained.definition.owners,
@@ -187,9 +362,24 @@ class ALN(RegressorMixin, BaseEstimator):
         return pd.DataFrame(columns).rename_axis("piece")
 
     def inverse(self, column: Hashable) -> "ALN":
-        """The fitted ALN that gives `column` from the other inputs and the target, in the variables' order.
+        """Solve the function for one of its inputs, without training.
 
-        The function must be monotonic in `column`.
+        Parameters
+        ----------
+        column : name or position
+            An input in which the function is monotonic.
+
+        Returns
+        -------
+        ALN
+            Fitted. It gives `column` from the other inputs and the target, in the variables' order.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> model.inverse(0).predict([[5]]).round(1)
+        array([2.])
         """
         network = self._network.solved_for(self._input(column))
         spreads = np.tile(network.epsilons[network.variables.inputs] ** 2, (self.n_pieces_, 1))
@@ -208,13 +398,44 @@ class ALN(RegressorMixin, BaseEstimator):
         X
             Rows of the tree's inputs. With them, cuts go where the predictions differ most, which suits
             rules. Without, they go where the fewest pieces remain, which suits speed.
+
+        Returns
+        -------
+        DTree
+            Its predictions are clipped to the range of its output.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> model.to_dtree(2, X=X).rules()["condition"].tolist()
+        ['x0 <= 1.5', 'x0 > 1.5']
         """
         network = self._network if output is None else self._network.solved_for(self._variable(output))
         return DTree(convert(network, depth, None if X is None else matched_rows(X, network.variables)))
 
     def conjunctions(self, table: Table) -> list[tuple[list[Literal], float]]:
-        """The leaves of the DTREE that the rows of `table` guide, for `endopy.model2de`."""
-        return self.to_dtree(_RULE_DEPTH, X=table.values(range(len(table.names))).T).conjunctions(table)
+        """The leaves of the DTREE that the rows of `table` guide, for `endopy.model2de`.
+
+        Parameters
+        ----------
+        table : Table
+            The rows to explain, in the training columns.
+
+        Returns
+        -------
+        list of (list of Literal, float)
+            Each rule's comparisons and its weight.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> from endopy.data.containers import as_table
+        >>> len(model.conjunctions(as_table(X)))
+        4
+        """
+        return self.to_dtree(_RULE_DEPTH, X=table).conjunctions(table)
 
     def plot(
         self,
@@ -237,6 +458,17 @@ class ALN(RegressorMixin, BaseEstimator):
             Values for the other inputs. The default is their median in `X`, or else the pieces' centre.
         ax
             Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        Axes
+            Pieces are solid where they are active, and dashed elsewhere.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, [1, 3, 5, 7] * 5
+        >>> model = ALN("AND(1)", random_state=0).fit(X, y)
+        >>> ax = model.plot(0, X, y)
         """
         from endopy.neural.aln.plot import plot_fit
 
@@ -260,37 +492,44 @@ class ALN(RegressorMixin, BaseEstimator):
         return new_table(X, self._columns, self)
 
     def _rows(self, X: Any) -> np.ndarray:
-        return numeric_rows(self._table(X))
+        variables = self._network.variables
+        return numeric_rows(self._table(X), variables.input_names, variables.indicators)
 
     def _variable(self, column: Hashable) -> int:
         """Positions count the inputs and then the target, wherever the definition put the output."""
         variables = self._network.variables
         order = [*variables.inputs.tolist(), variables.output]
-        return order[options.position(column, tuple(variables.names[j] for j in order), "column")]
+        return order[
+            options.position(column, tuple(variables.names[j] for j in order), variables.columns, "column")
+        ]
 
     def _input(self, column: Hashable) -> int:
         if (variable := self._variable(column)) == self._network.variables.output:
             raise InputError(f"{column!r} is the output of this network. Name one of its inputs.")
         return variable
 
-    def _definition(
-        self, n_inputs: int, columns: list[str] | None, target: object, previous: Trained | None
-    ) -> tuple[Definition, Names]:
+    def _definition(self, table: Table, target: object, previous: Trained | None) -> tuple[Definition, Names]:
         """What the options ask for, and the names of all N variables."""
         top = {name: getattr(self, name) for name in ("tree", *options.BY_COLUMN)}
-        names = list(columns or numbered_names(n_inputs))
-        output = unused(target if isinstance(target, str) and target else "y", frozenset(names))
+        if previous:
+            names, indicators = list(previous.network.variables.input_names), dict(previous.names.indicators)
+        else:
+            names, indicators = input_names(table)
+        output = unused(
+            target if isinstance(target, str) and target else "y", frozenset([*names, *table.names])
+        )
         if self.adl is None:
             definition = options.from_options(
-                top, self.subalns, previous.names[0] if previous else (*names, output)
+                top, self.subalns, previous.names[0] if previous else (*names, output), table.names
             )
         elif top.pop("tree") != options.DEFAULT_TREE or any(top.values()) or self.subalns:
             raise InputError("adl holds the tree and all settings, so leave out the options that give them.")
         else:
             definition = options.from_adl(self.adl, None)
-        if definition.n_variables != n_inputs + 1:
+        if definition.n_variables != len(names) + 1:
             raise InputError(
-                f"X has {n_inputs} columns, but the ALN has {definition.n_variables - 1} inputs."
+                f"X has {len(names)} columns{', counting one for each label' * bool(indicators)}, "
+                f"but the ALN has {definition.n_variables - 1} inputs."
             )
         if previous and definition.as_adl() != previous.definition.as_adl():
             raise InputError(
@@ -299,15 +538,12 @@ class ALN(RegressorMixin, BaseEstimator):
         names.insert(definition.output, output)
         if previous:
             return previous.definition, previous.names
-        return definition, Names(tuple(names), columns is not None)
+        return definition, Names(tuple(names), table.named, indicators)
 
     @classmethod
     def _from_trained(cls, trained: Trained) -> "ALN":
         self = cls(adl=trained.definition.as_adl())._adopt(trained)
-        variables = trained.network.variables
-        self._columns = Table(
-            variables.input_names, np.empty((0, len(variables.inputs))), named=variables.named
-        )
+        self._columns = header(trained.network.variables)
         return self
 
     def _adopt(self, trained: Trained) -> "ALN":
@@ -316,5 +552,5 @@ class ALN(RegressorMixin, BaseEstimator):
         self.rms_, self.n_iter_ = trained.rms, trained.epochs
         self.tree_, self.n_pieces_ = spelled(merged(network.tree)), len(trained.rows)
         self.monotonicity_ = pd.Series([network.monotonicity(j) for j in range(len(names))], list(names))
-        record_features(self, names, network.variables.named)
+        record_features(self, network.variables.columns, network.variables.named)
         return self

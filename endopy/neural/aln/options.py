@@ -28,8 +28,10 @@ def from_adl(text: object, name: str | None) -> Definition:
     return definitions[name]
 
 
-def from_options(top: Mapping[str, Any], subalns: object, names: tuple[str, ...]) -> Definition:
-    """`top` and each sub-ALN hold a tree and settings by column. The output is the last of `names`."""
+def from_options(
+    top: Mapping[str, Any], subalns: object, names: tuple[str, ...], columns: tuple[str, ...]
+) -> Definition:
+    """`top` and each sub-ALN hold a tree and settings by column. See `position` for `names` and `columns`."""
     subalns = _mapping(subalns, "subalns", "{'low': {'tree': 'AND(2)'}}")
     bodies = {}
     for name, options in subalns.items():
@@ -42,22 +44,26 @@ def from_options(top: Mapping[str, Any], subalns: object, names: tuple[str, ...]
             raise InputError(
                 f"subalns[{name!r}] needs 'tree', and may have {list(BY_COLUMN)}; got {list(options)}."
             )
-        bodies[name] = _body(name, options, names)
-    body = _body("model" + "_" * max(map(len, bodies)) if "model" in bodies else "model", top, names)
+        bodies[name] = _body(name, options, names, columns)
+    body = _body("model" + "_" * max(map(len, bodies)) if "model" in bodies else "model", top, names, columns)
     with reading("ALN options"):
         return Library(bodies).define(body, len(names), len(names) - 1)
 
 
-def position(key: Hashable, names: tuple[str, ...], option: str) -> int:
-    """The variable that a name or a position from 0 stands for."""
+def position(key: Hashable, names: tuple[str, ...], columns: tuple[str, ...], option: str) -> int:
+    """The place among the variables' `names`, the output last, of a name or of a position from 0.
+
+    Positions count the user's `columns` and then the output.
+    """
+    counted = (*columns, names[-1])
+    if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < len(counted):
+        key = counted[int(key)]
     if isinstance(key, str) and key in names:
         return names.index(key)
-    if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < len(names):
-        return int(key)
-    shown = list(names) if len(names) <= 8 else [*names[:5], "...", names[-1]]
-    raise InputError(
-        f"{option}: {key!r} is neither one of {shown} nor a position from 0 to {len(names) - 1}."
-    )
+    if key in columns:
+        raise InputError(f"{option}: {key!r} is categorical. Name one of its labels, as in '{key} = LABEL'.")
+    shown = list(counted) if len(counted) <= 8 else [*counted[:5], "...", counted[-1]]
+    raise InputError(f"{option}: {key!r} is neither one of {shown} nor a position from 0 to {len(columns)}.")
 
 
 def _mapping(value: object, option: str, example: str) -> Mapping[Any, Any]:
@@ -66,7 +72,7 @@ def _mapping(value: object, option: str, example: str) -> Mapping[Any, Any]:
     return value or {}
 
 
-def _body(name: str, options: Mapping[str, Any], names: tuple[str, ...]) -> Body:
+def _body(name: str, options: Mapping[str, Any], names: tuple[str, ...], columns: tuple[str, ...]) -> Body:
     if not isinstance(options["tree"], str):
         raise InputTypeError(f"tree must be text such as 'OR(AND(4), 3)'; got {options['tree']!r}.")
     with reading(f"The tree of {name}"):
@@ -75,7 +81,7 @@ def _body(name: str, options: Mapping[str, Any], names: tuple[str, ...]) -> Body
     for option, keys in BY_COLUMN.items():
         example = "{'dose': 0.1}" if len(keys) == 1 else "{'dose': (0, None)}"
         for column, value in _mapping(options.get(option), option, example).items():
-            numbers = given.setdefault(position(column, names, option), {})
+            numbers = given.setdefault(position(column, names, columns, option), {})
             if keys[0] in numbers:
                 raise InputError(f"{option} names the column {column!r} twice, by name and by position.")
             numbers.update(_numbers(value, keys, f"{option}[{column!r}]"))

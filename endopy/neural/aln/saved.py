@@ -26,6 +26,8 @@ def save(trained: Trained, path: str | os.PathLike[str]) -> None:
     head = {"format": FORMAT, "version": VERSION, "definition": definition.as_adl()}
     head |= {"tree": spelled(network.tree), "named": variables.named}
     head |= {"rms": trained.rms, "epochs": trained.epochs}
+    if variables.indicators:
+        head["indicators"] = dict(variables.indicators)
     tables: dict[str, dict[str, Any]] = {
         "variables": {
             "name": variables.names,
@@ -138,7 +140,17 @@ def _variables(document: _Record, definition: Definition) -> tuple[Variables, np
         if record.number("epsilon") <= 0:
             raise record.fault("epsilon", "must be above 0")
     low, high, epsilons = (np.array([record[key] for record in records]) for key in ("min", "max", "epsilon"))
-    return Variables(tuple(names), low, high, definition.output, document["named"]), epsilons
+    indicators = document.get("indicators", {})
+    if not isinstance(indicators, dict) or not all(
+        name in names
+        and isinstance(pair, list)
+        and list(map(type, pair)) == [str, str]
+        and pair[0] not in names
+        for name, pair in indicators.items()
+    ):
+        raise document.fault("indicators", "must give a column and a label for each variable that it names")
+    pairs = {name: (column, label) for name, (column, label) in indicators.items()}
+    return Variables(tuple(names), low, high, definition.output, document["named"], pairs), epsilons
 
 
 def load(path: str | os.PathLike[str]) -> Trained:

@@ -1,9 +1,9 @@
-"""Running files of the shell language."""
+"""Running the shell language, from a file or as it is typed."""
 
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 
 MAX_RUN_DEPTH = 32
 MAX_COMMANDS = 100_000
+_TYPED = Path(
+    "<input>"
+)  # stands for the file of typed commands, so their paths start at the working directory
 
 
 class _Command(NamedTuple):
@@ -45,7 +48,7 @@ class _Command(NamedTuple):
 def run_shell(
     path: str | os.PathLike[str], *, echo: Callable[[str], object] = print
 ) -> dict[str, "ALN | DTree"]:
-    """Run a shell file, as `endopy aln FILE` does.
+    r"""Run a shell file, as `endopy aln FILE` does.
 
     Parameters
     ----------
@@ -61,8 +64,20 @@ def run_shell(
 
     Raises
     ------
-    ValueError
+    InputError
         For any mistake, with the file, the line and the cause.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "a.adl").write_text("ALN line(2, 2) { tree = AND(1); }")
+    ...     _ = Path(folder, "a.dat").write_text("0 1\n1 3\n2 5")
+    ...     _ = Path(folder, "a.shl").write_text('LoadADL "a.adl"\nline.Train(9, 0.1, 0.1, "a.dat")')
+    ...     things = run_shell(Path(folder, "a.shl"), echo=[].append)
+    >>> things["line"].predict([[1]]).round(1)
+    array([3.])
     """
     from endopy.neural.aln.estimator import ALN
 
@@ -90,8 +105,12 @@ def _at(command: _Command) -> Iterator[None]:
 
 
 def _parsed(file: Path) -> list[_Command]:
+    return _commands(read_text(file), file)
+
+
+def _commands(text: str, file: Path, first_line: int = 1) -> list[_Command]:
     with reading(file):
-        statements = parse("shl", Builder, read_text(file) + "\n").children
+        statements = parse("shl", Builder, "\n" * (first_line - 1) + text + "\n").children
     return [
         _Command(
             str(statement.data),
@@ -103,13 +122,13 @@ def _parsed(file: Path) -> list[_Command]:
     ]
 
 
-def _script(first: Path) -> list[_Command]:
+def _script(given: list[_Command], first: Path) -> list[_Command]:
     """All commands in the order of running, so that no mistake of syntax comes to light after training."""
     commands: list[_Command] = []
     parsed, resolved = cache(_parsed), cache(os.path.realpath)
 
-    def add(file: Path, running: tuple[str, ...]) -> None:
-        for command in parsed(file):
+    def add(own: list[_Command], running: tuple[str, ...]) -> None:
+        for command in own:
             commands.append(command)
             with _at(command):
                 if len(commands) > MAX_COMMANDS:
@@ -121,10 +140,10 @@ def _script(first: Path) -> list[_Command]:
                     raise InputError(f"{other} is already running, so this would be a cycle.")
                 if len(running) >= MAX_RUN_DEPTH:
                     raise InputError(f"run commands are nested more than {MAX_RUN_DEPTH} deep.")
-                parsed(other)
-            add(other, (*running, resolved(other)))
+                inner = parsed(other)
+            add(inner, (*running, resolved(other)))
 
-    add(first, (resolved(first),))
+    add(given, (resolved(first),))
     return [command for command in commands if command.action != "run"]
 
 
@@ -139,15 +158,31 @@ class Session:
         self._written: set[Path] = set()
 
     def run(self, path: Path) -> dict[str, Definition | Trained | DTree]:
-        commands = _script(path)
-        self._sources = {file.resolve() for file in {path, *(command.file for command in commands)}}
+        self._sources.add(path.resolve())
+        self._carry_out(_script(_parsed(path), path))
+        return self._things
+
+    def interact(self, lines: Iterable[str], complain: Callable[[str], object]) -> int:
+        """Run each line as it comes, up to `quit`, and count the mistakes, none of which ends the session."""
+        mistakes = 0
+        for number, line in enumerate(lines, 1):
+            if line.strip().lower() in ("quit", "exit"):
+                break
+            try:
+                self._carry_out(_script(_commands(line, _TYPED, number), _TYPED))
+            except InputError as error:
+                complain(str(error))
+                mistakes += 1
+        return mistakes
+
+    def _carry_out(self, commands: list[_Command]) -> None:
+        self._sources |= {file.resolve() for file in {command.file for command in commands}}
         for command in commands:
             with _at(command), warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", UserWarning)
                 getattr(self, command.action)(*command.arguments)
             for warning in caught:
                 self._warn(f"{command.file}, line {command.line}: {warning.message}")
-        return self._things
 
     def load_adl(self, path: Path) -> None:
         with reading(path):
@@ -172,7 +207,7 @@ class Session:
         rows = self._rows(path, definition.n_variables)
         names = previous.names if previous else Names(numbered_names(definition.n_variables), False)
         X, y = np.delete(rows, definition.output, axis=1), rows[:, definition.output]
-        trained, target = train(definition, names, X, y, controls, self._rng, previous)
+        trained, target, _ = train(definition, names, X, y, controls, self._rng, previous)
         self._things[str(name)] = trained
         missed = f", above the target of {target:g}" * (trained.rms > target)
         self._echo(f"{name}: {counted(trained.epochs, 'epoch')}, RMS error {trained.rms:g}{missed}")

@@ -1,7 +1,8 @@
 """A trained network: its variables, its pieces, and what follows from them."""
 
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,7 +29,8 @@ def unused(name: str, taken: frozenset[str]) -> str:
 class Variables:
     """All N variables, of which number `output` is computed from the others.
 
-    `named` says whether the inputs' names came from the user.
+    `named` says whether the inputs' names came from the user. `indicators` gives, for each variable that is 1
+    where a categorical column has one label, that column and that label.
     """
 
     names: tuple[str, ...]
@@ -36,6 +38,7 @@ class Variables:
     high: np.ndarray
     output: int
     named: bool = True
+    indicators: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
     @cached_property
     def inputs(self) -> np.ndarray:
@@ -44,6 +47,11 @@ class Variables:
     @cached_property
     def input_names(self) -> tuple[str, ...]:
         return tuple(self.names[j] for j in self.inputs)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The user's columns that the inputs are made from."""
+        return tuple(dict.fromkeys(self.indicators.get(name, (name,))[0] for name in self.input_names))
 
     @property
     def box(self) -> np.ndarray:

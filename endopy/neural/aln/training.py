@@ -1,7 +1,9 @@
 """Fitting the pieces of a definition to rows."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +16,11 @@ from endopy.neural.aln.surface import Network, Variables, bounds
 
 
 class Names(NamedTuple):
-    """What all N variables are called, and whether the user gave the inputs' names."""
+    """What all N variables are called, whether the user gave the inputs' names, and which stand for labels."""
 
     of_variables: tuple[str, ...]
     given: bool
+    indicators: Mapping[str, tuple[str, str]] = MappingProxyType({})
 
 
 class Trained(NamedTuple):
@@ -32,7 +35,8 @@ class Trained(NamedTuple):
 
     @property
     def names(self) -> Names:
-        return Names(self.network.variables.names, self.network.variables.named)
+        variables = self.network.variables
+        return Names(variables.names, variables.named, variables.indicators)
 
 
 def train(
@@ -43,8 +47,11 @@ def train(
     controls: Controls,
     rng: np.random.Generator,
     previous: Trained | None = None,
-) -> tuple[Trained, float]:
-    """Train from fresh starts, or on from `previous`. Returns the result and the target it aimed at."""
+) -> tuple[Trained, float, bool]:
+    """Train from fresh starts, or on from `previous`.
+
+    Returns the result, the target that it aimed at, and whether the error had stopped falling at the last epoch.
+    """
     seen = _seen(definition, names, X, y, previous)
     declared = definition.settings(definition.scope)
     hundredths = seen.high / 100 - seen.low / 100
@@ -58,6 +65,7 @@ def train(
     best = trainer.search(
         controls, target, State(previous.network.pieces, previous.spreads) if previous else None
     )
+    settled = best.settled
     if controls.simplify:
         tree, state = simplified(definition.tree, best, trainer, controls, target, restart=not previous)
         definition, kept = definition.reduced_to(tree)
@@ -68,7 +76,7 @@ def train(
     variables = _ranges(replace(seen, low=low, high=high), declared, epsilons)
     network = Network(variables, epsilons, definition.tree, best.pieces)
     rows = np.bincount(network.evaluate(trainer.X)[1], minlength=len(definition.scopes))
-    return Trained(definition, network, best.spreads, rows, best.rms, best.epochs), float(target)
+    return Trained(definition, network, best.spreads, rows, best.rms, best.epochs), float(target), settled
 
 
 def _seen(
@@ -81,7 +89,7 @@ def _seen(
         old = previous.network.variables
         low[old.inputs] = np.minimum(low[old.inputs], old.box[0])
         high[old.inputs] = np.maximum(high[old.inputs], old.box[1])
-    return Variables(names.of_variables, low, high, definition.output, names.given)
+    return Variables(names.of_variables, low, high, definition.output, names.given, dict(names.indicators))
 
 
 def _check_scales(seen: Variables, variables: Variables, epsilons: np.ndarray) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from endopy._utils.decimals import decimal_text, shortest_between
+from endopy._utils.decimals import shortest_between
 from endopy._utils.errors import InputError
 from endopy.data.containers import conform
 from endopy.data.fitting import refuse_gaps
@@ -14,6 +14,7 @@ from endopy.data.table import Table
 from endopy.neural import mofn
 from endopy.neural.rebc.weights import Count
 from endopy.rules.literal import Literal
+from endopy.rules.text import literal_text
 
 MAX_CATEGORIES = 1000
 _UNSEEN = "<unseen>"
@@ -56,7 +57,7 @@ class InputCode:
     @property
     def names(self) -> list[str]:
         """What each input says when it is 1."""
-        return [mofn.literal_text(literal, self.header, decimal_text) for literal in self.literals]
+        return [literal_text(literal, self.header) for literal in self.literals]
 
     def transform(self, X: Any, only: Iterable[int] | None = None) -> np.ndarray:
         """Rows by inputs, as Booleans. With `only`, the other inputs are left at 0.
@@ -80,7 +81,7 @@ class InputCode:
         # With a spare label, the negation of `a = x` reads `a != x` even if training saw just one other.
         levels = {column: (*labels, _UNSEEN) for column, labels in self.header.levels.items()}
         table = replace(self.header, levels=levels)
-        return " AND ".join(mofn.term_text(self.term(count, table), table, decimal_text) for count in counts)
+        return " AND ".join(mofn.term_text(self.term(count, table), table) for count in counts)
 
 
 def cuts(cells: np.ndarray, n_bins: int) -> list[float]:

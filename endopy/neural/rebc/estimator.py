@@ -145,9 +145,26 @@ class Rebc(ClassifierMixin, BaseEstimator):
         return hasattr(self, "rules_")
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train and prune a network on `X` and the classes `y`, and extract its rules.
+        """Train and prune a network, and extract its rules.
 
-        Text and categorical columns are nominal, the rest numeric. No value may be missing.
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            Text and categorical columns are nominal, the rest numeric. No value may be missing.
+        y : array-like
+            The class of each row.
+
+        Returns
+        -------
+        Rebc
+            This estimator.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> model.features_used_
+        ['x0']
         """
         check_settings(self.get_params())
         rng = random_state_of(self.random_state)
@@ -180,6 +197,14 @@ class Rebc(ClassifierMixin, BaseEstimator):
         -------
         Rebc
             Fitted. Calling `fit` on it would train a new network.
+
+        Examples
+        --------
+        >>> from sklearn.neural_network import MLPClassifier
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 5, [0, 0, 0, 1] * 5
+        >>> mlp = MLPClassifier((2,), "tanh", solver="lbfgs", alpha=0.05, random_state=0).fit(X, y)
+        >>> Rebc.from_mlp(mlp, X).score(X, y)
+        1.0
         """
         from endopy.neural.rebc.mlp import read_mlp, refuse_non_binary
 
@@ -245,33 +270,145 @@ class Rebc(ClassifierMixin, BaseEstimator):
         return self.code_.transform(table, self.network_.inputs)
 
     def apply(self, X: Any) -> np.ndarray:
-        """The position in `rules_` of the rule that decides each row, or `len(rules_)` for the default."""
+        """Find the rule that decides each row.
+
+        Parameters
+        ----------
+        X : frame or array
+            Rows with the training columns. A frame is matched by name, an array by position.
+
+        Returns
+        -------
+        ndarray
+            Positions in `rules_`, with `len(rules_)` for the default.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> sorted(model.apply([[0], [3]]).tolist())
+        [0, 1]
+        """
         coded = self._coded(X)
         return self._rule_list.apply(coded)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class that the first rule to fire gives, or else the default class."""
+        """The class that the first rule to fire gives, or else the default class.
+
+        Parameters
+        ----------
+        X : frame or array
+            Rows with the training columns. A frame is matched by name, an array by position.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` a row.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> model.predict([[0], [3]]).tolist()
+        ['low', 'high']
+        """
         deciding = self.apply(X)
         return self.classes_[self._rule_list.labels[deciding]]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of the rules on `X` and `y`."""
+        """The accuracy of the rules.
+
+        Parameters
+        ----------
+        X : frame or array
+            Rows with the training columns. A frame is matched by name, an array by position.
+        y : array-like
+            The class of each row.
+        sample_weight : array-like, optional
+            A weight for each row.
+
+        Returns
+        -------
+        float
+            The share of the rows that they get right.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> model.score(X, y)
+        1.0
+        """
         table = self._table(X)
         truth, predicted = target_classes(y, table), self.predict(table)
         with input_errors():
             return float(accuracy_score(truth, predicted, sample_weight=sample_weight))
 
     def predict_network(self, X: Any) -> np.ndarray:
-        """The class that the pruned network gives."""
+        """The class that the pruned network gives.
+
+        Parameters
+        ----------
+        X : frame or array
+            Rows with the training columns. A frame is matched by name, an array by position.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` a row.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> model.predict_network([[0], [3]]).tolist()
+        ['low', 'high']
+        """
         coded = self._coded(X)
         return self.classes_[self.network_.predict(coded)]
 
     def fidelity(self, X: Any) -> float:
-        """The share of rows on which the rules agree with the pruned network."""
+        """How well the rules describe the pruned network.
+
+        Parameters
+        ----------
+        X : frame or array
+            Rows with the training columns. A frame is matched by name, an array by position.
+
+        Returns
+        -------
+        float
+            The share of the rows on which the two agree.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> model.fidelity(X)
+        1.0
+        """
         return float(np.mean(self.predict(X) == self.predict_network(X)))
 
     def report(self, X: Any = None, y: Any = None) -> Report:
-        """Accuracy, fidelity and size: on the rows `X` with classes `y`, or on the training rows."""
+        """Measure the accuracy, fidelity and size of the rules.
+
+        Parameters
+        ----------
+        X, y : optional
+            Rows and their classes. The default is the training rows.
+
+        Returns
+        -------
+        Report
+            Print it for a table.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> model.report().class_accuracy
+        {'high': 1.0, 'low': 1.0}
+        """
         check_fitted(self)
         if X is None and y is None:
             return self._training_report
@@ -297,12 +434,48 @@ class Rebc(ClassifierMixin, BaseEstimator):
         )
 
     def export_text(self, stages: bool = False) -> str:
-        """The rules as `IF ... THEN ...` lines. With `stages`, the steps that led to them come first."""
+        """The rules as text.
+
+        Parameters
+        ----------
+        stages : bool
+            Whether the steps that led to them come first.
+
+        Returns
+        -------
+        str
+            Lines of `IF ... THEN ...`, and an `ELSE`.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> print(model.export_text())
+        IF x0 <= 1.5 THEN low
+        ELSE high
+        """
         check_fitted(self)
         return text.stages_text(self) if stages else text.rules_text(self)
 
     def plot_network(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the pruned network in `ax`, or in a new figure sized for it."""
+        """Draw the pruned network.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        Axes
+            A link's width follows its weight within its layer.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> ax = model.plot_network()
+        """
         from endopy.neural.rebc.plot import plot_network
 
         check_fitted(self)
@@ -313,17 +486,30 @@ class Rebc(ClassifierMixin, BaseEstimator):
 
         They need no order: on these rows, each implies one class. With more than two classes, the
         default class gets conjunctions too.
+
+        Parameters
+        ----------
+        table : Table
+            The rows to explain, in the training columns.
+
+        Returns
+        -------
+        list of (tuple of Literal, float)
+            Each rule's comparisons and its weight.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+        >>> from endopy.data.containers import as_table
+        >>> model.conjunctions(as_table(X))
+        [((Literal(column=0, op='<=', value=1.5, missing=False),), 1.0)]
         """
         coded = self._coded(table)
         rules, default = self._rule_list
         if rules and len(self.classes_) > 2:
             rules = [*rules, Rule((), default)]
-        found: list[mofn.Conjunction] = []
-        for terms in Assembler(coded, self.network_.predict(coded)).unordered(rules):
-            found += mofn.expand([self.code_.term(term, table) for term in terms], table, self.max_rules)
-            if len(found) > self.max_rules:
-                raise mofn.TooManyRulesError(
-                    f"The rules expand into more than {self.max_rules:,} plain rules. "
-                    "Fit with a larger max_accuracy_loss, or raise max_rules."
-                )
-        return [(literals, 1.0) for literals in found]
+        unordered = Assembler(coded, self.network_.predict(coded)).unordered(rules)
+        terms = [[self.code_.term(count, table) for count in counts] for counts in unordered]
+        expansions = mofn.plain_rules(terms, table, self.max_rules, "Fit with a larger max_accuracy_loss")
+        return [(literals, 1.0) for plain in expansions for literals in plain]

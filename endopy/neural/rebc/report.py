@@ -21,6 +21,14 @@ class Report:
         Without the default.
     conditions_per_rule, literals_per_rule : float
         An m-of-n term is one condition of n literals.
+
+    Examples
+    --------
+    >>> from endopy.neural import Rebc
+    >>> X, y = [[0], [1], [2], [3]] * 5, ["low", "low", "high", "high"] * 5
+    >>> model = Rebc(n_init=1, random_state=0).fit(X, y)
+    >>> model.report().n_rules
+    1
     """
 
     n_training_rows: int

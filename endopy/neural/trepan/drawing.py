@@ -11,10 +11,11 @@ from matplotlib.ticker import MaxNLocator
 
 from endopy._utils.checks import check_range
 from endopy._utils.phrases import counted
-from endopy.neural.mofn import literal_text
+from endopy.neural.mofn import rounded
 from endopy.neural.trepan.text import edge_texts, is_binary, label_text
 from endopy.neural.trepan.tree import Node, Tree
 from endopy.plots import style
+from endopy.rules.text import literal_text
 
 # Lengths are in points.
 _PAD, _GAP, _DROP = 5.0, 12.0, 34.0
@@ -25,7 +26,7 @@ def _test_text(tree: Tree, node: Node) -> str:
     term = tree.children(node)[0].path[-1]
     if not is_binary(tree, node):
         return tree.columns.names[term.literals[0].column]
-    lines = [style.one_line(literal_text(each, tree.columns, "{:.4g}".format)) for each in term.literals]
+    lines = [style.one_line(literal_text(rounded(each, 4), tree.columns)) for each in term.literals]
     if len(lines) > 1:
         lines.insert(0, "all of" if term.m == len(lines) else f"at least {term.m} of")
     return "\n".join(lines).replace(" <= ", " ≤ ")

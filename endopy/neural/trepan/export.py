@@ -101,6 +101,16 @@ def write_mlp(model: Any, X: Any, y: Any, stem: str | os.PathLike[str]) -> Path:
     -------
     Path
         The command file, which is to be run from its own folder.
+
+    Examples
+    --------
+    >>> from sklearn.neural_network import MLPClassifier
+    >>> X, y = [[0.0], [1.0], [2.0], [3.0]], [0, 0, 1, 1]
+    >>> mlp = MLPClassifier((2,), "logistic", solver="lbfgs", random_state=0).fit(X, y)
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_mlp(mlp, X, y, f"{folder}/dose").name
+    'dose.cmd'
     """
     stem = Path(stem)
     if stem.name.split() != [stem.name]:

@@ -137,6 +137,19 @@ def read_network(stem: str | os.PathLike[str], n_members: int | None = None) -> 
     -------
     Network
         With logistic units. Its `outputs` and `predict` take an array of rows by input units.
+
+    Examples
+    --------
+    >>> from endopy.neural.trepan import write_mlp
+    >>> from sklearn.neural_network import MLPClassifier
+    >>> X, y = [[0.0], [1.0], [2.0], [3.0]], [0, 0, 1, 1]
+    >>> mlp = MLPClassifier((2,), "logistic", solver="lbfgs", random_state=0).fit(X, y)
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = write_mlp(mlp, X, y, f"{folder}/dose")
+    ...     network = read_network(f"{folder}/dose")
+    >>> network.predict(X).tolist()
+    [0, 0, 1, 1]
     """
     stem = os.fspath(stem)
     files: list[Path] = []

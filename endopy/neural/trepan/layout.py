@@ -12,6 +12,7 @@ from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.data.containers import conform, names_to_find
 from endopy.data.fitting import training_table
+from endopy.data.mixing import with_dtypes
 from endopy.data.recode import as_levels
 from endopy.data.table import Table
 
@@ -31,12 +32,10 @@ def dense(table: Table) -> Table:
 
 def _native(data: Any) -> Any:
     """`data` in a container that has dtypes."""
-    if isinstance(data, dict) and not hasattr(data, "tocsc"):
-        return pd.DataFrame(data)
-    if isinstance(data, list | tuple):
-        array = np.array(data)
-        return array if array.dtype.kind in "biuf" else np.array(data, object)
-    return data
+    if hasattr(data, "tocsc"):
+        return data
+    data = with_dtypes(data)
+    return data if hasattr(data, "columns") else np.asanyarray(data)
 
 
 class Layout:

@@ -1,25 +1,37 @@
 """A Python classifier as an oracle."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import clone, is_regressor
 
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.phrases import listed
+from endopy._utils.workers import Workers
 from endopy.data.columns import label_codes
-from endopy.data.estimators import random_state_of
+from endopy.data.fitting import input_errors, target_classes
 from endopy.data.table import Table
 from endopy.data.target import per_row
+from endopy.models.predictor import Predictor, is_unfitted
 from endopy.neural.trepan.grow import Examples, Extraction, Problem, extract
 from endopy.neural.trepan.layout import Layout, own_copy
 from endopy.neural.trepan.settings import Settings
+from endopy.neural.trepan.tree import Tree, take_rows
 
 MAX_CLASSES = 1000
+# Further trees only have to show which columns lead, so they are small. These sizes were tuned.
+_SMALL_TESTS, _SMALL_ROWS = 5, 1000
+_SMALL: dict[str, Any] = {"shared_sample": 3000, "min_sample": 0, "max_thresholds": 32}
 _CLASSES_HINT = "Make it return one class a row: for scores, `.argmax(1)` or `> 0.5`."
+_REGRESSOR = (
+    "TREPAN imitates classifiers, but {} predicts numbers. "
+    "Cut them into classes: Trepan(lambda X: model.predict(X) > threshold)."
+)
 
 
 class _NewClassError(Exception):
@@ -35,43 +47,55 @@ class Labelled(NamedTuple):
 
 
 class Oracle:
-    """Asks a fitted classifier or a function, and checks its answers."""
+    """Asks a fitted classifier, a PyTorch module or a function for classes.
 
-    def __init__(self, model: Any) -> None:
-        if isinstance(model, type) or not callable(ask := getattr(model, "predict", model)):
+    `X` is the user's training table. If it is a tensor, a function gets tensors like it.
+    """
+
+    def __init__(self, model: Any, X: Any) -> None:
+        if isinstance(model, type) or not callable(getattr(model, "predict", model)):
             raise InputTypeError(
-                f"The oracle must be a fitted classifier, a Pipeline or a function from rows to classes, "
-                f"not {model!r:.80}."
+                "The oracle must be a fitted classifier, a Pipeline, a PyTorch module or a function from rows "
+                f"to classes, not {model!r:.80}."
             )
-        if isinstance(model, BaseEstimator) and is_regressor(model):
-            raise InputTypeError(
-                f"TREPAN imitates classifiers, but {type(model).__name__} predicts numbers. "
-                "Cut them into classes: Trepan(lambda X: model.predict(X) > threshold)."
-            )
-        self._ask = ask
-        known = getattr(model, "classes_", None)
-        self.classes = None if known is None or np.ndim(known[0]) else np.asarray(known)
+        self._predictor = predictor = Predictor(model)
+        if predictor.task == "regression":
+            raise InputTypeError(_REGRESSOR.format(predictor.name))
+        self.classes = (
+            None if predictor.classes is None else np.asarray(getattr(model, "classes_", predictor.classes))
+        )
+        self._tensor = X.new_empty(0) if hasattr(type(X), "new_empty") and not predictor.is_module else None
+        self._threshold: float | None = None
 
     def answer(self, data: Any, n_rows: int, what: str) -> np.ndarray:
         """The labels of `data`, which `what` describes."""
         try:
-            labels = np.asarray(self._ask(data))
-        except Exception as error:  # The oracle is the user's code, and may raise anything.
-            cause = f"{type(error).__name__}: {error}"
-            hint = "\nIf a float column holds codes, list it in `discrete`." if what == "queries" else ""
-            raise InputError(f"The oracle failed on {n_rows} {what} with {cause}{hint}") from error
-        if labels.shape not in ((n_rows,), (n_rows, 1)):
+            labels = self._predictor.answer(
+                data if self._tensor is None else self._tensor.new_tensor(data), n_rows, what
+            )
+        except InputError as error:
+            if what != "queries" or error.__cause__ is None:
+                raise
+            raise InputError(f"{error}\nIf a float column holds codes, list it in `discrete`.") from error
+        if self._predictor.is_module:
+            return self._decided(labels)
+        if labels.ndim > 1:
             raise InputError(
                 f"The oracle returned shape {labels.shape} for {n_rows} {what}; expected ({n_rows},). {_CLASSES_HINT}"
-            )
-        labels = labels.ravel()
-        if pd.isna(labels).any():
-            raise InputError(
-                f"The oracle returned a missing value (None or NaN) for some {what}. {_CLASSES_HINT}"
             )
         if labels.dtype.kind == "f" and self.classes is None and (labels != labels.round()).any():
             raise InputError(f"The oracle returned fractions, which are not classes. {_CLASSES_HINT}")
         return labels
+
+    def _decided(self, outputs: np.ndarray) -> np.ndarray:
+        """A module's classes. One output is a logit, or a probability if it is within 0 and 1 on the training rows."""
+        if outputs.ndim > 1:
+            return outputs.argmax(axis=1)
+        if outputs.dtype.kind != "f":
+            return outputs
+        if self._threshold is None:
+            self._threshold = 0.5 if outputs.min() >= 0 and outputs.max() <= 1 else 0.0
+        return (outputs > self._threshold).astype(int)
 
     def label(self, data: Any, table: Table, y: Any, what: str) -> Labelled:
         """Ask about the user's `data`, which `table` was made from."""
@@ -96,6 +120,21 @@ class Oracle:
         raise _NewClassError
 
 
+def fitted_oracle(model: Any, X: Any, y: Any, table: Table) -> tuple[Any, Any]:
+    """`model` and `y` as they are or, if `model` is an unfitted classifier, a fitted copy and the checked `y`."""
+    if isinstance(model, type) or not is_unfitted(model):
+        return model, y
+    if is_regressor(model):
+        raise InputTypeError(_REGRESSOR.format(type(model).__name__))
+    if y is None:
+        raise InputError(
+            "The oracle is not fitted, so Trepan requires y to be passed, but the target y is None."
+        )
+    labels = target_classes(y, table)
+    with input_errors():
+        return clone(model).fit(own_copy(X, table), labels), labels
+
+
 def _true_codes(truth: np.ndarray, classes: list[Hashable]) -> np.ndarray:
     codes, seen = pd.factorize(truth)
     known = label_codes(seen.tolist(), classes)
@@ -108,11 +147,14 @@ def _true_codes(truth: np.ndarray, classes: list[Hashable]) -> np.ndarray:
 
 
 def imitate(
-    oracle: Oracle, layout: Layout, given: dict[str, Labelled], settings: Settings, seed: Any
+    oracle: Oracle,
+    layout: Layout,
+    given: dict[str, Labelled],
+    settings: Settings,
+    rng: np.random.Generator,
+    read: np.ndarray | None = None,
 ) -> Extraction:
     """Run the extraction, afresh whenever the oracle shows a new class."""
-    if not isinstance(seed, np.random.Generator):
-        seed = random_state_of(seed).randint(2**31, size=4, dtype=np.int64)
 
     def ask(table: Table) -> np.ndarray:
         return oracle.codes(oracle.answer(layout.rebuild(table), table.n_rows, "queries"))
@@ -125,4 +167,30 @@ def imitate(
                 name: Examples(table, codes[name], None if truth is None else _true_codes(truth, classes))
                 for name, (table, _, truth) in given.items()
             }
-            return extract(Problem(ask, classes, sets, layout.exact), settings, np.random.default_rng(seed))
+            return extract(Problem(ask, classes, sets, layout.exact, read=read), settings, rng)
+
+
+class Regrower(NamedTuple):
+    """What it takes to grow more trees for one oracle."""
+
+    oracle: Oracle
+    layout: Layout
+    labels: np.ndarray
+    settings: Settings
+    read: np.ndarray
+    seed: int
+
+    def trees(self, count: int) -> Iterator[Tree]:
+        """Small trees, each on queries and a sample of the training rows of its own."""
+        tasks = [(rng,) for rng in np.random.default_rng(self.seed).spawn(count)]
+        return Workers(progress="auto").map(self._tree, tasks, "Growing trees")
+
+    def _tree(self, rng: np.random.Generator) -> Tree:
+        table, size = self.layout.table, min(self.settings.tree_size_limit, _SMALL_TESTS)
+        one_of_each = np.unique(pd.factorize(self.labels)[0], return_index=True)[1]
+        half = rng.permutation(table.n_rows)[: min(_SMALL_ROWS, table.n_rows // 2)]
+        rows = np.union1d(half, one_of_each)
+        given = Labelled(take_rows(table, rows), self.labels[rows], None)
+        settings = replace(self.settings, tree_size_limit=size, **_SMALL)
+        # An oracle notes any new class that it meets, which must not change the fitted tree's.
+        return imitate(copy(self.oracle), self.layout, {"train": given}, settings, rng, self.read).tree

@@ -1,5 +1,6 @@
 """A node's examples and queries, binned so that one histogram weighs every candidate literal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,6 +106,19 @@ class Candidates:
         return Literal(
             column, "<=" if self.kind[i] == AT_MOST else ">", float(self.thresholds[column][place])
         )
+
+    def addable(self, literals: Sequence[Literal]) -> np.ndarray:
+        """Which literals may join `literals` in a test: a column gives each label once, or two thresholds."""
+        allowed = np.ones(len(self.column), bool)
+        for literal in literals:
+            own = range(*self.first[literal.column :][:2])
+            if literal.op == "in":
+                allowed[own] &= np.array([self.literal(i) != literal for i in own], bool)
+            elif sum(other.column == literal.column for other in literals) > 1:
+                allowed[own] = False
+            else:
+                allowed[own] &= np.repeat(self.thresholds[literal.column] != literal.value, 2)
+        return allowed
 
     def others(self, i: int) -> tuple[int, ...]:
         """The literals of which one holds whenever literal `i` does not."""

@@ -1,7 +1,8 @@
 """Drawing synthetic rows from a model, given that they follow a path.
 
-The m-of-n tests of a path share no column, so each is met on its own, and without rejection: the columns
-are drawn in turn, each in proportion to the chance that the remaining ones then complete the test.
+M-of-n tests that share no column are each met on their own, and without rejection: the columns are drawn in
+turn, each in proportion to the chance that the remaining ones then complete the test. A test that shares a column
+with a later one is met by rejection.
 """
 
 from collections.abc import Sequence
@@ -74,13 +75,19 @@ class Sampler:
                 marginal = narrowed[column := term.literals[0].column]
                 allowed = passing(term.literals[0], marginal.top, table) != term.negated
                 narrowed[column] = marginal._replace(mass=marginal.mass * allowed)
-        self._quotas = [_Quota(term, narrowed, table) for term in path if len(term.literals) > 1]
+        self._quotas: list[_Quota] = []
+        self._overlapping: list[Term] = []
+        for term in [term for term in reversed(path) if len(term.literals) > 1]:
+            if any(literal.column in quota.hits for quota in self._quotas for literal in term.literals):
+                self._overlapping.append(term)
+            else:
+                self._quotas.insert(0, _Quota(term, narrowed, table))
         self._possible = all(quota.possible for quota in self._quotas) and all(
             narrowed[term.literals[0].column].mass.any() for term in path
         )
 
     def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        """Columns by rows; no rows if the path contradicts itself."""
+        """Columns by rows; no rows if the path contradicts itself. They may yet fail `accepted`."""
         if size <= 0 or not self._possible:
             return np.empty((len(self._marginals), 0))
         drawn: dict[int, np.ndarray] = {}
@@ -91,6 +98,12 @@ class Sampler:
             atoms = drawn[column] if column in drawn else _draw_atoms(marginal.mass, size, rng)
             block[column] = marginal.values(atoms, rng)
         return block
+
+    def accepted(self, block: np.ndarray) -> np.ndarray:
+        """The rows of `block` that follow the path."""
+        if not self._overlapping:
+            return block
+        return block[:, holds(self._path, replace(self._table, cells=block.T))]
 
     def anchored(self, block: np.ndarray, rows: Rows, share: float, rng: np.random.Generator) -> np.ndarray:
         """The drawn `block`, where each row has about `share` of its cells from one of the training `rows`."""

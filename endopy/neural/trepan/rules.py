@@ -1,6 +1,6 @@
 """A tree's leaves as rules: for reading, and as plain conjunctions for the decision steps."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import cast
 
 import pandas as pd
@@ -28,24 +28,8 @@ def leaf_rules(tree: Tree) -> pd.DataFrame:
     )
 
 
-def _expansions(paths: list[tuple[mofn.Term, ...]], table: Table, limit: int) -> list[list[mofn.Conjunction]]:
-    """Each path multiplied out or, if that passes `limit`, only as far as it takes to cover its rows."""
-    expansions: list[list[mofn.Conjunction]] = []
-    try:
-        for path in paths:
-            expansions.append(mofn.expand(path, table, limit - sum(map(len, expansions))))
-    except mofn.TooManyRulesError:
-        expansions = [mofn.cover(path, table) for path in paths]
-    if sum(map(len, expansions)) > limit:
-        raise mofn.TooManyRulesError(
-            f"The tree expands into more than {limit:,} plain rules. "
-            "Lower tree_size_limit, or raise max_rules."
-        )
-    return expansions
-
-
 def conjunctions(
-    tree: Tree, table: Table, categorical: Collection[int], limit: int
+    trees: Sequence[Tree], table: Table, categorical: Collection[int], limit: int
 ) -> Iterator[tuple[mofn.Conjunction, float]]:
     """Plain rules and their weights, which are such that each row counts once in all.
 
@@ -57,8 +41,10 @@ def conjunctions(
             return literal
         return Literal(literal.column, ">" if True in cast(frozenset[Hashable], literal.value) else "<=", 0.5)
 
-    paths = [leaf.path for leaf in tree.leaves() if leaf.path]
-    for path, rules in zip(paths, _expansions(paths, table, limit), strict=True):
+    paths = [leaf.path for tree in trees for leaf in tree.leaves() if leaf.path]
+    for path, rules in zip(
+        paths, mofn.plain_rules(paths, table, limit, "Lower tree_size_limit or n_rule_trees"), strict=True
+    ):
         if rules:
-            weight = mofn.holds(path, table).sum() / sum(mofn.supports(rules, table))
+            weight = mofn.holds(path, table).sum() / sum(mofn.supports(rules, table)) / len(trees)
             yield from ((tuple(map(plain, rule)), float(weight)) for rule in rules)

@@ -11,13 +11,12 @@ from scipy.special import chdtri
 from endopy.data.table import Table
 from endopy.neural.mofn import Term
 from endopy.neural.trepan.pool import AT_MOST, EQUALS, Candidates, Pool
-from endopy.neural.trepan.settings import Settings
+from endopy.neural.trepan.settings import RAISES, Settings
 from endopy.neural.trepan.tree import is_boolean
 from endopy.rules.literal import Literal
 
-# What each variant may add to m when it adds a literal.
-_RAISES = {"trepan": (0, 1), "disjunctive_trepan": (0,), "conjunctive_trepan": (1,)}
 _TINY = 1e-9
+_POLISHES = 3
 _CACHED_CELLS = 1 << 15
 
 
@@ -93,6 +92,7 @@ def _thresholds(pool: Pool, settings: Settings) -> dict[int, np.ndarray]:
 class _Search:
     def __init__(self, pool: Pool, locked: Collection[int], settings: Settings) -> None:
         self.settings = settings
+        self.longest = settings.max_test_size or math.inf
         self.total = float(pool.weights.sum())
         # By degrees of freedom, the chi-square that a new literal must pass.
         self.critical = np.append(np.inf, chdtri(np.arange(1, pool.n_classes + 1), settings.mofn_level))
@@ -122,14 +122,35 @@ class _Search:
             if value <= self.to_beat(beam):
                 break
             self.enter(beam, _Test(value, 1, (i,)))
-            if self.unlocked[i]:
+            if self.unlocked[i] and len(self.candidates.others(i)) <= self.longest:
                 self.enter(beam, _Test(value, 1, self.candidates.others(i)))
         expanded = set()
         while waiting := [t for t in beam if t.key not in expanded and self.unlocked[t.literals[0]]]:
             for test in waiting:
                 expanded.add(test.key)
-                self.extend(test, beam)
-        return self.split(self.pruned(beam[0])) if beam else None
+                if len(test.literals) < self.longest:
+                    self.extend(test, beam, RAISES[self.settings.variant])
+        if not beam:
+            return None
+        best = self.pruned(beam[0])
+        return self.split(self.polished(best) if self.settings.shared_sample else best)
+
+    def polished(self, best: _Test) -> _Test:
+        """Exchange literals, or add one, while the score rises: the early ones were chosen for a shorter test."""
+        for _ in range(_POLISHES):
+            start = best
+            for i in start.literals if len(start.literals) > 1 else ():
+                if i in best.literals:
+                    beam = [best] * self.settings.beam_width
+                    self.extend(best._replace(literals=tuple(j for j in best.literals if j != i)), beam, (0,))
+                    best = beam[0]
+            if len(best.literals) < self.longest:
+                beam = [best] * self.settings.beam_width
+                self.extend(best, beam, RAISES[self.settings.variant])
+                best = beam[0]
+            if best is start:
+                break
+        return best
 
     def to_beat(self, beam: list[_Test]) -> float:
         return beam[-1].score if len(beam) == self.settings.beam_width else -0.5
@@ -139,13 +160,13 @@ class _Search:
             beam.insert(sum(other.score >= test.score for other in beam), test)
             del beam[self.settings.beam_width :]
 
-    def extend(self, test: _Test, beam: list[_Test]) -> None:
-        """Offer the beam each significant extension of `test` by one literal."""
+    def extend(self, test: _Test, beam: list[_Test], raises: tuple[int, ...]) -> None:
+        """Offer the beam each significant extension of `test` by one literal, with m up by one of `raises`."""
         candidates = self.candidates
         sure, possible = candidates.counts(test.literals)
         before = candidates.weigh(sure >= test.m)[:-1, None]
         addable = self.addable(test)
-        for m in (test.m + step for step in _RAISES[self.settings.variant]):
+        for m in (test.m + step for step in raises):
             # The new literal decides only the rows that are one short of m.
             true, false = candidates.weigh_literals(sure == m - 1)
             if candidates.incomplete and not np.array_equal(sure, possible):

@@ -9,6 +9,8 @@ import numpy as np
 from endopy._utils.checks import check_range
 from endopy._utils.errors import InputError
 
+# What each variant may add to m when it adds a literal.
+RAISES = {"trepan": (0, 1), "disjunctive_trepan": (0,), "conjunctive_trepan": (1,)}
 VARIANTS = ("trepan", "disjunctive_trepan", "conjunctive_trepan", "lo_mofn")
 CHOICES = {
     "variant": VARIANTS,
@@ -34,6 +36,8 @@ class Settings:
     variant: str = "trepan"
     tree_size_limit: int = 100
     min_sample: int = 1000
+    shared_sample: int = 0
+    max_test_size: int = 0
     beam_width: int = 2
     mofn_level: float = 0.05
     min_objects: float = 2

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from endopy.data.table import Table
-from endopy.neural.mofn import Term, literal_text, negate
+from endopy.neural.mofn import Term, negate
 from endopy.neural.trepan.tree import Node, Tree
 from endopy.rules.literal import Literal
 
@@ -20,6 +20,10 @@ def label_text(label: Hashable) -> str:
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
+def _comparison(literal: Literal, table: Table) -> str:
+    return f"{table.names[literal.column]} {literal.op} {_number(cast(float, literal.value))}"
+
+
 def _equality(literal: Literal, table: Table, sign: str) -> str:
     (label,) = cast(frozenset[Hashable], literal.value)
     if isinstance(label, bool) and sign == " != ":
@@ -31,14 +35,14 @@ def branch_text(term: Term, table: Table) -> str:
     """`a = v`, `a > 0.500000` or `NOT 2 of {a=v, b <= 0.500000, c=true}`."""
     if len(term.literals) > 1:
         parts = [
-            _equality(each, table, "=") if each.op == "in" else literal_text(each, table, _number)
+            _equality(each, table, "=") if each.op == "in" else _comparison(each, table)
             for each in term.literals
         ]
         return f"{'NOT ' * term.negated}{term.m} of {{{', '.join(parts)}}}"
     (literal,) = term.literals
     if literal.op == "in":
         return _equality(literal, table, " != " if term.negated else " = ")
-    return literal_text(negate(literal, table) if term.negated else literal, table, _number)
+    return _comparison(negate(literal, table) if term.negated else literal, table)
 
 
 def is_binary(tree: Tree, node: Node) -> bool:

@@ -53,6 +53,10 @@ def is_boolean(levels: Sequence[Hashable]) -> bool:
     return len(levels) > 0 and all(isinstance(label, bool) for label in levels)
 
 
+def take_rows(table: Table, positions: np.ndarray) -> Table:
+    return replace(table, cells=table.cells.T.take(positions, axis=1).T)
+
+
 def route(branches: Sequence[Term], table: Table) -> list[np.ndarray]:
     """For each branch, the rows that are known to take it."""
     return [holds([term], table) for term in branches]
@@ -118,7 +122,7 @@ class Tracker:
 
     def __init__(self, tree: Tree, table: Table) -> None:
         self._tree, self._table = tree, table
-        self._rows = {tree.nodes[0]: (np.arange(table.n_rows), np.ones(table.n_rows))}
+        self.rows = {tree.nodes[0]: (np.arange(table.n_rows), np.ones(table.n_rows))}
         self._sums = np.tile(tree.nodes[0].proportions, (table.n_rows, 1))
 
     @property
@@ -127,11 +131,11 @@ class Tracker:
         return np.abs(self._sums.round(12))
 
     def expand(self, node: Node) -> None:
-        positions, weights = rows = self._rows.pop(node)
+        positions, weights = rows = self.rows.pop(node)
         children = self._tree.children(node)
-        here = replace(self._table, cells=self._table.cells.T.take(positions, axis=1).T)
+        here = take_rows(self._table, positions)
         taken = route([child.path[-1] for child in children], here)
         self._sums[positions] -= np.outer(weights, node.proportions)
         for child, part in zip(children, divide(rows, taken, [c.probability for c in children]), strict=True):
-            self._rows[child] = part
+            self.rows[child] = part
             self._sums[part[0]] += np.outer(part[1], child.proportions)

@@ -1,6 +1,5 @@
 """The estimator as a user meets it."""
 
-import doctest
 import pickle
 
 import numpy as np
@@ -13,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import endopy
 from endopy.neural import ALN
-from endopy.neural.aln import DTree, estimator
+from endopy.neural.aln import DTree
 from tests.neural.aln.cases import PROFIT_ADL, profit_rows
 
 
@@ -33,10 +32,6 @@ def model(study):
 @parametrize_with_checks([ALN("OR(AND(2), 1)", max_epochs=5, n_init=1, simplify=True)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
-
-
-def test_the_docstring_example():
-    assert doctest.testmod(estimator) == (0, 4)
 
 
 def test_the_table_of_pieces_gives_the_predictions(model, study):
@@ -138,7 +133,7 @@ def test_bad_options(study, options, message):
 def test_bad_data(study):
     X, y = study
     for data, target, message in [
-        (X.assign(sex="f"), y, r"numbers only.*'sex'"),
+        (X.assign(sample=X.index.astype(str)), y, "'sample' has 300 different labels"),
         (X.assign(fibre=X["fibre"].shift()), y, r"'fibre'.*missing"),
         (X.assign(fibre=np.inf), y, "infinity"),
         (X.assign(fibre=X["fibre"] * 1e200), y, "'fibre'.*Rescale"),
@@ -182,3 +177,36 @@ def test_the_plot_shows_the_function_and_its_pieces(model, study):
     x, moved = ax.collections[0].get_offsets().T
     np.testing.assert_allclose(moved, np.minimum(3 * x, 1 + x / 2) - 0.25, atol=0.15)
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("fibre", "butyrate")
+
+
+@pytest.fixture(scope="module")
+def sites():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"site": rng.choice(["gut", "skin", "mouth"], 300), "dose": rng.random(300)})
+    return X, (2 * X["dose"] + 3 * (X["site"] == "gut") + rng.normal(0, 0.05, 300)).rename("level")
+
+
+def test_a_categorical_column_is_taken_by_every_method(sites, tmp_path):
+    X, y = sites
+    model = ALN(slope_bounds={1: (0.1, None)}, random_state=0).fit(X, y)
+    assert list(model.feature_names_in_) == ["site", "dose"] and model.score(X, y) > 0.99
+    assert model.monotonicity_[["site = gut", "dose"]].tolist() == ["increasing"] * 2
+    model.save(tmp_path / "a.aln")
+    other = X.iloc[:, ::-1].astype({"site": pd.CategoricalDtype(["skin", "never", "gut", "mouth"])})
+    for copy in (model, ALN.load(tmp_path / "a.aln"), model.to_dtree(X=X)):
+        np.testing.assert_allclose(copy.predict(other), model.predict(X))
+    needed = model.inverse("dose").predict(X[["site"]].assign(level=model.predict(X)))
+    np.testing.assert_allclose(needed, X["dose"], atol=1e-9)
+    assert "site = gut" in model.to_dtree(2, X=X).rules()["condition"].tolist()
+    assert set(endopy.model2de(model, data=X, target=y).features["feature"]) == {"site", "dose"}
+    assert model.plot("dose", X, y).get_xlabel() == "dose"
+    with pytest.raises(ValueError, match="'site' is categorical"):
+        ALN(slope_bounds={0: (0, None)}).fit(X, y)
+
+
+def test_convergence_means_that_the_error_stopped_falling(study):
+    X, y = study[0], study[1] + np.random.default_rng(1).normal(0, 0.2, 300)
+    assert ALN(random_state=0).fit(X, y).converged_
+    assert not ALN(max_epochs=3, random_state=0).fit(X, y).converged_
+    assert not ALN(learning_rate=1e-3, max_epochs=30, random_state=0).fit(X, y).converged_
+    assert not ALN(target_rms=0.01, random_state=0).fit(X, y).converged_

@@ -118,3 +118,20 @@ def test_warnings_say_where(tmp_path):
     (tmp_path / "wide.dat").write_text("1 2000\n3 3000\n6 100\n")
     with pytest.warns(UserWarning, match=r"profit\.shl, line 2: 1 of 3 rows lie outside .* variable 1"):
         run(tmp_path, TRAINED.replace("profit.dat", "wide.dat"))
+
+
+def test_without_a_file_commands_are_typed_and_a_mistake_ends_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_profit(tmp_path).parent)
+    typed = "help\noops\n" + TRAINED + 'aProfit.Write("a.aln")\nquit\naProfit.Write("b.aln")\n'
+    result = CliRunner().invoke(main, ["aln"], input=typed)
+    assert "LoadDTREE" in result.output and "<input>, line 2: expected" in result.output
+    assert (result.exit_code, [path.name for path in tmp_path.glob("*.aln")]) == (1, ["a.aln"])
+    assert CliRunner().invoke(main, ["aln"], input=TRAINED).exit_code == 0
+
+
+def test_a_closed_pipe_is_no_fault_of_the_file(tmp_path):
+    def closed(line):
+        raise BrokenPipeError(32, "Broken pipe")
+
+    with pytest.raises(BrokenPipeError):
+        run_shell(write_profit(tmp_path), echo=closed)

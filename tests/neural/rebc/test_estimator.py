@@ -299,3 +299,10 @@ def test_the_drawing_shows_every_link_and_name():
     assert "x2 > 0.5" in [text.get_text() for text in ax.texts]
     given = plt.figure().add_subplot()
     assert model.plot_network(given) is given
+
+
+def test_too_many_conjunctions_give_way_to_those_that_cover_the_rows():
+    model = Rebc(max_rules=4, random_state=0).fit(BOOLEANS, THREE_OF_FIVE)
+    ones = as_table(BOOLEANS[BOOLEANS.iloc[:, :5].all(axis=1)])
+    ((literals, _),) = model.conjunctions(ones)
+    assert mofn.holds([mofn.Term(3, literals)], ones).all()

@@ -19,6 +19,8 @@ from endopy.neural.trepan.queries import Sampler
 from endopy.neural.trepan.settings import VARIANTS
 from tests.neural.trepan.cases import BITS, diagnose, patients, three_of_five
 
+PROBES = 3  # the calls that find the columns that an oracle reads, among 5 to 8
+
 
 @pytest.fixture(scope="module")
 def wine():
@@ -47,12 +49,13 @@ def test_the_conjunctive_variant_finds_a_conjunction():
     assert tree.rules_.condition[0] == "3 of {x1=true, x2=true, x3=false}"
 
 
+@pytest.mark.parametrize("shared", [0, 400])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_every_query_satisfies_its_path(variant, monkeypatch):
+def test_every_query_satisfies_its_path(variant, shared, monkeypatch):
     anchored, depths = Sampler.anchored, []
 
     def checked(self, *arguments):
-        block = anchored(self, *arguments)
+        block = self.accepted(anchored(self, *arguments))
         assert holds(self._path, type(self._table)(self._table.names, block.T, self._table.levels)).all()
         depths.append(len(self._path))
         return block
@@ -60,7 +63,7 @@ def test_every_query_satisfies_its_path(variant, monkeypatch):
     monkeypatch.setattr(Sampler, "anchored", checked)
     X = patients()
     X.loc[::7, "age"], X.loc[::9, "pain"] = np.nan, None
-    Trepan(diagnose, variant=variant, tree_size_limit=12, min_sample=300).fit(X)
+    Trepan(diagnose, variant=variant, tree_size_limit=12, min_sample=300, shared_sample=shared).fit(X)
     assert max(depths) >= 3
 
 
@@ -76,16 +79,17 @@ def test_one_seed_gives_one_tree_in_any_units(wine):
 @pytest.mark.parametrize("limit", [0, 1, 3])
 def test_the_size_limit_holds_and_the_oracle_is_asked_in_batches(limit):
     calls = []
-    tree = Trepan(lambda X: calls.append(len(X)) or diagnose(X), tree_size_limit=limit).fit(patients())
+    tree = Trepan(lambda X: calls.append(len(X)) or diagnose(X), tree_size_limit=limit, shared_sample=0).fit(
+        patients()
+    )
     assert tree.n_internal_nodes_ <= limit == len(tree.history_) - 1
-    assert tree.stop_reason_ == "size limit reached" and len(calls) <= 1 + 3 * limit
+    assert tree.stop_reason_ == "size limit reached" and len(calls) <= 1 + PROBES + 3 * limit
     assert tree.history_["train fidelity"].iloc[-1] == tree.fidelity_
 
 
-def test_a_constant_oracle_gives_a_single_leaf():
-    tree = Trepan(lambda X: ["same"] * len(X)).fit(X := patients())
-    assert (tree.n_leaves_, tree.rules_.condition[0], set(tree.predict(X))) == (1, "always", {"same"})
-    assert tree.export_text().endswith("\nsame   [200.0]  [0]\n")
+def test_a_constant_oracle_is_refused():
+    with pytest.raises(ValueError, match="one class, 'same', to all 200 training rows"):
+        Trepan(lambda X: ["same"] * len(X)).fit(patients())
 
 
 def test_validation_stop_keeps_the_first_most_faithful_size():
@@ -101,7 +105,7 @@ def test_patience_counts_only_expansions_that_change_a_class():
 
 
 def test_purity_rests_on_532_rows():
-    tree = Trepan(lambda X: X.x1, min_sample=0).fit(BITS)
+    tree = Trepan(lambda X: X.x1, min_sample=0, shared_sample=0).fit(BITS)
     assert list(tree.rules_.examples + tree.rules_.queries) == [532, 532]
 
 
@@ -122,7 +126,7 @@ def test_queries_look_like_the_table():
     seen = []
     Trepan(lambda rows: seen.append(rows) or diagnose(rows), discrete=["codes"], tree_size_limit=4).fit(X)
     assert all(rows.dtypes.equals(X.dtypes) for rows in seen)
-    queries = pd.concat(seen[1:])
+    queries = pd.concat(seen[1 + 4 :])
     for name in ("visits", "pain", "site", "smoker", "count", "fixed", "codes"):
         assert set(queries[name]) == set(X[name].dropna())
     assert queries.age.between(X.age.min(), X.age.max()).all() and not queries.age.isin(X.age).all()
@@ -181,7 +185,7 @@ def test_an_oracle_that_changes_its_argument_harms_nothing():
     ("oracle", "message"),
     [
         (lambda X: 1 / 0, "failed on 256 training rows with ZeroDivisionError"),
-        (lambda X: np.ones(256) > 0, r"shape \(256,\) for 744 queries"),
+        (lambda X: np.arange(256) > 9, r"shape \(256,\) for 1,000 queries"),
         (lambda X: np.ones((len(X), 2)), r"shape \(256, 2\).*argmax"),
         (lambda X: None, r"shape \(\)"),
         (lambda X: np.full(len(X), np.nan), "missing value"),
@@ -230,7 +234,7 @@ def test_bad_data():
 @pytest.mark.parametrize("max_rules", [10_000, 12])
 def test_plain_rules_count_each_row_once(max_rules):
     X = patients()
-    tree, table = Trepan(diagnose, tree_size_limit=3).fit(X), as_table(X)
+    tree, table = Trepan(diagnose, tree_size_limit=3, n_rule_trees=1).fit(X), as_table(X)
     if max_rules < 10_000:
         max_rules = len(list(tree.conjunctions(table))) - 1
     rules = list(tree.set_params(max_rules=max_rules).conjunctions(table))
