@@ -81,7 +81,13 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
 )
 @out_option
 @overwrite_option
-@_taxa("--ranks", "From kingdom to strain, or asv.  [default: family,genus,species]", metavar="RANKS")
+@_taxa(
+    "--abundances/--plain",
+    "Whether TABLE holds abundances. By default its names and numbers decide.",
+    default=None,
+)
+@_taxa("--lineage-ranks", "The rank of each name in a lineage, if the names do not show it.", metavar="RANKS")
+@_taxa("--ranks", "From domain to strain, or asv.  [default: family,genus,species]", metavar="RANKS")
 @_taxa(
     "--stacked/--unstacked",
     "Whether a row includes the rows below it, as in MetaPhlAn. By default the numbers decide.",
@@ -150,7 +156,7 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
 )
 @_reading("--sheet", "The worksheet of TABLE.", metavar="NAME")
 @_reading("--metadata-sheet", "The worksheet of --metadata.", metavar="NAME")
-@_reading("--encoding", "Of the text files.", metavar="NAME")
+@_reading("--encoding", "Of a text file that is in none of UTF-8, UTF-16 and cp1252.", metavar="NAME")
 @_reading("--decimal", "The decimal mark, if the numbers leave it open.", type=click.Choice([".", ","]))
 @_reading(
     "--missing",

@@ -1,6 +1,7 @@
 """The sample sheet, and matching its IDs to a table's."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 import pandas as pd
@@ -11,14 +12,17 @@ from endopy.files.sheet import Sheet, read_sheet
 from endopy.files.sources import Dialect, PathLike
 from endopy.rformat.names import syntactic_name
 
+_ENDING = re.compile(r"[_.-](?=.*[A-Za-z]{3})")
+
 
 def read_samples(path: PathLike, dialect: Dialect, id_column: str | None = None) -> Sheet:
     """Read a sample sheet, with the sample IDs as the index of its frame."""
     sheet = read_sheet(path, dialect, as_text=True)
+    sheet = sheet.samples or sheet
     key = sheet.find(id_column) if id_column else sheet.id_column()
     ids = sheet.ids(sheet.frame.columns[0] if key is None else key)
     frame = sheet.frame.set_axis(ids)[ids != ""]
-    frame = frame[~frame.duplicated()]
+    frame = frame if frame.index.is_unique else frame[~frame.duplicated()]
     refuse_repeats(frame.index, sheet.name, ", or name the column of sample IDs with --id-column")
     return sheet.with_frame(frame)
 
@@ -35,21 +39,40 @@ def refuse_repeats(ids: pd.Index, source: str, way_out: str = "") -> None:
 def match_ids(labels: Iterable[str], ids: Collection[str]) -> dict[str, str]:
     """The ID that each of a table's `labels` stands for, where there is one.
 
-    IDs match as text. Failing that, a label matches the one ID that R's `make.names` or MetaPhlAn's
-    `_profile` would have turned into it.
+    IDs match as text. Failing that, a label matches the one ID that R's `make.names` would have turned into it,
+    and names match without an ending that one side has throughout, as tools take over from file names.
     """
     known = set(ids)
-    labels = list(labels)
+    labels = list(dict.fromkeys(labels))
     matches = {label: label for label in labels if label in known}
-    spellings = [(spelling, each) for each in known - set(matches) for spelling in _respellings(each)]
+    labels, known = [label for label in labels if label not in matches], known - set(matches)
+    if not labels or not known:
+        return matches
+    spellings = [(spelling, each) for each in sorted(known) for spelling in _respellings(each)]
     counts = Counter(spelling for spelling, _ in spellings)
     respelled = {spelling: each for spelling, each in spellings if counts[spelling] == 1}
-    for label in labels:
-        if label not in matches and label in respelled and respelled[label] in known:
-            matches[label] = respelled[label]
-            known.remove(respelled[label])
+    found = {label: respelled[label] for label in labels if label in respelled}
+    if not matches and not found:
+        found = _without_ending(labels, respelled | {each: each for each in known})
+        found = found or {
+            label: each for each, label in _without_ending(known, {x: x for x in labels}).items()
+        }
+    for label, each in found.items():
+        if each in known:
+            matches[label] = each
+            known.remove(each)
     return matches
 
 
 def _respellings(name: str) -> set[str]:
     return {syntactic_name(name), f"{name}_profile"}
+
+
+def _without_ending(names: Iterable[str], stems: dict[str, str]) -> dict[str, str]:
+    """What `stems` has for each of `names` without its ending. Two endings, as _T1 and _T2, are no match."""
+    by_ending: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in names:
+        for cut in _ENDING.finditer(name):
+            if (stem := name[: cut.start()]) in stems:
+                by_ending[name[cut.start() :]][name] = stems[stem]
+    return next(iter(by_ending.values())) if len(by_ending) == 1 else {}

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import math
 import os
 import re
 import warnings
@@ -14,16 +15,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
+import charset_normalizer
 import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.optional import require
-from endopy.files import delimited
-from endopy.files.delimited import TooLargeError, check_size
+from endopy._utils.workers import Progress, Workers
+from endopy.files import bundles, delimited
+from endopy.files.bundles import Cells
+from endopy.files.limits import check_bytes, check_size
+from endopy.rformat.read import read_rds
 
-MAX_UNPACKED_BYTES = 500_000_000
 _EXCEL_ROWS = 1 << 20
+_MOST_MESS = 0.2  # charset_normalizer's default: text with more odd characters is taken for another encoding.
+_PIECE_BYTES = 1 << 22
 _ARTIFACT_DATA = re.compile(r"[^/]+/data/(feature-table\.biom|taxonomy\.tsv)")
+_BIOM_SHAPE = re.compile(rb'"shape"\s*:\s*\[\s*(\d{1,15})\s*,\s*(\d{1,15})')
 
 PathLike = str | os.PathLike[str]
 
@@ -32,37 +39,35 @@ PathLike = str | os.PathLike[str]
 class Dialect:
     """What a file cannot always say of itself. See `endopy.read_table`."""
 
-    encoding: str = "utf-8"
+    encoding: str | None = None
     decimal: str | None = None
     sheet: str | None = None
     missing: Collection[str] | None = None
     categorical: Collection[str] = ()
-
-
-@dataclass(frozen=True)
-class Cells:
-    """A file's header and cells, its decimal mark, and the worksheet that they came from."""
-
-    frame: pd.DataFrame
-    decimal: str = "."
-    worksheet: str | None = None
+    progress: Progress = "auto"
 
 
 def open_cells(path: Path, dialect: Dialect, as_text: bool | Collection[str]) -> Cells:
     """Read `path` by its suffix. Anything unknown is taken for delimited text."""
     suffix = path.suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers", ".rds", ".rdata", ".qzv"):
+    if suffix in (".rdata", ".rda"):
+        raise InputError("R's workspaces are not read. Save the one object with saveRDS")
+    if suffix in (".xls", ".ods", ".numbers", ".qzv", ".zip", ".bz2", ".xz"):
         raise InputError(f"{suffix} files are not read. Save the table as CSV or .xlsx")
     if suffix in (".xlsx", ".xlsm"):
-        text, worksheet = _worksheet(path, dialect.sheet)
-        return Cells(*delimited.parse(text, decimal=".", as_text=as_text, separator="\t"), worksheet)
+        text, worksheet = _worksheet(path, dialect)
+        frame, _ = delimited.parse(text, decimal=".", as_text=as_text, separator="\t")
+        return Cells(frame, worksheet=worksheet)
     if suffix in (".parquet", ".pq"):
         return Cells(_parquet(path))
-    if suffix == ".biom":
-        return Cells(_biom(path))
+    if path.name.lower().endswith((".biom", ".biom.gz")):
+        return _biom(path)
+    if suffix == ".rds":
+        return bundles.r_cells(read_rds(path))
     if suffix == ".qza":
         return _artifact(path, dialect, as_text)
-    return Cells(*delimited.parse(_text(path, dialect.encoding), decimal=dialect.decimal, as_text=as_text))
+    text = _text(path, dialect.encoding)
+    return Cells(*delimited.parse(text, decimal=dialect.decimal, as_text=as_text, progress=dialect.progress))
 
 
 @contextmanager
@@ -78,50 +83,66 @@ def _damage_named(kind: str) -> Iterator[None]:
         ) from error
 
 
-def _text(path: Path, encoding: str) -> str:
-    if path.suffix.lower() == ".gz":
-        with gzip.open(path) as file:
-            content = _unpack(file, "gzip file")
-    else:
-        content = path.read_bytes()
+def _text(path: Path, encoding: str | None) -> str:
+    text = _decoded(_content(path), encoding).removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decoded(content: bytearray, encoding: str | None) -> str:
+    """`encoding` takes the place of cp1252 alone, since a study's other files may well be in UTF-8."""
     try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding=encoding).read().removeprefix("\ufeff")
-    except UnicodeError as error:
+        "".encode(encoding or "utf_8")
+    except (LookupError, ValueError) as error:
+        raise InputError(f"{encoding!r} is not an encoding; try cp1250, mac_roman or gb18030") from error
+    found = charset_normalizer.from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", encoding or "cp1252"],
+        threshold=math.inf if encoding else _MOST_MESS,
+        preemptive_behaviour=False,
+    ).best()
+    if found is None:
         raise InputError(
-            f"it is not {encoding} text. Save it as UTF-8, or name its encoding: --encoding cp1252 for "
-            "Excel's plain CSV, --encoding utf-16 for its Unicode text"
-        ) from error
-    except LookupError as error:
-        raise InputError(f"{encoding!r} is not an encoding; try utf-8, utf-16 or cp1252") from error
+            f"it is not text in UTF-8, UTF-16 or {encoding or 'cp1252'}. "
+            "Save it as UTF-8, or name its encoding with --encoding"
+        )
+    return str(found)
 
 
-def _unpack(file: IO[bytes] | gzip.GzipFile, kind: str) -> bytes:
-    with _damage_named(kind):
-        content = file.read(MAX_UNPACKED_BYTES + 1)
-    _check_unpacked(len(content))
-    return content
+def _content(path: Path) -> bytearray:
+    check_bytes(path.stat().st_size)
+    packed = path.suffix.lower() == ".gz"
+    with gzip.open(path) if packed else path.open("rb") as file:
+        return _unpack(file, "gzip file" if packed else "file")
 
 
-def _check_unpacked(size: int) -> None:
-    if size > MAX_UNPACKED_BYTES:
-        raise TooLargeError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Pass it as plain text")
+def _unpack(file: IO[bytes] | gzip.GzipFile, kind: str) -> bytearray:
+    content = bytearray()
+    while True:
+        with _damage_named(kind):
+            piece = file.read(_PIECE_BYTES)
+        if not piece:
+            return content
+        content += piece
+        check_bytes(len(content))
 
 
-def _worksheet(path: Path, wanted: str | None) -> tuple[str, str]:
+def _worksheet(path: Path, dialect: Dialect) -> tuple[str, str]:
     """The named worksheet, or else the first that holds a table, as tab-separated text; and its name."""
     import openpyxl
 
+    wanted = dialect.sheet
     quiet = warnings.catch_warnings(action="ignore", category=UserWarning)
     with path.open("rb") as file, quiet:
         with _damage_named("Excel workbook"):
             members = zipfile.ZipFile(file).infolist()
-        _check_unpacked(sum(member.file_size for member in members))
+        check_bytes(sum(member.file_size for member in members))
         with _damage_named("Excel workbook"):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         for sheet in book.worksheets:
             if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible"):
+                rows = Workers(1, dialect.progress).shown(_rows(sheet), sheet.max_row, "Reading")
                 sheet.reset_dimensions()
-                text, wide_rows = _as_text(_rows(sheet))
+                text, wide_rows = _as_text(rows)
                 if wanted or wide_rows > 1:
                     return text, sheet.title
     problem = f"it has no sheet {wanted!r}" if wanted else "none of its sheets holds a table"
@@ -157,22 +178,24 @@ def _parquet(path: Path) -> pd.DataFrame:
         check_size(source.metadata.num_rows, source.metadata.num_columns)
         with _damage_named("Parquet file"):
             frame = source.read().to_pandas()
-    if frame.index.name is not None or not pd.api.types.is_numeric_dtype(frame.index):
-        frame.insert(0, frame.index.name or "", frame.index.astype(str), allow_duplicates=True)
-    return frame.reset_index(drop=True).rename(columns=str)
+    return bundles.with_row_names(frame)
 
 
-def _biom(path: Path) -> pd.DataFrame:
+def _biom(path: Path) -> Cells:
     biom = require("biom", "Reading .biom files", "biom-format")
+    content = _content(path)
+    if content.startswith(b"\x89HDF"):
+        h5py = require("h5py", "Reading .biom files")
+        with _damage_named("BIOM table"), h5py.File(io.BytesIO(content)) as file:
+            n_rows, n_columns = map(int, file.attrs["shape"])
+        check_size(n_rows, n_columns)
+    elif shape := _BIOM_SHAPE.search(content):
+        check_size(*map(int, shape.groups()))
+    del content
     with _damage_named("BIOM table"):
         table = biom.load_table(str(path))
     check_size(*table.shape)
-    frame = pd.DataFrame(table.matrix_data.toarray(), columns=[str(name) for name in table.ids()])
-    frame.insert(0, "#OTU ID", [str(name) for name in table.ids("observation")])
-    lineages = [(entry or {}).get("taxonomy") or "" for entry in table.metadata(axis="observation") or ()]
-    if any(lineages):
-        frame["taxonomy"] = [each if isinstance(each, str) else "; ".join(each) for each in lineages]
-    return frame
+    return bundles.biom_cells(table)
 
 
 def _artifact(path: Path, dialect: Dialect, as_text: bool | Collection[str]) -> Cells:

@@ -11,10 +11,11 @@ import pandas as pd
 import endopy
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
+from endopy.files.joined import UNMATCHED
 from endopy.models import read_model
 from endopy.models.forest import Forest
 from endopy.report.context import Choice, Score
-from endopy.study.cohort import UNMATCHED, Cohort, read_cohort
+from endopy.study.cohort import Cohort, read_cohort
 from endopy.study.features import Features, check_units, choose_features, features_for_model
 from endopy.study.forest import Ranks, Recipe, fit_forest
 from endopy.study.leaks import leak_warnings

@@ -1,6 +1,7 @@
 """A table joined to its sample sheet."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,15 +9,20 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
+from endopy._utils.workers import Progress
+from endopy.files.abundances import WHOLES, with_abundances
 from endopy.files.delimited import fold
-from endopy.files.samples import match_ids, read_samples, refuse_repeats
+from endopy.files.joined import join
+from endopy.files.layout import Layout, read_layout
+from endopy.files.lineages import named_ranks
+from endopy.files.samples import read_samples
 from endopy.files.sheet import Sheet
 from endopy.files.sources import Dialect
-from endopy.files.tables import Layout, read_layout
+from endopy.report.context import Choice
 from endopy.study.options import Study
-from endopy.study.ranks import has_reads
+from endopy.study.ranks import Reads, lineages_of, own_reads
+from endopy.study.taxa import assumptions
 
-UNMATCHED = ("are in the table but not in the sample sheet", "are in the sample sheet but not in the table")
 _NO_GROUP = ["", "NA", "-"]
 _SUBJECTS = {"subject", "hostsubject", "patient", "participant", "individual", "donor", "person", "animal"}
 _FEWEST_SUBJECTS = 5
@@ -38,6 +44,10 @@ class Cohort:
         The columns of `table` that may be features: none if it holds taxa.
     left_out
         The IDs of the other samples, under the reason.
+    choices
+        How the table was read. The first says whether it was taken for abundances.
+    depth
+        Each sample's reads, assigned or not, if the table holds counts and the samples differ in them.
     """
 
     abundances: pd.DataFrame | None
@@ -46,6 +56,8 @@ class Cohort:
     plain_columns: list[str]
     target_name: str
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    choices: list[Choice] = field(default_factory=list)
+    depth: pd.Series | None = None
 
     @property
     def ids(self) -> pd.Index:
@@ -58,6 +70,11 @@ class Cohort:
 
     def column(self, name: str) -> pd.Series:
         return self.owner(name).column(self.owner(name).find(name))
+
+    def usable_columns(self) -> pd.DataFrame:
+        """The sample sheet but for its IDs and the target, with untidy cells mended or missing."""
+        names = self.sheet.frame.columns.difference([self.target_name, self.ids.name or "", ""], sort=False)
+        return pd.DataFrame({name: self.sheet.mended_column(name) for name in names}, self.ids)
 
     def labels(self, name: str) -> pd.Index:
         """A column as text."""
@@ -73,11 +90,13 @@ class Cohort:
         return list(dict.fromkeys(found))
 
     def take(self, rows: np.ndarray) -> "Cohort":
+        table = self.table.with_frame(self.table.frame.iloc[rows])
         return replace(
             self,
             abundances=None if self.abundances is None else self.abundances.iloc[rows],
-            table=self.table.with_frame(self.table.frame.iloc[rows]),
-            sheet=self.sheet.with_frame(self.sheet.frame.iloc[rows]),
+            table=table,
+            sheet=table if self.sheet is self.table else self.sheet.with_frame(self.sheet.frame.iloc[rows]),
+            depth=None if self.depth is None else self.depth.iloc[rows],
         )
 
     def without(self, unwanted: np.ndarray, reason: str) -> "Cohort":
@@ -111,12 +130,55 @@ class Cohort:
         return None
 
 
-def read_cohort(study: Study) -> Cohort:
+def read_cohort(study: Study, progress: Progress = "auto") -> Cohort:
     """Read `study.table` and `study.metadata`, and match their samples."""
-    dialect = Dialect(study.encoding, study.decimal, study.sheet, study.missing or None, study.categorical)
+    cohort = _joined(study, progress)
+    cohort.names(study.categorical)
+    target = cohort.owner(study.target).find(study.target)
+    if study.metadata is not None and target == cohort.ids.name:
+        raise InputError(f"{target!r} was taken for the sample IDs. Name another target, or --id-column.")
+    cohort = replace(cohort, target_name=target)
+    cohort = cohort.without(cohort.column(target).isna().to_numpy(), f"have no value for {target!r}")
+    if (reads := _reads(cohort.abundances, study)) is None:
+        return cohort
+    depths, empty = reads.depths(), reads.totals() <= 0
+    if reads.are_counts() and not any(np.allclose(depths, each, rtol=0.01) for each in (*WHOLES, depths[0])):
+        cohort = replace(cohort, depth=pd.Series(depths, cohort.ids, name="read depth"))
+    if study.as_is:
+        return cohort
+    cohort = replace(cohort, choices=cohort.choices + assumptions(reads))
+    del reads
+    return cohort.without(empty, "have no read that is assigned to a taxon")
+
+
+def _joined(study: Study, progress: Progress) -> Cohort:
+    missing = study.missing or None
+    dialect = Dialect(study.encoding, study.decimal, study.sheet, missing, study.categorical, progress)
+    ranks = None if study.lineage_ranks is None else named_ranks(study.lineage_ranks)
     sheet = None
     if study.metadata is not None:
         sheet = read_samples(study.metadata, replace(dialect, sheet=study.metadata_sheet), study.id_column)
+    layout = _layout(study, dialect, sheet)
+    joined = join(layout, sheet, study.target)
+    order = np.argsort(joined.ids.to_numpy(), kind="stable")
+    rows, ids = joined.rows[order], joined.ids[order]
+    table = layout.others.with_frame(_rows(layout.others.frame, rows, ids))
+    abundances = None
+    if layout.abundances is not None:
+        abundances = _rows(layout.abundances, rows, ids)
+        abundances.attrs["lineages"] = lineages_of(layout.abundances, ranks)
+    return Cohort(
+        abundances,
+        table,
+        table if sheet is None else sheet.with_frame(sheet.frame.loc[ids]),
+        layout.plain_columns if abundances is None else [],
+        "",
+        joined.left_out,
+        _choices(study, layout),
+    )
+
+
+def _layout(study: Study, dialect: Dialect, sheet: Sheet | None) -> Layout:
     layout = read_layout(
         study.table,
         dialect,
@@ -124,67 +186,57 @@ def read_cohort(study: Study) -> Cohort:
         samples=None if sheet is None else sheet.frame.index,
         samples_in=study.samples_in,
         id_column=study.id_column if sheet is None else None,
+        target=study.target,
+        plain=study.abundances is False,
     )
-    cohort = _alone(layout, study.target) if sheet is None else _matched(layout, sheet)
-    cohort.names(study.categorical)
-    target = cohort.owner(study.target).find(study.target)
-    if sheet is not None and target == sheet.frame.index.name:
-        raise InputError(f"{target!r} was taken for the sample IDs. Name another target, or --id-column.")
-    cohort = replace(cohort.take(np.argsort(cohort.ids.to_numpy(), kind="stable")), target_name=target)
-    cohort = cohort.without(cohort.column(target).isna().to_numpy(), f"have no value for {target!r}")
-    if cohort.abundances is None or study.as_is:
-        return cohort
-    return cohort.without(~has_reads(cohort.abundances), "have no read that is assigned to a taxon")
+    if study.abundances is False:
+        return layout
+    used = [
+        part
+        for each in (study.target, study.groups or "", *study.covariates)
+        for part in (each, *each.split(","))
+    ]
+    found = with_abundances(layout, used, insist=bool(study.abundances))
+    # A supplied model may read the other columns too.
+    if study.model is not None and not study.abundances and _unused(study, found):
+        return layout
+    return found
 
 
-def _plain_columns(layout: Layout) -> list[str]:
-    return layout.plain_columns if layout.abundances is None else []
+def _rows(frame: pd.DataFrame, rows: np.ndarray, ids: pd.Index) -> pd.DataFrame:
+    if np.array_equal(rows, np.arange(len(frame))):
+        return frame.set_axis(ids)
+    return frame.iloc[rows].set_axis(ids)
 
 
-def _alone(layout: Layout, target: str) -> Cohort:
+def _reads(abundances: pd.DataFrame | None, study: Study) -> Reads | None:
+    """None for transformed values, which `prepare_taxa` refuses unless they are used as they are."""
+    if abundances is None or not abundances.size or abundances.to_numpy().min() < 0:
+        return None
+    with suppress(*[InputError] * study.as_is):
+        return own_reads(abundances, study.stacked, lineages_of(abundances))
+    return None
+
+
+def _unused(study: Study, layout: Layout) -> list[str]:
+    """The table's columns that are neither abundances nor named in an option."""
+    if layout.abundances is None:
+        return []
+    options = (study.target, study.groups or "", *study.covariates, *study.exclude)
+    used = {layout.others.lookup(part) for each in options for part in (each, *each.split(","))}
+    return [name for name in layout.plain_columns if name not in used and name not in layout.about_samples]
+
+
+def _choices(study: Study, layout: Layout) -> list[Choice]:
     table = layout.others
-    if layout.abundances is not None:
-        if table.lookup(target) is None:
-            raise InputError(
-                f"{table.name} holds taxa, and no column {target!r}. Pass the sample sheet with --metadata."
-            )
-        refuse_repeats(table.frame.index, table.name)
-    return Cohort(layout.abundances, table, table, _plain_columns(layout), target)
-
-
-def _matched(layout: Layout, sheet: Sheet) -> Cohort:
-    table = layout.others
-    labels = table.frame.index
-    matches = match_ids(labels, sheet.frame.index)
-    if not matches:
-        raise _no_match(table, sheet)
-    if len(labels) == 1:
-        raise InputError(f"{table.name} holds one sample. Merge the samples' profiles into one table first.")
-    refuse_repeats(labels[labels.isin(list(matches))], table.name)
-    rows = np.flatnonzero(labels.isin(list(matches)))
-    ids = pd.Index([matches[label] for label in labels[rows]], name=sheet.frame.index.name)
-    unmatched = [label for label in labels if label not in matches], list(sheet.frame.index.difference(ids))
-    abundances = None
-    if layout.abundances is not None:
-        abundances = layout.abundances.iloc[rows].set_axis(ids)
-    return Cohort(
-        abundances,
-        table.with_frame(table.frame.iloc[rows].set_axis(ids)),
-        sheet.with_frame(sheet.frame.loc[ids]),
-        _plain_columns(layout),
-        "",
-        {reason: each for reason, each in zip(UNMATCHED, unmatched, strict=True) if each},
-    )
-
-
-def _no_match(table: Sheet, sheet: Sheet) -> InputError:
-    labels: Sequence[str] = [*table.frame.index, *table.frame.columns]
-    overlaps = {name: len(match_ids(labels, sheet.ids(name))) for name in sheet.frame.columns}
-    best = max(overlaps, key=overlaps.__getitem__)
-    advice = "IDs are matched as text, so 001 is not 1 and s1 is not S1"
-    if overlaps[best] > 1 and best != sheet.frame.index.name:
-        advice = f"If its IDs are in column {best!r}, pass --id-column {best!r}"
-    return InputError(
-        f"No sample is in both files: {table.name} has {listed(table.frame.index, 3)}, and {sheet.name} has "
-        f"{listed(sheet.frame.index, 3)}. {advice}."
-    )
+    if layout.abundances is None:
+        sentence = "The table was taken for a plain table, so its values were not turned into shares."
+        choices = [Choice(sentence, "--abundances")]
+    else:
+        choices = [Choice(f"The table was taken for abundances, because {layout.evidence}.", "--plain")]
+    if unused := _unused(study, layout):
+        choices.append(Choice(f"Its other columns are no features: {listed(unused)}.", "--covariates"))
+    units = {name: table.unit(name) for name in table.text_columns if name != layout.id_column}
+    if marked := [f"{name} ({unit})" for name, unit in units.items() if unit and table.holds_numbers(name)]:
+        choices.append(Choice(f"Numbers were read without their unit in {listed(marked)}.", "--categorical"))
+    return choices + [Choice(note) for note in table.notes]

@@ -40,11 +40,13 @@ class Study:
     samples_in: str | None = None
     sheet: str | None = None
     metadata_sheet: str | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
     decimal: str | None = None
     missing: Sequence[str] = ()
     categorical: Sequence[str] = ()
 
+    abundances: bool | None = None
+    lineage_ranks: str | Sequence[str] | None = None
     ranks: str | Sequence[str] | None = None
     stacked: bool | None = None
     shares: bool = True

@@ -1,22 +1,30 @@
 """Turning an abundance table into features."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha1
 
 import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import in_words
-from endopy.files.lineages import GENUS, LETTERS, RANKS, SPECIES, spell
+from endopy.files.abundances import WHOLES
+from endopy.files.delimited import fold
+from endopy.files.lineages import Lineages, named_ranks, spell
+from endopy.files.names import DOMAIN, FAMILY, GENUS, KINGDOM, LETTERS, RANKS, SPECIES
 from endopy.report.context import Choice
-from endopy.study.ranks import ASV, Reads, Taxon, own_reads
+from endopy.study.ranks import ASV, Reads, Taxon, lineages_of, own_reads
 
 _RANK_NAMES = (*RANKS, "asv")
 _DEPTHS = {name: depth for names in (_RANK_NAMES, LETTERS) for depth, name in enumerate(names)} | {"otu": ASV}
-_FAMILY = GENUS - 1
 _DIGITS = 10
+_MOST_SHARES = 1.02  # What the shares of one rank may add up to, given that tables are rounded.
+_COUNTS = 0.0
+_HASH = re.compile(r"[0-9a-f]{32}")
+_OWN_NAME = re.compile(r"(?:.*[;|] ?(?=[dkpcofgst]__.))?(?:[dkpcofgst]__?)?(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,25 +47,70 @@ class PreparedTaxa:
     choices: list[Choice]
     _taxa: list[Taxon]
     _shares: bool
+    _whole: float | None
 
     def apply(self, table: pd.DataFrame, *, stacked: bool | None = None) -> pd.DataFrame:
-        """The same features from another cohort's table; a taxon that it lacks is 0.
+        """The same features, in the same units, from another cohort's table; a taxon that it lacks is 0.
 
         A taxon is found by its lineage or else, since databases rename higher ranks, by its own name where
-        only one taxon of that table has it.
+        only one taxon of that table has it. Prefixes, spaces and underscores make no difference to a name.
+
+        Parameters
+        ----------
+        table : pandas.DataFrame
+        stacked : bool, optional
+            As in `prepare_taxa`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `data`, for each sample that has an assigned read.
+
+        Examples
+        --------
+        >>> import endopy, pandas as pd
+        >>> first = endopy.study.prepare_taxa(pd.DataFrame({"s__Blautia_obeum": [1, 3], "s__Dorea_x": [3, 1]}))
+        >>> first.apply(pd.DataFrame({"Blautia obeum": [40.0], "Dialister invisus": [60.0]})).to_numpy()
+        array([[0.4, 0. ]])
         """
-        reads = _reads(table, stacked)
-        taxa, data = _abundances(reads, table.index, sorted({t.depth for t in self._taxa}), self._shares)
-        exact = {taxon: at for at, taxon in enumerate(taxa)}
-        counts = Counter(map(_own_name, taxa)) + Counter(_own_name(t) for t in self._taxa if t not in exact)
-        ours = set(self._taxa)
-        by_name = {_own_name(t): at for t, at in exact.items() if t not in ours and counts[_own_name(t)] == 2}
-        found = [exact.get(taxon, by_name.get(_own_name(taxon), -1)) for taxon in self._taxa]
-        values = np.column_stack([data.to_numpy(), np.zeros(len(data))])[:, found]
-        return pd.DataFrame(values, data.index, self.data.columns)
+        depths = sorted({taxon.depth for taxon in self._taxa})
+        lineages = lineages_of(table)
+        if not lineages and depths[0] < ASV:
+            lineages = Lineages({name: name for name in map(str, table.columns)})
+        reads = _reads(table, stacked, lineages)
+        by_rank = any(taxon.lineage for taxon in self._taxa)
+        members = reads.members(depths if by_rank else [GENUS, SPECIES, ASV])
+        theirs = {taxon.depth for taxon in members if taxon.is_named}
+        if lacking := sorted({t.depth for t in self._taxa if t.is_named and t.lineage} - theirs):
+            raise InputError(
+                f"The table names no {_RANK_NAMES[lacking[0]]}, so it cannot give the first cohort's features. "
+                "Pass its taxonomy, or choose --ranks that both have."
+            )
+        found = _counterparts(self._taxa, members, by_rank)
+        totals = reads.totals()
+        divisor = totals if self._shares else np.full_like(totals, _ratio(_whole(reads), self._whole))
+        values = np.zeros((len(self._taxa), np.count_nonzero(totals > 0)))
+        for block, sums in _divided(reads, {taxon: members[taxon] for taxon in found}, divisor):
+            values[[found[taxon] for taxon in block]] = _rounded(sums)
+        return pd.DataFrame(values.T, table.index[totals > 0], self.data.columns, copy=False)
 
     def select(self, names: list[str]) -> "PreparedTaxa":
-        """Only the features called `names`."""
+        """Only the features called `names`.
+
+        Parameters
+        ----------
+        names : list of str
+
+        Returns
+        -------
+        PreparedTaxa
+
+        Examples
+        --------
+        >>> import endopy, pandas as pd
+        >>> list(endopy.study.prepare_taxa(pd.DataFrame({"a": [1, 3], "b": [3, 1]})).select(["b"]).data)
+        ['b']
+        """
         kept = self.data.columns.get_indexer(pd.Index(names))
         taxa = self.taxa.iloc[kept].reset_index(drop=True)
         return replace(self, data=self.data[names], taxa=taxa, _taxa=[self._taxa[at] for at in kept])
@@ -67,6 +120,7 @@ def prepare_taxa(
     table: pd.DataFrame,
     *,
     ranks: str | Iterable[str] | None = None,
+    lineage_ranks: str | Iterable[str] | None = None,
     stacked: bool | None = None,
     shares: bool = True,
     min_prevalence: float = 0.1,
@@ -79,10 +133,14 @@ def prepare_taxa(
     ----------
     table : pandas.DataFrame
         Samples in rows, as `endopy.read_table` gives it. The columns are lineages, or IDs whose lineages are
-        in ``table.attrs["lineages"]``. Without any lineage, each column stays a feature.
+        in ``table.attrs["lineages"]``. Without any lineage, each column stays a feature, but
+        for those of unassigned reads, such as `UNMAPPED`.
     ranks : str or iterable of str, optional
-        From kingdom to strain, by name or letter, and "asv" for the table's own features. By default family,
+        From domain to strain, by name or letter, and "asv" for the table's own features. By default family,
         genus and species, or the deepest rank of a table that has none of those.
+    lineage_ranks : str or iterable of str, optional
+        The rank of each name in a lineage, in their order, such as "domain,phylum,genus"; "-" skips a name. By
+        default the prefixes or the names themselves show the ranks.
     stacked : bool, optional
         Whether a row includes the rows below it, as in MetaPhlAn. By default the numbers decide.
     shares : bool, default True
@@ -97,98 +155,185 @@ def prepare_taxa(
     Returns
     -------
     PreparedTaxa
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> counts = pd.DataFrame({"k__Bacteria;g__Blautia": [1, 3], "k__Bacteria;g__Dorea": [3, 1]})
+    >>> endopy.study.prepare_taxa(counts).data.to_dict("list")
+    {'g_Blautia': [0.25, 0.75], 'g_Dorea': [0.75, 0.25]}
     """
     if not 0 <= min_prevalence <= 1:
         raise InputError(f"min_prevalence is a share from 0 to 1, such as 0.1; got {min_prevalence}.")
-    reads = _reads(table, stacked)
+    lineages = lineages_of(table, None if lineage_ranks is None else named_ranks(lineage_ranks))
+    reads = _reads(table, stacked, lineages)
     depths = _depths(ranks, reads)
-    taxa, data = _abundances(reads, table.index, depths, shares)
-    values, names = data.to_numpy(), _distinct_names(taxa)
-    choices = [*_summing_choices(reads, depths, len(taxa)), _shares_choice(shares)]
-
-    kept = [at for at, taxon in enumerate(taxa) if keep_unnamed or taxon.is_named]
-    if unnamed := sum(not taxon.is_named for taxon in taxa):
+    members, totals = reads.members(depths), reads.totals()
+    samples = table.index[totals > 0]
+    names = _distinct_names(members)
+    noun = "taxa" if lineages else "features"
+    choices = [*_summing_choices(reads, depths, len(members)), _shares_choice(shares)]
+    if unnamed := sum(not taxon.is_named for taxon in members):
         fate = "kept, as one group under each named parent" if keep_unnamed else "left out at that rank"
         choices.append(Choice(f"Reads with no name at a rank were {fate} ({unnamed:,} groups).", "--unnamed"))
 
-    prevalence = (values > 0).mean(axis=0) + 1e-12
-    common = [at for at in kept if prevalence[at] >= min_prevalence]
+    # Memory is taken only for the rows that are written.
+    values, common = np.empty((len(members), len(samples))), list[Taxon]()
+    by_rank = np.zeros((len(_RANK_NAMES), len(samples)))
+    for block, sums in _divided(reads, members, totals if shares else np.ones_like(totals)):
+        of_rank = np.array([taxon.depth for taxon in block])
+        for depth in set(of_rank.tolist()):
+            by_rank[depth] += (of_rank == depth) @ sums
+        kept = (sums > 0).mean(axis=1) + 1e-12 >= min_prevalence
+        kept &= [keep_unnamed or taxon.is_named for taxon in block]
+        values[len(common) : len(common) + kept.sum()] = _rounded(sums[kept])
+        common += [taxon for taxon, keep in zip(block, kept, strict=True) if keep]
+    if lineages:
+        _check_sums(by_rank / (1 if shares else totals[totals > 0]), samples)
     if not common:
         raise InputError(f"No taxon is found in {min_prevalence:.0%} of the samples. Lower --min-prevalence.")
     if min_prevalence:
-        dropped = f"{len(kept) - len(common):,} of {len(kept):,}"
-        sentence = f"Taxa found in under {min_prevalence * 100:g}% of the samples were dropped ({dropped})."
-        choices.append(Choice(sentence, "--min-prevalence"))
+        offered = len(members) - (0 if keep_unnamed else unnamed)
+        dropped = f"{offered - len(common):,} of {offered:,}"
+        sentence = f"found in under {min_prevalence * 100:g}% of the samples were dropped ({dropped})."
+        choices.append(Choice(f"{noun.capitalize()} {sentence}", "--min-prevalence"))
 
-    twins = {at: [] for at in common} if keep_duplicates else _twins(common, taxa, values)
+    twins = {at: [] for at in range(len(common))} if keep_duplicates else _twins(common, values)
     if not keep_duplicates:
-        sentence = (
-            "Of taxa with equal values in all samples, such as a genus and its only species, the most "
-            f"specific was kept ({len(common) - len(twins):,} dropped, {len(twins):,} left)."
-        )
+        which = ", such as a genus and its only species, the most specific" if lineages else ", the first"
+        counts = f"{len(common) - len(twins):,} dropped, {len(twins):,} left"
+        sentence = f"Of {noun} with equal values in all samples{which} was kept ({counts})."
         choices.append(Choice(sentence, "--keep-duplicates"))
 
     final = sorted(twins)
-    rows = [_describe(taxa[at], names, [names[taxa[twin]] for twin in twins[at]]) for at in final]
+    for row, at in enumerate(final):
+        values[row] = values[at]
+    rows = [_describe(common[at], names, [names[common[twin]] for twin in twins[at]]) for at in final]
     described = pd.DataFrame(rows, columns=["Feature", "f", "g", "s", "rank", "lineage", "same_as"])
-    frame = pd.DataFrame(values[:, final], data.index, list(described["Feature"]))
-    return PreparedTaxa(frame, described, choices, [taxa[at] for at in final], shares)
+    frame = pd.DataFrame(values[: len(final)].T, samples, list(described["Feature"]), copy=False)
+    return PreparedTaxa(frame, described, choices, [common[at] for at in final], shares, _whole(reads))
 
 
-def _reads(table: pd.DataFrame, stacked: bool | None) -> Reads:
-    if len(text := table.select_dtypes(exclude="number").columns):
+def same_columns(table: pd.DataFrame, first: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """The columns `names` of the abundances `first`, from another cohort's `table` and in the first's units."""
+    ours, theirs = ([Taxon(ASV, (), str(name)) for name in each] for each in (names, table.columns))
+    found = _counterparts(ours, theirs, by_rank=False)
+    values = table[[taxon.feature for taxon in found]].set_axis([names[at] for at in found.values()], axis=1)
+    if (ratio := _ratio(_whole_of(table), _whole_of(first))) != 1:
+        values = pd.DataFrame(_rounded(values.to_numpy(float) / ratio), values.index, values.columns)
+    return values.reindex(columns=list(names), fill_value=0.0)
+
+
+def _reads(table: pd.DataFrame, stacked: bool | None, lineages: Lineages) -> Reads:
+    if text := [name for name, kind in table.dtypes.items() if kind.kind not in "iuf"]:
         raise InputError(f"Column {text[0]!r} holds no abundances. Pass only the columns of taxa.")
-    if not (table.to_numpy(float) >= 0).all():
+    values = table.to_numpy(float)
+    if values.size and not (values.min() >= 0 and np.isfinite(values.max())):
         raise InputError(
             "The abundances include negative or missing values, so they cannot be summed. Pass counts or "
             "shares, or use transformed values unchanged with --as-is."
         )
-    reads = own_reads(table, stacked)
-    if not reads.own.any():
+    reads = own_reads(table, stacked, lineages) if values.size else None
+    if reads is None or not (reads.totals() > 0).any():
         raise InputError("The table holds no read that is assigned to a taxon. Check it and its taxonomy.")
     return reads
 
 
 def _depths(ranks: str | Iterable[str] | None, reads: Reads) -> list[int]:
-    available = {depth for taxon in reads.features for depth, name in enumerate(taxon.lineage) if name}
+    lineages = {taxon.lineage for taxon in reads.features.values()}
+    available = {depth for lineage in lineages for depth, name in enumerate(lineage) if name}
     if ranks is None:
-        return sorted(available & {_FAMILY, GENUS, SPECIES}) or [max(available, default=ASV)]
+        return sorted(available & {FAMILY, GENUS, SPECIES}) or [max(available, default=ASV)]
     wanted = [rank.strip().lower() for rank in (ranks.split(",") if isinstance(ranks, str) else ranks)]
     offered = ", ".join(_RANK_NAMES[depth] for depth in [*sorted(available), ASV])
+    depths = _DEPTHS if DOMAIN in available else _DEPTHS | {"domain": KINGDOM, "d": KINGDOM}
     for rank in wanted or [""]:
-        if not available and _DEPTHS.get(rank) != ASV:
+        if not available and depths.get(rank) != ASV:
             raise InputError(f"The table has no lineages to sum by {rank}. Pass them with --taxonomy.")
-        if _DEPTHS.get(rank) not in available | {ASV}:
+        if depths.get(rank) not in available | {ASV}:
             raise InputError(f"The table has no rank {rank!r}. Choose from: {offered}.")
-    if reads.noise is not None and ASV in map(_DEPTHS.get, wanted):
+    if reads.noise is not None and ASV in map(depths.get, wanted):
         raise InputError("A stacked table has no ASVs. Choose ranks by name, such as species or strain.")
-    return sorted({_DEPTHS[rank] for rank in wanted})
+    return sorted({depths[rank] for rank in wanted})
 
 
-def _abundances(
-    reads: Reads, samples: pd.Index, depths: list[int], shares: bool
-) -> tuple[list[Taxon], pd.DataFrame]:
-    taxa, sums = reads.sums(depths)
-    totals = reads.totals()
-    filled = totals > 0
-    values = sums[filled] / (totals[filled, None] if shares else 1)
-    # Without the last bits, the order of summing and the file's units do not show in the result.
+def _divided(
+    reads: Reads, members: dict[Taxon, list[int]], divisor: np.ndarray
+) -> Iterator[tuple[list[Taxon], np.ndarray]]:
+    """As `reads.sums`, for the samples that have an assigned read, each divided by its `divisor`."""
+    filled = reads.totals() > 0
+    for block, sums in reads.sums(members):
+        yield block, (sums if filled.all() else sums[:, filled]) / divisor[filled]
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """Without the last bits, the order of summing and the file's units do not show in the result."""
     present = values > 0
-    scale = 10.0 ** (_DIGITS - np.ceil(np.log10(np.maximum(values[present], 1e-200))))
-    values[present] = np.round(values[present] * scale) / scale
-    return taxa, pd.DataFrame(values, samples[filled], copy=False)
+    found = values[present]
+    scale = 10.0 ** (_DIGITS - np.ceil(np.log10(np.maximum(found, 1e-200))))
+    values[present] = np.round(found * scale) / scale
+    return values
 
 
-def _own_name(taxon: Taxon) -> tuple[int, str]:
-    return taxon.depth, taxon.feature or taxon.short_name
+def _check_sums(by_rank: np.ndarray, samples: pd.Index) -> None:
+    """No read may count twice, so the shares of no rank add up to more than 1."""
+    depth, sample = np.unravel_index(by_rank.argmax(), by_rank.shape)
+    if by_rank[depth, sample] > _MOST_SHARES:
+        raise InputError(
+            f"In sample {samples[sample]!r}, the shares at the rank {_RANK_NAMES[depth]} add up to "
+            f"{by_rank[depth, sample]:.2f}: some rows hold fewer reads than those under them. If each row holds "
+            "its own reads only, pass --unstacked; else check that the table is whole."
+        )
 
 
-def _distinct_names(taxa: list[Taxon]) -> dict[Taxon, str]:
+def _whole(reads: Reads) -> float | None:
+    """What a sample's shares are parts of, though rare taxa may be gone; `_COUNTS`; or None for other units."""
+    depths = reads.depths()
+    if reads.are_counts() and not any(np.allclose(depths, whole, rtol=0.01) for whole in WHOLES):
+        return _COUNTS
+    return next((whole for whole in WHOLES if 0.1 * whole < depths.max() < 1.01 * whole), None)
+
+
+def _whole_of(table: pd.DataFrame) -> float | None:
+    try:
+        return _whole(_reads(table, None, lineages_of(table)))
+    except InputError:  # Transformed values have no unit.
+        return None
+
+
+def _ratio(whole: float | None, wanted: float | None) -> float:
+    """What a table in shares of `whole` is divided by, to be in shares of `wanted`."""
+    if whole and wanted:
+        return whole / wanted
+    if (whole or wanted) and _COUNTS in (whole, wanted):
+        raise InputError(
+            "One cohort has counts and the other shares, so thresholds do not carry over. Pass both in the "
+            "same units, or leave out --as-is and --no-shares."
+        )
+    return 1.0
+
+
+def _counterparts(ours: list[Taxon], theirs: Collection[Taxon], by_rank: bool) -> dict[Taxon, int]:
+    """Each of `theirs` that is one of `ours`, with its position there."""
+
+    def own_name(taxon: Taxon) -> tuple[int, bool, str]:
+        name = _OWN_NAME.sub(r"\1", taxon.feature, count=1) if taxon.depth == ASV else taxon.lineage[-1]
+        return taxon.depth * by_rank, taxon.is_named, fold(name)
+
+    position = {taxon: at for at, taxon in enumerate(ours)}
+    found = {taxon: position.pop(taxon) for taxon in theirs if taxon in position}
+    spare = [taxon for taxon in theirs if taxon not in found]
+    counts = Counter(map(own_name, [*position, *spare]))
+    unmatched = {own_name(taxon): at for taxon, at in position.items() if counts[own_name(taxon)] == 2}
+    return found | {taxon: unmatched[own_name(taxon)] for taxon in spare if own_name(taxon) in unmatched}
+
+
+def _distinct_names(taxa: Collection[Taxon]) -> dict[Taxon, str]:
     """Short names for `taxa` and their families and genera. Namesakes get the ancestor that parts them."""
-    everyone = {*taxa, *(t.above(depth) for t in taxa for depth in (_FAMILY, GENUS) if depth < t.depth)}
+    everyone = {*taxa, *(t.above(depth) for t in taxa for depth in (FAMILY, GENUS) if depth < t.depth)}
     namesakes = defaultdict(list)
     for taxon in sorted(t for t in everyone if t.lineage or t.depth == ASV):
-        is_hash = len(taxon.feature) == 32
+        is_hash = _HASH.fullmatch(taxon.feature)
         namesakes[taxon._replace(feature=taxon.feature[: 8 if is_hash else None]).short_name].append(taxon)
     names: dict[Taxon, str] = {}
     for name, group in namesakes.items():
@@ -207,37 +352,45 @@ def _marks(namesakes: list[Taxon]) -> list[str]:
     return [str(number + 1) for number in range(len(namesakes))]
 
 
-def _twins(columns: list[int], taxa: list[Taxon], values: np.ndarray) -> dict[int, list[int]]:
-    """One column of each set of equal ones, with the others of that set."""
+def _twins(taxa: list[Taxon], values: np.ndarray) -> dict[int, list[int]]:
+    """One row of each set of equal ones, with the others of that set."""
 
     def vagueness(at: int) -> tuple[bool, bool, int]:
         taxon = taxa[at]
         return not taxon.is_named, taxon.depth == ASV, -taxon.depth if taxon.is_named else taxon.depth
 
     equal = defaultdict(list)
-    for at in sorted(columns, key=vagueness):
-        equal[values[:, at].tobytes()].append(at)
+    for at in sorted(range(len(taxa)), key=vagueness):
+        equal[sha1(values[at].data, usedforsecurity=False).digest()].append(at)
     return {first: rest for first, *rest in equal.values()}
 
 
 def _describe(taxon: Taxon, names: Mapping[Taxon, str], twins: list[str]) -> list[str | None]:
-    in_family = taxon.depth <= SPECIES and any(taxon.lineage[_FAMILY : _FAMILY + 1])
+    in_family = taxon.depth <= SPECIES and any(taxon.lineage[FAMILY : FAMILY + 1])
     ranks = [
         names[taxon.above(depth)][2:] if in_family and depth <= taxon.depth else None
-        for depth in (_FAMILY, GENUS, SPECIES)
+        for depth in (FAMILY, GENUS, SPECIES)
     ]
     return [names[taxon], *ranks, _RANK_NAMES[taxon.depth], spell(taxon.lineage), "; ".join(twins)]
 
 
+def assumptions(reads: Reads) -> list[Choice]:
+    """What was assumed of the table's ranks."""
+    has_lineages = any(taxon.lineage for taxon in reads.features.values())
+    return [Choice(each, "--lineage-ranks" if has_lineages else "--unstacked") for each in reads.assumptions]
+
+
 def _summing_choices(reads: Reads, depths: list[int], n_taxa: int) -> list[Choice]:
+    assumed = assumptions(reads)
     if depths == [ASV]:
-        return [Choice(f"The table's {n_taxa:,} features were not summed by rank.", "--ranks")]
+        return [*assumed, Choice(f"The table's {n_taxa:,} features were not summed by rank.", "--ranks")]
     ranks = in_words([_RANK_NAMES[depth].replace("asv", "ASV") for depth in depths])
     if reads.noise is None:
         how = "Each row of the table holds its own reads only, so a taxon is the sum of the rows under it."
     else:
         how = "The table is stacked: each taxon's row includes those under it, and was not summed again."
     return [
+        *assumed,
         Choice(f"Abundances were taken at the {ranks} level ({n_taxa:,} taxa).", "--ranks"),
         Choice(how, "--stacked"),
     ]

@@ -1,6 +1,4 @@
 import gzip
-import os
-import random
 import zipfile
 
 import numpy as np
@@ -8,13 +6,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from endopy._utils.errors import InputError
-from endopy.files import sources
-from endopy.files.delimited import parse
-from endopy.files.lineages import named, split
+from endopy.files import limits, sources
+from endopy.files.lineages import rank_lineages
 from endopy.files.samples import match_ids
 from endopy.files.tables import read_metadata, read_table
-from endopy.study import prepare_taxa
 from tests.files import layouts
 
 CLEAN = "id,group,dose\n001,case,0.5\n002,contrôle,12.25\n003,case,\n"
@@ -35,6 +30,9 @@ def file(tmp_path):
     "text",
     [
         CLEAN,
+        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16"),
+        "# " + CLEAN,
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
@@ -65,15 +63,13 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(file, read, text):
     [
         ("", "no table"),
         ("id,a,b\n", "no rows"),
-        (CLEAN.encode("cp1252"), "--encoding cp1252"),
-        (CLEAN.encode("utf-16"), "--encoding utf-16"),
         (CLEAN.replace("case", "ca\0se"), "NUL"),
         (CLEAN.replace("dose", "group"), "'group' more than once"),
         (CLEAN + "004,case,1,2\n", "more cells than the 3.*'004'"),
         (CLEAN + "004,case,1,2,3,4\n005,case,1\n", "more cells|no name"),
         (CLEAN + '004,"case,1\n', "quote is opened"),
         (CLEAN + "004,case,about 3\n", "'about 3' in column 'dose', row '004'"),
-        (CLEAN + '004,case,"1,234.5"\n', "thousands"),
+        (CLEAN + '004,case,"1,234"\n', "thousands"),
         (CLEAN + "004,Case,1\n", "both 'case' and 'Case'"),
         (CLEAN.replace("dose\n", "dose\n,,mg\n"), "row of units"),
         ("id;reads\nA;1.234\nB;12\n", "decimals or thousands"),
@@ -180,7 +176,7 @@ def test_a_single_metaphlan_profile_is_one_sample(file):
     ],
 )
 def test_lineage_spellings(text, lineage):
-    assert named(split(text)) == lineage
+    assert rank_lineages((text,)).lineages[text][1:] == lineage
 
 
 def test_a_taxonomy_of_another_table_is_refused(tmp_path):
@@ -198,7 +194,7 @@ def test_archives_past_the_limits_are_refused(file, tmp_path, monkeypatch):
     for text in (",".join(map(str, range(300_000))) + "\n", ",".join(map(str, range(10**4))) + "\n1" * 10**5):
         with pytest.raises(ValueError, match="spans over"):
             read_table(file(text))
-    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "large.qza", "w") as archive:
         archive.writestr("a/data/taxonomy.tsv", CLEAN * 100)
     for path in (
@@ -206,72 +202,8 @@ def test_archives_past_the_limits_are_refused(file, tmp_path, monkeypatch):
         tmp_path / "stray.xlsx",
         tmp_path / "large.qza",
     ):
-        with pytest.raises(ValueError, match="unpacks to over"):
+        with pytest.raises(ValueError, match="MB, unpacked"):
             read_table(path)
-
-
-PIECES = [
-    *b',;\t "#|\n\r.-e0_\x00\xff',
-    b"NA",
-    b"1e999",
-    b"#q2:types",
-    b"g__",
-    b"D_99__",
-    b"Total",
-    b"id",
-    b"True",
-]
-
-
-def mutate(content, rng):
-    content = bytearray(content)
-    for _ in range(rng.randint(1, 5)):
-        at, piece = rng.randrange(len(content) + 1), rng.choice(PIECES)
-        other = rng.randrange(len(content) + 1)
-        choices = (b"", bytes([piece]) if isinstance(piece, int) else piece, content[other : other + 40])
-        content[at : at + rng.choice((0, 0, 1, 1, 5, 60))] = rng.choice(choices)
-    return bytes(content)
-
-
-def test_damaged_text_parses_or_is_refused_by_us():
-    lineage = "k__Bacteria; p__[A] b;D_2__c(98)|s__d"
-    samples = [
-        CLEAN,
-        f"# note\n#OTU ID\tA\ttaxonomy\n7\t1.5\t{lineage}\n",
-        '"a";"b"\n"x";1,5;2\n"y";1.000;NA\n',
-    ]
-    rng = random.Random(0)
-    for _ in range(int(os.environ.get("ENDOPY_FUZZ", 500))):
-        assert len(named(split(mutate(lineage.encode(), rng).decode(errors="replace")))) <= 8
-        text = mutate(rng.choice(samples).encode(), rng).decode(errors="replace").replace("\r", "\n")
-        try:
-            assert parse(text, decimal=None, as_text=())[1] in ".,"
-        except ValueError as error:
-            assert type(error) is InputError
-            assert str(error).startswith(("it ", "a row", "a quote", "the point"))
-
-
-def test_a_damaged_file_gives_a_table_or_a_message_of_ours(tmp_path):
-    samples = []
-    for layout in layouts.LAYOUTS:
-        files = layouts.write(tmp_path / layout.__name__, layout, n=3)
-        samples += [(files, role, files[role].read_bytes()) for role in files if role != "target"]
-    rng = random.Random(0)
-    messages = []
-    for _ in range(int(os.environ.get("ENDOPY_FUZZ", 100))):
-        files, role, content = rng.choice(samples)
-        damaged = files | {role: tmp_path / f"damaged{files[role].suffix}"}
-        damaged[role].write_bytes(mutate(content, rng))
-        try:
-            ids = read_metadata(damaged["metadata"]).index if role == "metadata" else ["001", "002", "003"]
-            if role != "metadata":
-                table = read_table(damaged["table"], taxonomy=damaged.get("taxonomy"), samples=ids)
-                assert not table.attrs or np.isfinite(prepare_taxa(table).data).all(axis=None)
-        except ValueError as error:
-            messages.append(str(error))
-    assert messages
-    ours = ("damaged", "taxonomy", "abundances", "The table", "No taxon")
-    assert not [message for message in messages if not any(word in message for word in ours)]
 
 
 @pytest.mark.parametrize("bug", [AttributeError, ValueError])

@@ -1,0 +1,93 @@
+"""Telling abundances that come without lineages, such as species names or pathways, from a plain table.
+
+Shares would spoil a plain table, so each sign must be one that measurements of other kinds do not show. The
+constants were tuned on public tables of both kinds.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from endopy._utils.errors import InputError
+from endopy.files.layout import Layout, as_abundances
+from endopy.files.lineages import Lineages
+from endopy.files.names import is_about_samples, is_feature, is_total, is_unassigned
+
+WHOLES = (1.0, 100.0, 1e6)
+"""What shares add up to, as fractions, in percent and in counts per million."""
+
+_NAMED_SHARE = 0.25  # Of the columns, whose names must be known as taxa or functions.
+_MOST_OTHERS = 0.2  # Of the columns, that may be other measurements.
+_FEWEST_NAMED = 3
+_FEWEST_COLUMNS = 10
+_FEWEST_DENSE = 20
+_FEWEST_READS = 200
+_FEWEST_ZEROS = 0.1
+_SAMPLES_SEEN = 200
+_LATIN = re.compile(r"\[?[A-Z][a-z]{3,}(us|um|a|er|es|as|is|io|ix|ax|ns)(?![a-z])")
+
+
+def with_abundances(layout: Layout, used: Collection[str], insist: bool) -> Layout:
+    """`layout`, with its abundances set apart if it holds some. The columns in `used` are none."""
+    if layout.abundances is not None:
+        return layout
+    sheet = layout.others
+    spared = {*map(sheet.lookup, used), *layout.about_samples, *map(sheet.lookup, sheet.dialect.categorical)}
+    columns = [name for name in layout.plain_columns if name not in spared]
+    words = {name for name in sheet.text_columns if name not in spared and not sheet.holds_numbers(name)}
+    numeric = [name for name in columns if name not in words]
+    if insist and not numeric:
+        raise InputError(f"{sheet.name} has no column of numbers to take for abundances.")
+    names = _without_measurements(numeric, mixed=bool(words) or not layout.turned) or numeric
+    evidence = "you said so" if insist else ""
+    if not insist and len(columns) - len(names) <= max(_MOST_OTHERS * len(columns), 1) and names:
+        seen = sheet.with_frame(sheet.frame.iloc[:: len(sheet.frame) // _SAMPLES_SEEN + 1])
+        evidence = _evidence(names, seen.numbers(names).to_numpy(), layout.turned)
+    if not evidence:
+        return layout
+    table = as_abundances(sheet.numbers(names), Lineages(), sheet.name)
+    rest = sheet.with_frame(sheet.frame.loc[:, ~sheet.frame.columns.isin(names)].copy())
+    return replace(layout, abundances=table, others=rest, evidence=evidence)
+
+
+def _without_measurements(names: list[str], mixed: bool) -> list[str]:
+    """Without age and its like; and beside those, without anything before the first taxon or after the last."""
+    kept = [name for name in names if not is_about_samples(name)]
+    known = [
+        at for at, name in enumerate(kept) if is_feature(name) or is_unassigned(name) or _LATIN.match(name)
+    ]
+    if mixed and len(kept) < len(names) and 2 * len(known) > len(kept):
+        return kept[known[0] : known[-1] + 1]
+    return kept
+
+
+def _evidence(names: list[str], values: np.ndarray, turned: bool) -> str:
+    """Why `values`, samples by `names`, are abundances; or "" if nothing shows it."""
+    values = values[:, [not is_total(name) for name in names]]
+    if not values.size or not (np.isfinite(values) & (values >= 0)).all() or np.isin(values, (0, 1)).all():
+        return ""
+    totals = values.sum(axis=1)
+    typical, n_columns = np.median(totals), values.shape[1]
+    whole = next((each for each in WHOLES if 0.9 * each < typical and totals.max() < 1.01 * each), None)
+    counts = bool((values % 1 == 0).all()) and typical >= _FEWEST_READS
+    n_named = sum(map(is_feature, names))
+    if n_named >= max(_FEWEST_NAMED, _NAMED_SHARE * n_columns) and (
+        whole or counts or n_columns >= _FEWEST_COLUMNS
+    ):
+        return "it has the names of taxa or functions"
+    if n_columns < (_FEWEST_NAMED if turned else _FEWEST_COLUMNS):
+        return ""
+    if whole and np.isclose(totals, whole, rtol=0.02).mean() > 0.5:
+        return f"its samples add up to {whole:,.0f}"
+    return "it holds counts like those of sequencing" if counts and _like_reads(values, turned) else ""
+
+
+def _like_reads(values: np.ndarray, turned: bool) -> bool:
+    """Counts of reads are skewed and vary far more than by chance. Scores and pixels share a highest value."""
+    mean = values.mean(axis=0)
+    skewed = (values.var(axis=0) > 2 * mean) & (mean > np.median(values, axis=0))
+    capped = (values.max(axis=0) == values.max()).sum() > max(2, 0.05 * len(mean))
+    many = turned or len(mean) >= _FEWEST_DENSE or (values == 0).mean() >= _FEWEST_ZEROS
+    return bool(many and not capped and 2 * skewed.sum() > (mean > 0).sum())

@@ -1,0 +1,99 @@
+"""Finding lineages in a table's columns, or in a file of their own."""
+
+import re
+
+from endopy._utils.errors import InputError
+from endopy._utils.phrases import listed
+from endopy.files.delimited import fold
+from endopy.files.lineages import MINOR_RANK, RANK_WORDS, Lineages, is_lineage, mostly_lineages
+from endopy.files.names import LETTERS
+from endopy.files.sheet import Sheet, read_sheet
+from endopy.files.sources import Dialect, PathLike
+
+_WHOLE = re.compile(r"(consensus|full|gtdb|ncbi|silva)?(taxonomy|taxon|taxa|lineage|classification)")
+_NUMBERED = re.compile(r"(?:rank|level|taxonomy|ta)(\d\d?)")
+_PREFIX = re.compile(r"(?:[a-z]{1,2}|D_\d+)__|[a-z]:")
+
+
+def _rank(header: str) -> int | None:
+    """The rank that a column holds. One letter is no header of a rank: F and S are samples as often."""
+    word = fold(header).removeprefix("taxonomy")
+    return RANK_WORDS.get(word) if len(word) > 2 else None
+
+
+def lineage_columns(sheet: Sheet) -> list[str]:
+    """The one column of whole lineages, or the columns of one rank each; or none."""
+    text = sheet.text_columns
+    for name in text:
+        if _WHOLE.fullmatch(fold(name)) and any(map(is_lineage, sheet.frame[name].dropna().unique())):
+            return [name]
+    if len(text) < 2:
+        return []
+    headers = [name for name in sheet.frame.columns if _is_rank_header(name)]
+    # A rank without any name is read as a column of numbers.
+    ranks = [name for name in headers if name in text or sheet.frame[name].isna().all()]
+    return ranks if len(set(ranks) & set(text)) > 1 else []
+
+
+def _is_rank_header(name: str) -> bool:
+    return _rank(name) is not None or bool(
+        _NUMBERED.fullmatch(fold(name)) or MINOR_RANK.fullmatch(fold(name))
+    )
+
+
+def lineages_in(sheet: Sheet, columns: list[str]) -> list[str]:
+    """Each row's lineage from `columns`."""
+    if len(columns) == 1 and _rank(columns[0]) is None:
+        return list(sheet.ids(columns[0]))
+    ranks: dict[int, str] = {}
+    for name in columns:
+        if (rank := _rank(name)) is not None and (rank not in ranks or fold(name) == "phylum"):
+            ranks[rank] = name
+    if ranks:
+        prefixes = {name: f"{LETTERS[rank]}__" for rank, name in sorted(ranks.items())}
+    else:
+        numbers = {name: int(found[1]) for name in columns if (found := _NUMBERED.fullmatch(fold(name)))}
+        prefixes = dict.fromkeys(sorted(numbers, key=numbers.__getitem__), "")
+    steps = [[_step(prefix, cell) for cell in sheet.ids(name)] for name, prefix in prefixes.items()]
+    joined = (";".join(filter(None, row) if ranks else row).rstrip(";") for row in zip(*steps, strict=True))
+    return list(joined) if steps else [""] * len(sheet.frame)
+
+
+def _step(prefix: str, cell: str) -> str:
+    if cell in ("", "NA"):
+        return ""
+    own = _PREFIX.match(cell) if prefix else None
+    return prefix + re.sub("[;|]", "_", cell[own.end() if own else 0 :])
+
+
+def lineages_of(sheet: Sheet) -> Lineages | None:
+    """The lineage of each ID in a table that holds no abundances; None if it holds no lineages either."""
+    names = list(sheet.frame.columns)
+    if is_lineage(names[1]):  # Greengenes and QIIME 1 write no header.
+        return Lineages([(names[0], names[1]), *zip(sheet.ids(names[0]), sheet.ids(names[1]), strict=True)])
+    columns = (
+        lineage_columns(sheet)
+        or [name for name in sheet.text_columns[1:] + names[:1] if mostly_lineages(sheet.frame[name])][:1]
+    )
+    columns = columns or [name for name in names[1:] if _WHOLE.fullmatch(fold(name)) or _rank(name)][:1]
+    key = sheet.id_column()
+    key = next((name for name in names if name not in columns), None) if key is None else key
+    if not columns or key is None:
+        return None
+    lineages = Lineages()
+    for feature, lineage in zip(sheet.ids(key), lineages_in(sheet, columns), strict=True):
+        if lineages.setdefault(feature, lineage) != lineage:
+            raise InputError(f"{sheet.name} gives {feature!r} two lineages. Keep one.")
+    return lineages
+
+
+def read_taxonomy(path: PathLike, dialect: Dialect) -> Lineages:
+    """Read the lineage of each feature ID from a QIIME 2 taxonomy or a DADA2 or phyloseq matrix."""
+    sheet = read_sheet(path, dialect, as_text=True)
+    sheet = sheet.taxonomy or sheet
+    if (lineages := lineages_of(sheet)) is None:
+        raise InputError(
+            f"{sheet.name} is no taxonomy: it needs a column of IDs, and either a column 'Taxon' of lineages "
+            f"or a column for each rank (Kingdom, Phylum, ...). Its header has {listed(sheet.frame.columns)}."
+        )
+    return lineages
