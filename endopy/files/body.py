@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Collection
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,7 +78,9 @@ def read_regular_rows(
             return np.nan
 
     # NumPy's own conversion knows neither a missing value nor a decimal comma.
-    readings = [None] * (decimal == ".") + [{at: number for at, kind in enumerate(numeric) if kind}]
+    readings: list[Any] = [None] * (decimal == ".") + [
+        {at: number for at, kind in enumerate(numeric) if kind}
+    ]
 
     def block(begin: int, end: int) -> np.ndarray | None:
         lines = text[begin:end]

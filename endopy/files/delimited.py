@@ -11,7 +11,7 @@ from itertools import pairwise, zip_longest
 import pandas as pd
 
 from endopy._utils.errors import InputError
-from endopy._utils.workers import Progress
+from endopy._utils.workers import Progress, Workers
 from endopy.files import body
 from endopy.files.limits import MAX_OPENING, check_size
 from endopy.files.numbers import NO_NUMBER, NUMBER, decimal_mark, is_numeral
@@ -71,7 +71,7 @@ def parse(
     head = _head(text[:end], separator)
     at = _header_position([row for row, _ in head])
     names, start = head[at]
-    rows = [row for row, _ in head[at + 1 :] if any(row) and not row[0].startswith("#")]
+    rows = [row for row, _ in head[at + 1 :] if any(row) and not row[0].startswith("#") and row != names]
     # R's write.table gives the column of row names no header cell.
     if names[0] and rows and all(len(row) == len(names) + 1 for row in rows) and any(r[-1] for r in rows):
         names = ["", *names]
@@ -90,7 +90,8 @@ def parse(
         numeric = [at not in kept and _plain_numbers(cells, decimal) for at, cells in enumerate(columns)]
         frame = body.read_regular_rows(text, start, separator, decimal or ".", numeric, progress)
     if frame is None:
-        frame = body.read_rows(text[start:], separator, decimal or ".", len(names), kept)
+        with Workers(1, progress).waiting("Reading"):
+            frame = body.read_rows(text[start:], separator, decimal or ".", len(names), kept)
     return frame.set_axis(names, axis=1), decimal
 
 

@@ -22,6 +22,7 @@ from endopy.files.sources import Dialect, PathLike, open_cells
 
 _TOTALS = {"total", "totals", "sum", "grandtotal"}
 _CELLS_SEEN = 20
+_MOST_HEADERS = 1000
 _FEW_COLUMNS = 20
 _COMMENT = ("#", "```")
 _RULED = re.compile(r"[-\u2013\u2014=_*:|+ ]*[-\u2013\u2014=_][-\u2013\u2014=_*:|+ ]*")
@@ -319,7 +320,7 @@ def _directive(frame: pd.DataFrame, name: str) -> dict[str, str]:
 
 
 def _data_rows(frame: pd.DataFrame, all_comments: bool) -> pd.DataFrame:
-    """Without empty rows, rows of dashes and comments, which all show in their first cell."""
+    """Without empty rows, rows of dashes, comments and repeats of the header, which all show in their first cell."""
     first = list(map(str, frame.iloc[:, 0].astype(object).to_numpy(na_value="")))
     odd = [at for at, cell in enumerate(first) if cell.startswith(_COMMENT) or _RULED.fullmatch(cell or "-")]
     # "#1" may be an ID, if all are like it or its row has numbers. And "-" may be a label beside "+".
@@ -332,6 +333,10 @@ def _data_rows(frame: pd.DataFrame, all_comments: bool) -> pd.DataFrame:
             skipped += [at] * (all_comments or not any(map(NUMBER.fullmatch, cells)))
         elif not (has_labels and len(first[at]) == 1):
             skipped += [at] * all(map(_RULED.fullmatch, cells))
+    again = [at for at, cell in enumerate(first) if cell and cell == frame.columns[0]]
+    skipped += [
+        at for at in again[:_MOST_HEADERS] if frame.iloc[at, 1] == frame.columns[1] and at not in skipped
+    ]
     if len(skipped) == len(frame):
         raise InputError("it has a header but no rows of data")
     return frame.iloc[np.delete(np.arange(len(frame)), skipped)] if skipped else frame

@@ -58,12 +58,11 @@ def open_cells(path: Path, dialect: Dialect, as_text: bool | Collection[str]) ->
         text, worksheet = _worksheet(path, dialect)
         frame, _ = delimited.parse(text, decimal=".", as_text=as_text, separator="\t")
         return Cells(frame, worksheet=worksheet)
-    if suffix in (".parquet", ".pq"):
-        return Cells(_parquet(path))
-    if path.name.lower().endswith((".biom", ".biom.gz")):
-        return _biom(path)
-    if suffix == ".rds":
-        return bundles.r_cells(read_rds(path))
+    if path.name.lower().endswith((".parquet", ".pq", ".biom", ".biom.gz", ".rds")):
+        with Workers(1, dialect.progress).waiting("Reading"):
+            if suffix == ".rds":
+                return bundles.r_cells(read_rds(path))
+            return Cells(_parquet(path)) if suffix in (".parquet", ".pq") else _biom(path)
     if suffix == ".qza":
         return _artifact(path, dialect, as_text)
     text = _text(path, dialect.encoding)
