@@ -4,7 +4,19 @@ import numpy as np
 
 from endopy._utils.jit import bare_kernel
 from endopy.evidence.fit import Fit, losses, ridge
-from endopy.evidence.sample import ABOVE, CURVE, KNOWN, LEVEL, LINEAR, MIN_CELL, Atom, Sample, Term, members
+from endopy.evidence.sample import (
+    ABOVE,
+    CURVE,
+    KNOWN,
+    LEVEL,
+    LINEAR,
+    MIN_CELL,
+    Atom,
+    Feature,
+    Sample,
+    Term,
+    members,
+)
 
 # All the constants here were tuned. Gains are drops in deviance over the dispersion: chi-squares on 1 df.
 # The gain that keeps a term: a product, a step whose cut was searched for, a curve, and a line or level.
@@ -28,6 +40,8 @@ _COLLINEAR = 1e-4
 _LARGE = 2.5
 # Information that is added to each step's, so that a nearly pure one does not count for much.
 _STEP_RIDGE = 0.1
+# The columns that are held in double precision at a time.
+_BATCH = 32
 
 
 def terms_left(fit: Fit) -> int:
@@ -61,44 +75,55 @@ def add_main_effects(fit: Fit, passes: int = _PASSES) -> Fit:
 def _candidates(fit: Fit) -> list[Term]:
     """Terms for the features whose residuals still show a pattern."""
     features = fit.sample.features
-    found, work = np.empty((len(features), 2)), np.empty((fit.sample.size + 1, 3))
-    for feature, out in zip(features, found, strict=True):
-        _best_step(feature.codes, feature.size, feature.ordered, fit.weights, fit.residuals, work, out)
-    gains = (found[:, 0] / fit.dispersion).round(6)
+    gains, cuts = best_steps(features, fit.weights, fit.residuals / np.sqrt(fit.dispersion))
     active = {index for term in fit.terms for index in members(term)}
     atoms = []
     for index in np.argsort(-gains, kind="stable")[:_FEATURES_A_PASS].tolist():
-        feature = features[index]
         if gains[index] <= _PLAIN_GAIN:
             break
-        atoms += [Atom(index, KNOWN)] * feature.has_missing
-        sums = np.bincount(feature.codes, fit.residuals, feature.size + 1)
-        if feature.ordered:
-            # Beside other curves, one that is weak alone may be strong.
-            misfit = index in active and gains[index] > _MISFIT_GAIN
-            least = 0 if misfit else _OFFERED_GAIN * fit.weights.sum() * fit.dispersion
-            shapes = np.flatnonzero((feature.curves @ sums.astype(np.float32)) ** 2 >= least).tolist()
-            atoms += [
-                *(Atom(index, CURVE, shape) for shape in shapes),
-                Atom(index, ABOVE, int(found[index, 1])),
-            ]
-        else:
-            scores = sums[:-1] ** 2 / (np.bincount(feature.codes, fit.weights)[: feature.size] + 1e-9)
-            levels = np.argsort(-scores.round(6), kind="stable")[:_LEVELS_A_PASS].tolist()
-            atoms += [Atom(index, LEVEL, level) for level in levels if feature.counts[level] >= MIN_CELL]
+        atoms += [Atom(index, KNOWN)] * features[index].has_missing
+        # Beside other curves, one that is weak alone may be strong.
+        least = 0 if index in active and gains[index] > _MISFIT_GAIN else _OFFERED_GAIN * fit.dispersion
+        atoms += promising_atoms(fit.sample, index, cuts[index], fit.weights, fit.residuals, least)
     return [(atom,) for atom in atoms if (atom,) not in fit.terms]
+
+
+def best_steps(
+    features: list[Feature], weights: np.ndarray, residuals: np.ndarray
+) -> tuple[np.ndarray, list[int]]:
+    """Each feature's largest score statistic of a cut or a level, and its code."""
+    found, work = np.empty((len(features), 2)), np.empty((max(feature.size for feature in features) + 1, 3))
+    for feature, out in zip(features, found, strict=True):
+        _best_step(feature.codes, feature.size, feature.ordered, weights, residuals, work, out)
+    return found[:, 0].round(6), found[:, 1].astype(int).tolist()
+
+
+def promising_atoms(
+    sample: Sample, index: int, cut: int, weights: np.ndarray, residuals: np.ndarray, least: float
+) -> list[Atom]:
+    """A feature's step at `cut` and the curves that explain at least this deviance alone, or its best levels."""
+    feature = sample.features[index]
+    sums = np.bincount(feature.codes, residuals, feature.size + 1)
+    if feature.ordered:
+        shapes = np.flatnonzero((feature.curves @ sums.astype(np.float32)) ** 2 >= least * weights.sum())
+        return [*(Atom(index, CURVE, shape) for shape in shapes.tolist()), Atom(index, ABOVE, cut)]
+    scores = sums[:-1] ** 2 / (np.bincount(feature.codes, weights)[: feature.size] + 1e-9)
+    levels = np.argsort(-scores.round(6), kind="stable")[:_LEVELS_A_PASS].tolist()
+    return [Atom(index, LEVEL, level) for level in levels if feature.counts[level] >= MIN_CELL]
 
 
 def forward_select(fit: Fit, pool: list[Term], most: int) -> list[Term]:
     """Forward selection under the fit's weights, by a Cholesky factor that grows."""
     if not pool:
         return []
-    sample, z = fit.sample, fit.sample.matrix(pool)
-    scores, root = z @ fit.residuals, np.sqrt(fit.weights)
-    z *= root
-    cross = fit.columns.dot((z * root).T).T
+    sample, z = fit.sample, fit.sample.matrix(pool, np.float32)
+    scores, root = (z @ fit.residuals.astype(np.float32)).astype(float), np.sqrt(fit.weights)
+    z *= root.astype(np.float32)
+    cross = np.concatenate(
+        [fit.columns.dot((z[i : i + _BATCH] * root).T).T for i in range(0, len(z), _BATCH)]
+    )
     slopes = cross @ fit.inverse
-    whole = np.einsum("ij,ij->i", z, z)
+    whole = np.einsum("ij,ij->i", z, z, dtype=float)
     left = whole - np.einsum("ij,ij->i", cross, slopes) + ridge(sample, pool)
     owner = np.array([term[0].feature for term in pool])
     new = ~np.isin(owner, [feature for term in fit.terms for feature in members(term)])
@@ -172,12 +197,12 @@ def move_cuts(fit: Fit, only: int | None = None) -> Fit:
     """Move each cut, or those of one feature, to where it fits best in all the terms that share it."""
     sample, terms, eta = fit.sample, fit.terms, fit.eta
     for cut in sorted({atom.side(False) for term in terms for atom in term if atom.kind == ABOVE}):
-        feature = sample.features[cut.feature]
+        feature, flipped = sample.features[cut.feature], cut.side(True)
         if feature.size <= 2 or only not in (None, cut.feature):
             continue
         jump = np.zeros(len(eta))
         for term, beta in zip(terms, fit.beta, strict=True):
-            if cut in term or cut.side(True) in term:
+            if cut in term or flipped in term:
                 rest = tuple(atom for atom in term if atom.feature != cut.feature)
                 jump += (beta if cut in term else -beta) * sample.matrix([rest])[0]
         low = eta - jump * sample.atom(cut)

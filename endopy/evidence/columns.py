@@ -67,10 +67,13 @@ class Columns:
 
     def gram(self, weights: np.ndarray) -> np.ndarray:
         """`x @ diag(weights) @ x.T`."""
-        root, total = np.sqrt(weights), np.zeros((len(self.slots),) * 2)
+        root, total = np.sqrt(weights), np.zeros((self._height,) * 2)
+        scaled = np.empty((self._height, min(_CHUNK, len(root))))
         for start in range(0, len(root), _CHUNK):
-            part = slice(start, start + _CHUNK)
-            scaled = np.concatenate([block[:, part] for block in self.blocks])[self.slots]
-            scaled *= root[part]
-            total += scaled @ scaled.T
-        return total
+            part, top = slice(start, start + _CHUNK), 0
+            run = scaled[:, : len(root[part])]
+            for block in self.blocks:
+                np.multiply(block[:, part], root[part], out=run[top : top + len(block)])
+                top += len(block)
+            total += run @ run.T
+        return total[self.slots][:, self.slots]

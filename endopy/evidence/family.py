@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from endopy.data.target import Target
 
@@ -53,6 +52,9 @@ class Family(ABC):
     def effect_variance(self, noise: float) -> float:
         """The prior variance of a step or a double difference, by which its evidence is weighed."""
 
+    def scores(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
+        return self.working(y, eta).scores
+
     def deviances(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
         return self.working(y, eta).deviances
 
@@ -79,6 +81,12 @@ class Gaussian(Family):
     def working(self, y: np.ndarray, eta: np.ndarray) -> Working:
         residuals = y - eta
         return Working(residuals, np.ones(len(y)), residuals**2)
+
+    def scores(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
+        return y - eta
+
+    def deviances(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
+        return (y - eta) ** 2
 
     def ridge(self, smooth: np.ndarray, n_rows: int) -> np.ndarray:
         return np.full(len(smooth), _JITTER * n_rows)
@@ -110,7 +118,7 @@ class Binomial(Family):
 
     def working(self, y: np.ndarray, eta: np.ndarray) -> Working:
         low, high = self.label_noise
-        chance = expit(np.minimum(np.maximum(eta, -_LOG_ODDS_LIMIT), _LOG_ODDS_LIMIT))
+        chance = 1 / (1 + np.exp(np.minimum(np.maximum(-eta, -_LOG_ODDS_LIMIT), _LOG_ODDS_LIMIT)))
         p = low + (1 - low - high) * chance if low or high else chance
         scores, information = y - p, p * (1 - p)
         deviances = -2 * np.log(1 - np.abs(scores))

@@ -5,7 +5,7 @@ last one's columns, Gram matrix and coefficients, which statsmodels and scikit-l
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -17,6 +17,8 @@ from endopy.evidence.sample import CURVE, Sample, Term
 _DF_A_TERM = 1.5
 # The relative change in any row's weight at which the Gram matrix is computed anew; tuned.
 _DRIFT = 0.3
+# Only the rows that drifted are updated, if they are at most this share of those beyond the first few; tuned.
+_FEW_DRIFTED, _FEW_ROWS = 0.15, 2000
 # Newton's method stops when the next step would gain less deviance than this.
 _TOLERANCE, _MOST_STEPS = 0.02, 100
 
@@ -51,7 +53,7 @@ class Fit:
     @cached_property
     def residuals(self) -> np.ndarray:
         """Weighted, so that a term's score is its product with them."""
-        return self.sample.weights * self.sample.family.working(self.sample.y, self.eta).scores
+        return self.sample.weights * self.sample.family.scores(self.sample.y, self.eta)
 
     @cached_property
     def inverse(self) -> np.ndarray:
@@ -99,6 +101,15 @@ class Fit:
         if not new:
             return self
         return self._extended(new).refit()
+
+    def nested(self, terms: list[Term], last: Term) -> tuple["Fit", "Fit"]:
+        """The fit with these terms too, and that with `last` as well."""
+        new = [term for term in dict.fromkeys([*terms, last]) if term not in self.terms]
+        if not self.sample.family.least_squares or new[-1:] != [last]:
+            null = self.plus(terms)
+            return null, null.plus([last])
+        full = self._extended(new).refit()
+        return full.only(list(range(len(full.terms) - 1))), full
 
     def only(self, keep: list[int]) -> "Fit":
         """The fit with the terms at these positions."""
@@ -156,8 +167,12 @@ def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def ridge(sample: Sample, terms: list[Term]) -> np.ndarray:
     """The penalty on each term's squared coefficient."""
-    smooth = [not term or CURVE in [atom.kind for atom in term] for term in terms]
-    return sample.family.ridge(np.array(smooth), sample.size)
+    return sample.family.ridge(np.array(list(map(_is_smooth, terms))), sample.size)
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_smooth(term: Term) -> bool:
+    return not term or any(atom.kind == CURVE for atom in term)
 
 
 def losses(sample: Sample, eta: np.ndarray) -> np.ndarray:
@@ -182,9 +197,9 @@ def null_fit(sample: Sample) -> Fit:
 
 
 def _start(sample: Sample, terms: list[Term], columns: Columns, beta: np.ndarray) -> Fit:
-    weights = (
-        sample.weights * sample.family.working(sample.y, columns.combine(beta) + sample.offset).information
-    )
+    weights = sample.weights
+    if not sample.family.least_squares:
+        weights = weights * sample.family.working(sample.y, columns.combine(beta) + sample.offset).information
     gram = columns.gram(weights) + np.diag(ridge(sample, terms))
     return Fit(sample, terms, columns, beta, weights, gram, np.inf).refit()
 
@@ -212,8 +227,12 @@ def _newton(start: Fit) -> Fit:
             beta = beta - step
             continue
         residuals, current = sample.weights * scores, sample.weights * information
-        if (np.abs(current - weights) > _DRIFT * current).any():
+        drifted = np.flatnonzero(np.abs(current - weights) > _DRIFT * current)
+        if len(drifted) > _FEW_DRIFTED * max(0, sample.size - _FEW_ROWS):
             gram, weights = columns.gram(current) + np.diag(penalty), current
+        elif len(drifted):
+            x, weights, change = columns.among(drifted), weights.copy(), (current - weights)[drifted]
+            gram, weights[drifted] = gram + (x * change) @ x.T, current[drifted]
         score = columns.dot(residuals) - penalty * beta
         step = solve(gram, score)
         if step @ score < _TOLERANCE or not left:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri, stdtr
 
 from endopy.evidence.family import NOISE_FLOOR
-from endopy.evidence.fit import Fit
+from endopy.evidence.fit import Fit, solve
 
 # The rows' worth of trust in equal noise, when a small cell's own noise is estimated; tuned.
 _POOLED_ROWS = 4
@@ -39,11 +39,12 @@ def added_term_test(null: Fit, full: Fit) -> TermTest:
     (Rao and Scott's correction), read as the square of Student's t. Without subjects, it must then also pass
     with equal noise, and as a robust score test.
     """
-    sample, effect, variance = full.sample, full.beta[-1], full.inverse[-1, -1]
+    last = solve(full.gram, np.eye(1, len(full.beta), len(full.beta) - 1)[0])
+    sample, effect, variance = full.sample, full.beta[-1], last[-1]
     chi2, estimated = max(0.0, null.deviance - full.deviance) / full.noise, sample.family.least_squares
     if not estimated and sample.groups is None and sample.case_weights is None:
         return TermTest(chi2, effect, np.sqrt(variance), np.inf)
-    influence = full.columns.combine(full.inverse[-1])
+    influence = full.columns.combine(last)
     own, df = _sandwich(full, influence)
     pooled = variance * full.noise * full.weighting_effect
     chi2 /= full.weighting_effect
@@ -54,7 +55,10 @@ def added_term_test(null: Fit, full: Fit) -> TermTest:
     robust = _student(chi2 * pooled / own, df)
     if sample.groups is None:
         # An effect that a handful of rows carry may be their own noise, however large it is.
-        scores = influence * null.residuals
+        before = (
+            full.residuals + full.weights * influence * (effect / variance) if estimated else null.residuals
+        )
+        scores = influence * before
         carried = _ROW_LIMIT * scores.sum() ** 2 / max(scores @ scores, 1e-300)
         robust = min(robust, _student(chi2, full.df), carried)
     return TermTest(robust, effect, np.sqrt(own), df)

@@ -26,7 +26,7 @@ _REFITS, _EM_STEPS = 3, 10
 
 
 def robust_refit(fit: Fit, sample: Sample) -> Fit:
-    """Refit to `sample` with noisy rows weighed down and the wildest residuals clipped, as in Huber's method.
+    """Refit to the target of `sample` by Huber's method: noisy rows weigh less, and wild residuals are clipped.
 
     At most `sqrt(n) / 2` rows are clipped. That share falls as the rows grow in number, so the model stays one
     of the mean. A fit that is not by least squares is returned as it is.
@@ -35,7 +35,7 @@ def robust_refit(fit: Fit, sample: Sample) -> Fit:
         return fit
     y, eta = sample.y, fit.eta
     precision = _precision(sample, y - eta) if len(fit.terms) > 1 else np.ones(len(y))
-    fit = fit.to(replace(sample, precision=precision))
+    fit = fit.to(replace(fit.sample, y=y, precision=precision))
     root, ranks = np.sqrt(precision), [len(y) // 2, len(y) - int(np.sqrt(len(y)) / 2) - 1]
     for left in reversed(range(_HUBER_STEPS + 1)):
         sizes = np.abs(y - eta) * root
@@ -46,8 +46,8 @@ def robust_refit(fit: Fit, sample: Sample) -> Fit:
             break
         x = fit.columns.among(rows)
         spare = x * (fit.weights[rows] * (1 - limit / sizes[rows]))
-        beta = solve(fit.gram - spare @ x.T, fit.moments - spare @ sample.less_offset[rows])
-        eta = fit.columns.combine(beta) + sample.offset
+        beta = solve(fit.gram - spare @ x.T, fit.moments - spare @ fit.sample.less_offset[rows])
+        eta = fit.columns.combine(beta) + fit.sample.offset
     return fit.to(replace(fit.sample, y=eta + (y - eta).clip(-limit / root, limit / root)))
 
 
@@ -55,7 +55,7 @@ def _precision(sample: Sample, residuals: np.ndarray) -> np.ndarray:
     """Each row's weight `exp(-2 s)`, where `s` is an additive model of the log sizes of the residuals."""
     sizes = np.abs(residuals)
     logs = np.log(sizes + _LOG_SHIFT * (np.median(sizes) + _SMALL))
-    even = fit_terms(replace(sample, y=logs, offset=0.0, case_weights=None), [()])
+    even = fit_terms(replace(sample, y=logs, offset=0.0, fixed=(), case_weights=None), [()])
     uneven = add_main_effects(even, passes=1)
     needed = _UNEVEN_GAIN + _UNEVEN_GAIN_A_TERM * len(uneven.terms)
     if even.deviance - uneven.deviance < needed * uneven.dispersion:

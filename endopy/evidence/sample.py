@@ -1,8 +1,9 @@
 """The rows under study as ranks, and the terms that models of them are made of."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import combinations
+from functools import cached_property, lru_cache
+from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from endopy.evidence.family import Family
 
 ABOVE, LEVEL, CURVE, KNOWN, AMONG = range(5)
 LINEAR, QUADRATIC, CURVES = 0, 1, 16
-# The fewest rows in a cell that is compared with another; tuned, as are the four below.
+# The fewest rows in a cell that is compared with another; tuned, as are those below.
 MIN_CELL = 4
+# The most levels of a category that get a term each.
+MOST_LEVELS = 100
 # The rows off its commonest value that a feature needs for each curve.
 _ROWS_A_CURVE = 10
 # The kurtosis from which a feature has long tails. A normal one has 3.
@@ -40,16 +43,19 @@ class Atom(NamedTuple):
         return self.kind <= LEVEL
 
     def side(self, flip: bool) -> "Atom":
-        return Atom(self.feature, self.kind, self.at, flip and self.is_test)
+        if flip == self.flip or self.kind > LEVEL:
+            return self
+        return Atom(self.feature, self.kind, self.at, flip)
 
 
 Term = tuple[Atom, ...]
 """A product of atoms of different features, in rising order. The empty one is the intercept."""
 
 
-def members(term: Term) -> list[int]:
+@lru_cache(maxsize=1 << 14)
+def members(term: Term) -> tuple[int, ...]:
     """The features whose values matter to a term."""
-    return [atom.feature for atom in term if atom.kind != KNOWN]
+    return tuple(atom.feature for atom in term if atom.kind != KNOWN)
 
 
 def pairs_of(terms: list[Term]) -> set[tuple[int, int]]:
@@ -102,25 +108,36 @@ class Feature:
         curves = np.zeros((count, self.size + 1), np.float32)
         if not count:
             return curves
+        share, rank, raw, score = self._scores
+        line, other = (raw, score) if share @ (raw * raw) ** 2 < _LONG_TAILED else (score, raw)
+
+        def shapes() -> Iterator[np.ndarray]:
+            waves = (np.cos(np.float32(np.pi * k) * rank) for k in range(1, _WAVES + 1))
+            yield from chain([line, line * line, other], islice(waves, 3), [other * other], waves)
+            for knot in _KNOTS:
+                beyond = raw - raw[min(np.searchsorted(rank, np.float32(knot)), self.size - 1)]
+                yield np.maximum(beyond if knot > 0.5 else -beyond, 0)
+
+        for row, shape in zip(curves, shapes(), strict=False):
+            row[:-1] = _standardize(shape, share)
+        return curves
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        """Each value's share of the rows and mid-rank, and the standardized value and normal score."""
         share = self.counts / self.counts.sum()
         rank = np.cumsum(share) - share / 2
         finite = self.values[np.isfinite(self.values)]
-        raw = self.values.clip(finite.min(), finite.max()) / (np.abs(finite).max() or 1)
-        raw, score = _standardize(np.array([raw, ndtri(rank)]), share)
-        line, other = (raw, score) if share @ (raw * raw) ** 2 < _LONG_TAILED else (score, raw)
-        shapes = [line, line * line]
-        if count > 2:
-            waves = np.cos(np.outer(np.arange(1, _WAVES + 1, dtype=np.float32), np.float32(np.pi * rank)))
-            knots = raw[np.searchsorted(rank, _KNOTS).clip(max=self.size - 1), None]
-            tails = np.maximum((raw - knots) * [[-1], [1], [-1], [1]], 0)
-            shapes += [other, *waves[:3], other * other, *waves[3:], *tails]
-        curves[:, :-1] = _standardize(np.array(shapes[:count]), share)
-        return curves
+        raw = self.values.clip(finite[0], finite[-1]) / (max(-finite[0], finite[-1]) or 1)
+        return np.array([share, rank, _standardize(raw, share), _standardize(ndtri(rank), share)], np.float32)
 
 
-def _standardize(shapes: np.ndarray, share: np.ndarray) -> np.ndarray:
-    centred = shapes - (shapes @ share)[:, None]
-    return centred / np.maximum(np.sqrt(centred**2 @ share), 1e-12)[:, None]
+def _standardize(shape: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """With a mean of 0 and a variance of 1, or all 0 if it does not vary beyond rounding."""
+    centred = shape - shape @ share
+    spread = np.sqrt((centred * centred) @ share)
+    centred *= 1 / spread if spread > 100 * np.finfo(shape.dtype).eps else 0
+    return centred
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +198,7 @@ class Sample:
         feature = self.features[atom.feature]
         codes = feature.codes if self.rows is None else feature.codes[self.rows]
         if atom.kind == CURVE:
-            return feature.curves[atom.at].take(codes)
+            return (feature.simple_curves if atom.at <= QUADRATIC else feature.curves)[atom.at].take(codes)
         if atom.kind == AMONG:
             return np.array([atom.at >> code & 1 for code in range(feature.size + 1)], bool).take(codes)
         if atom.kind == KNOWN:

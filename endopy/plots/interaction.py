@@ -1,176 +1,190 @@
 """The data behind one pair of features."""
 
-from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from scipy.special import stdtrit
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from endopy._utils.errors import InputError
-from endopy.evidence.interactions.cells import MISSING, PASSES, Cut, describe, outcomes
-from endopy.evidence.source import feature_columns
-from endopy.plots import style
-from endopy.result.validation import wilson
+from endopy.plots import names, style
+from endopy.result.profile import Profile, pair_profile
 
-_MOST_POINTS = 400
-# The share at each end of a cell that is not drawn, lest a few wild values flatten the lines.
-_TAIL = 0.05
-_SHIFT, _SPREAD = 0.14, 0.085
-
-
-class _Test(NamedTuple):
-    """A feature's label, the words for failing and passing its test, and each row's outcome."""
-
-    label: str
-    sides: tuple[str, str]
-    rows: np.ndarray
+_MARKERS = "os^Dv<>"
+# With more points than this on a line, its intervals are a band.
+_MOST_BARS = 8
+# Bins are evenly spaced when two of them would be closer than this share of the axis.
+_CROWDED = 0.02
+# The room between two lines' points, as a share of that between bins.
+_DODGE = 0.07
+# The points that a key of the legend takes beside its text.
+_LEGEND_HANDLE = 48.0
 
 
 def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes:
-    """Draw the four cells behind a row of `de.interactions`: the rows, their means and 95% intervals.
+    """Draw the mean target along `x`, with a line for each level of `y` and 95% intervals.
 
-    Lines that are not parallel suggest an interaction. The subtitle gives the verdict, which also allows for
-    the other features and for the search.
+    Lines that are not parallel suggest an interaction. If the pair acts within a test on a third feature, solid
+    lines show the rows that pass it, and dashed lines the others. The subtitle gives the verdict, which also
+    allows for the other features and for the search.
 
     Parameters
     ----------
     de
         The result.
     x, y
-        Two features. `x` runs along the axis, and `y` gives the two lines.
+        Two features. `x` runs along the axis. A `y` with many values is split by its test in `de.interactions`.
     ax
         Where to draw. By default, in a new figure.
 
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import endopy, numpy as np, pandas as pd
+    >>> from sklearn.ensemble import RandomForestRegressor
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["a", "b"])
+    >>> forest = RandomForestRegressor(10, max_depth=4, random_state=0).fit(X, X.a * X.b)
+    >>> plot_interaction(endopy.model2de(forest, "rf", X, X.a * X.b), "a", "b").get_xlabel()
+    'a'
     """
     style.check_result(de)
-    columns = feature_columns(de._content.branches)
-    x, y = (_feature(columns, name) for name in (x, y))
-    pair = _pair(de.interactions, x, y)
-    ax = style.new_figure(6.0, 4.6).add_subplot() if ax is None else ax
-    found = de._content.pairs.cells.get((pair["x"], pair["y"]))
-    if found is None:
+    profile = pair_profile(de._content, de.interactions, x, y)
+    ax = style.new_figure(6.4, 4.6).add_subplot() if ax is None else ax
+    if profile.table.empty:
         reason = "Too few rows have one without the other, the two rank the rows alike, or the model hardly uses them."
-        style.advise(ax, f"{' and '.join(style.shorten([x, y]))} could not be tested.", [reason])
+        style.advise(
+            ax, f"{' and '.join(names.labels([profile.x, profile.y]))} could not be tested.", [reason]
+        )
         return ax
-    cuts = [cut for cut in (found[:2] if x == pair["x"] else found[1::-1]) + found[2:] if cut]
-    names = [de._content.branches.feature_name(cut.column) for cut in cuts]
-    across, lines, *context = (
-        _test(de, *parts) for parts in zip(cuts, names, style.shorten(names), strict=True)
+    style.tidy(ax)
+    ax.grid(axis="y", color=style.GRID)
+    keys = _draw_lines(ax, profile, _lay_axis(ax, profile))
+    outcome = style.outcome(de)
+    if de.task != "regression":
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
+    label = f"Mean {outcome}" if de.task == "regression" else f"Share with {outcome}"
+    ax.set_ylabel(style.plain(style.wrap(label, 0.8 * style.in_points(ax)[1])), size=style.TEXT_SIZE)
+    width = 0.95 * style.in_points(ax)[0]
+    height = _legend(ax, profile, keys, width)
+    title = style.plain(
+        style.wrap(names.written(_verdict(profile), [profile.third] * bool(profile.third)), width)
     )
-    shown = (
-        (across.rows != MISSING) & (lines.rows != MISSING) & (context[0].rows == PASSES if context else True)
-    )
-    for side in (0, 1):
-        cells = [np.flatnonzero(shown & (across.rows == i) & (lines.rows == side)) for i in (0, 1)]
-        _draw_line(ax, de, cells, side, lines.sides[side])
-    where = f"Where {context[0].label} {context[0].sides[1]}" if context else "In all rows"
-    _dress(ax, de, across, lines, f"{where} (n = {shown.sum():,}). {_verdict(pair)}")
+    ax.set_title(title, loc="left", size=style.TEXT_SIZE, color=style.INK, pad=height + 10)
     return ax
 
 
-def _feature(columns: dict[str, int], name: object) -> str:
-    """The feature of this name, or of the node of this name."""
-    text = str(name)
-    feature = text if text in columns else text.rpartition("__")[0]
-    if feature not in columns:
-        close = get_close_matches(text, columns, 1)
-        hint = f"Did you mean {close[0]!r}?" if close else "Take x and y from a row of de.interactions."
-        raise InputError(f"{name!r} is no feature of this result. {hint}")
-    return feature
-
-
-def _pair(pairs: pd.DataFrame, x: str, y: str) -> pd.Series:
-    if x == y:
-        raise InputError(f"x and y are both {x!r}. Give two different features.")
-    found = pairs[pairs["x"].isin([x, y]) & pairs["y"].isin([x, y])]
-    if found.empty:
-        raise InputError(f"No branch of the model holds both {x!r} and {y!r}. Take a row of de.interactions.")
-    return found.iloc[0]
-
-
-def _test(de: Any, cut: Cut, name: str, label: str) -> _Test:
-    texts = describe(de._content.branches, [cut.opposite(), cut])
-    fails, passes = style.shorten([text.removeprefix(f"{name} ") for text in texts], 30)
-    return _Test(label, (fails, passes), outcomes(de._content.branches, [cut])[0])
-
-
-def _draw_line(ax: Axes, de: Any, cells: list[np.ndarray], side: int, label: str) -> None:
-    colour, places = (style.LOW, style.HIGH)[side], np.array([0, 1]) + _SHIFT * (2 * side - 1)
-    rng = np.random.default_rng(0)
-    for place, rows in zip(places, cells, strict=True):
-        tail = _TAIL if de.task == "regression" else 0
-        ranks = np.linspace(tail, 1 - tail, min(round(len(rows) * (1 - 2 * tail)), _MOST_POINTS))
-        values = np.quantile(de._content.y[rows], ranks, method="nearest")
-        if de.task != "regression":
-            values = values + (2 * values - 1) * rng.uniform(0.03, 0.1, len(values))
-        spots = place + rng.uniform(-_SPREAD, _SPREAD, len(values))
-        ax.scatter(spots, values, s=7, color=colour, alpha=0.35, linewidths=0)
-        count: dict[str, Any] = {
-            "ha": "center",
-            "va": "bottom",
-            "size": style.NOTE_SIZE,
-            "color": style.MUTED,
-        }
-        ax.text(place, 0.01, f"n = {len(rows):,}", transform=ax.get_xaxis_transform(), **count)
-    means, low, high = np.array([_interval(de, rows) for rows in cells]).T
-    look: dict[str, Any] = {
-        "marker": "os"[side],
-        "markeredgecolor": style.INK,
-        "ecolor": style.INK,
-        "elinewidth": 1,
-        "capsize": 3,
-    }
-    ax.errorbar(places, means, [means - low, high - means], color=colour, label=style.plain(label), **look)
-
-
-def _interval(de: Any, rows: np.ndarray) -> tuple[float, float, float]:
-    """A cell's mean and the ends of its interval. Rows of one subject count as one."""
-    values, groups = de._content.y[rows], de._content.prepared.groups
-    subjects = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
-    mean, count = values.mean(), subjects.max() + 1
-    if de.task != "regression":
-        low, high = wilson(mean, count)
-        return mean, float(low), float(high)
-    sums, freedom = np.bincount(subjects, values - mean), max(count - 1, 1)
-    margin = stdtrit(freedom, 0.975) * np.sqrt(sums @ sums * count / freedom) / len(rows)
-    return mean, mean - margin, mean + margin
-
-
-def _verdict(pair: pd.Series) -> str:
-    effect, low, high = (
-        style.number(pair[name], signed=True) for name in ("effect", "effect_low", "effect_high")
+def _lay_axis(ax: Axes, profile: Profile) -> np.ndarray:
+    """Label the axis of `x`, and return each cell's place on it."""
+    table = profile.table
+    bins = table.drop_duplicates("place").sort_values("place")
+    places, (width, _) = bins["place"].to_numpy(float), style.in_points(ax)
+    counts = (
+        f"{table['n'].min():,} to {table['n'].max():,}"
+        if table["n"].nunique() > 1
+        else f"{table['n'].min():,}"
     )
-    q = "q < 0.001" if pair["q_value"] < 0.001 else f"q = {pair['q_value']:.2g}"
-    unit = " in log odds" if pair["scale"] == "log odds" else ""
-    headline = f"Supported ({q})" if pair["supported"] else "Not supported, allowing for the search"
-    return f"{headline}.\nAdjusted double difference{unit}: {effect} (95% CI {low} to {high})."
+    ax.set_xlabel(style.plain(names.labels([profile.x])[0]), size=style.TEXT_SIZE)
+    note = f"Means and 95% intervals; {counts} rows a point."
+    below: dict[str, Any] = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
+    ax.annotate(note, (1, 0), (0, -3), ha="right", va="top", size=style.NOTE_SIZE, color=style.MUTED, **below)
+    if profile.ordered and len(places) > 4 and np.diff(places).min() > _CROWDED * np.ptp(places):
+        ax.xaxis.set_major_locator(
+            MaxNLocator(steps=[1, 2, 4, 5, 10], integer=np.allclose(places, places.round()))
+        )
+        return table["place"].to_numpy(float)
+    labels = style.shorten(bins["bin"], 24)
+    room = width / len(labels)
+    slanted = any(style.text_size(word)[0] > room for label in labels for word in label.split())
+    labels = (
+        labels
+        if slanted
+        else [label.replace(" ", "\n", 2) if style.text_size(label)[0] > room else label for label in labels]
+    )
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    ax.set_xticks(range(len(labels)), list(map(style.plain, labels)), **slant)
+    ax.set_xlim(-0.5, len(labels) - 0.5)
+    return np.searchsorted(places, table["place"]).astype(float)
 
 
-def _dress(ax: Axes, de: Any, across: _Test, lines: _Test, subtitle: str) -> None:
-    width = 0.85 * ax.bbox.width * 72 / ax.figure.dpi
-    style.tidy(ax)
-    ax.set_xticks([0, 1], [style.plain(side) for side in across.sides])
-    ax.set_xlim(-0.45, 1.45)
-    ax.set_xlabel(style.plain(across.label), size=style.TEXT_SIZE)
-    if de.task == "regression":
-        ax.margins(y=0.09)
-    else:
-        ax.set(ylim=(-0.2, 1.13), yticks=np.linspace(0, 1, 5))
-    words = "{}\n(dots: the middle 90% of each cell)" if de.task == "regression" else "Share with {}"
-    ax.set_ylabel(style.plain(words.format(style.outcome(de))), size=style.TEXT_SIZE)
-    ax.grid(axis="y", color=style.GRID)
-    fonts: dict[str, Any] = {"fontsize": style.TEXT_SIZE, "title_fontsize": style.TEXT_SIZE}
+def _draw_lines(ax: Axes, profile: Profile, places: np.ndarray) -> dict[str, Line2D]:
+    """Draw a line for each level of `y` in each panel, and return the entries of the legend."""
+    table, distinct = profile.table.assign(at=places), np.unique(places)
+    lines, panels = table["line"].unique().tolist(), table["panel"].unique().tolist()
+    colours: Any = (style.LOW, style.HIGH) if len(lines) <= 2 else style.CATEGORIES[:6] + style.CATEGORIES[7:]
+    if len(lines) > 2 and profile.graded:
+        colours = colormaps["viridis"](np.linspace(0, 0.85, len(lines)))
+    banded = profile.ordered and len(distinct) > _MOST_BARS
+    series, keys = table.groupby(["panel", "line"], sort=False), {}
+    step = 0 if banded else min(_DODGE, 0.5 / len(series)) * np.ptp(distinct) / max(len(distinct) - 1, 1)
+    for number, ((panel, line), cells) in enumerate(series):
+        i, outside = lines.index(line), panels.index(panel) > 0
+        at, colour = cells["at"] + step * (number - (len(series) - 1) / 2), colours[i]
+        look: dict[str, Any] = {"color": colour, "marker": _MARKERS[i], "markersize": 3.5 if banded else 5}
+        look |= (
+            {"linewidth": 1.0, "linestyle": "--", "markerfacecolor": "white"}
+            if outside
+            else {"linewidth": 1.6}
+        )
+        (drawn,) = ax.plot(at, cells["mean"], zorder=3, **look)
+        keys.setdefault(line, drawn)
+        if banded:
+            ax.fill_between(
+                at, cells["low"], cells["high"], color=colour, alpha=0.08 if outside else 0.18, linewidth=0
+            )
+        else:
+            ax.vlines(at, cells["low"], cells["high"], color=colour, linewidth=1, alpha=0.5 if outside else 1)
+    _limit_height(ax, table)
+    for panel, dashes in zip(panels if profile.third else [], ("-", "--"), strict=False):
+        keys[panel] = Line2D([], [], color=style.INK, linestyle=dashes, linewidth=1.2)
+    return keys
+
+
+def _limit_height(ax: Axes, table: pd.DataFrame) -> None:
+    """Cut off the wide interval of a cell of few rows, which would flatten the lines."""
+    reach = 3 * (table["high"] - table["mean"]).median() + 0.1 * np.ptp(table["mean"])
+    low, high = ax.get_ylim()
+    if reach > 0:
+        ax.set_ylim(max(low, table["mean"].min() - reach), min(high, table["mean"].max() + reach))
+
+
+def _legend(ax: Axes, profile: Profile, keys: dict[str, Line2D], width: float) -> float:
+    """Put the legend above the axes, and return its height in points."""
+    features = [name for name in (profile.y, profile.third) if name]
+    signs = (
+        names.written(text, features).replace("<=", "≤").replace(">=", "≥").replace("!=", "≠")
+        for text in keys
+    )
+    labels = [style.wrap(text, width - _LEGEND_HANDLE) for text in signs]
+    widest = max(style.text_size(label)[0] for label in labels) + _LEGEND_HANDLE
+    columns = int(np.clip(width // widest, 1, 2 if profile.third else 4))
     place: dict[str, Any] = {
-        "loc": "lower center",
-        "bbox_to_anchor": (0.5, 1),
+        "loc": "lower left",
+        "bbox_to_anchor": (0, 1),
         "borderaxespad": 0,
-        "ncols": 2,
+        "borderpad": 0.2,
     }
-    ax.legend(title=style.plain(lines.label), frameon=False, **place, **fonts)
-    text = style.plain(style.wrap(subtitle, 1.25 * width))
-    ax.set_title(text, loc="left", size=style.TEXT_SIZE, color=style.INK, pad=42)
+    look: dict[str, Any] = {
+        "frameon": False,
+        "fontsize": style.TEXT_SIZE,
+        "labelspacing": 0.3,
+        "columnspacing": 1.5,
+    }
+    legend = ax.legend(list(keys.values()), list(map(style.plain, labels)), ncols=columns, **place, **look)
+    return legend.get_window_extent().height * 72 / ax.figure.dpi
+
+
+def _verdict(profile: Profile) -> str:
+    pair = profile.pair
+    if not pair["supported"]:
+        return "Not supported, allowing for the search."
+    q = "q < 0.001" if pair["q_value"] < 0.001 else f"q = {pair['q_value']:.2g}"
+    scale = "" if pair["scale"] == "target" else f" on the {pair['scale']}"
+    text = f"Supported{scale} ({q}){', as a triple with ' + pair['third'] if pair.get('third') else ''}."
+    if "size" in pair:
+        text += f" It explains {style.number(100 * pair['size'])}% of the variation beyond the main effects."
+    return text

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from endopy.data.containers import conform
+from endopy.data.design import Design
 from endopy.data.table import Table
 from endopy.data.target import Target
 from endopy.method.analysis import Network, Outcome, renaming
@@ -64,7 +65,7 @@ class Content:
     def pairs(self) -> "Interactions":
         from endopy.evidence import find_interactions
 
-        return find_interactions(self.branches, self.y, task=self.target.task, groups=self.prepared.groups)
+        return find_interactions(self.branches, self.target, Design(self.prepared.groups), 0.1)
 
     @cached_property
     def interactions(self) -> pd.DataFrame:

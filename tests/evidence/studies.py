@@ -5,6 +5,8 @@ import pandas as pd
 from scipy.special import expit
 
 from endopy.data.containers import as_table
+from endopy.data.design import Design
+from endopy.data.target import Target
 from endopy.evidence import find_interactions
 from endopy.method.compat import choices
 from endopy.rules.build import from_literals
@@ -36,9 +38,12 @@ def branches(X, held=None):
     return from_literals(table, rules, choices(False))
 
 
-def pairs(X, y, held=None, groups=None):
-    task = "classification" if np.asarray(y).dtype == bool else "regression"
-    return find_interactions(branches(X, held), np.asarray(y, float), task=task, groups=groups).table
+def pairs(X, y, held=None, groups=None, adjust=None, weights=None, fdr=0.1, workers=None):
+    y = np.asarray(y)
+    classes = ((False, True), True) if y.dtype == bool else ((), None)
+    target = Target("y", y.astype(float), *classes, None if weights is None else weights / np.mean(weights))
+    design = Design(groups, None if adjust is None else as_table(adjust))
+    return find_interactions(branches(X, held), target, design, fdr, workers).table
 
 
 def supported(X, y, **options):

@@ -9,13 +9,14 @@ import numpy as np
 from endopy._utils.arrays import positions_by_value
 from endopy._utils.decimals import shortest_between
 from endopy._utils.jit import bare_kernel
+from endopy.data.target import Target
 from endopy.evidence.sample import AMONG, Atom
-from endopy.evidence.source import read_feature
+from endopy.evidence.source import each_feature
+from endopy.rules.bits import popcount
 from endopy.rules.ruleset import GT, LE, RuleSet, Tests
 from endopy.rules.text import describe_tests
 
-PASSES, MISSING = 1, 4
-_BLOCK_CELLS = 1 << 25
+_WORD = 64
 
 
 class Cut(NamedTuple):
@@ -77,40 +78,67 @@ def describe(branches: RuleSet, cuts: Sequence[Cut]) -> list[str]:
     return texts[np.argsort(numeric + others)].tolist()
 
 
-def outcomes(branches: RuleSet, cuts: Sequence[Cut]) -> np.ndarray:
-    """0, `PASSES` or `MISSING`, for tests by rows."""
-    result = np.empty((len(cuts), branches.table.n_rows), np.uint8)
-    for column, which in positions_by_value(np.array([cut.column for cut in cuts])):
-        values = read_feature(branches, column)
-        missing = np.flatnonzero(np.isnan(values))
-        for i in which.tolist():
-            result[i] = cuts[i].holds(values)
-            result[i, missing] = MISSING
-    return result
-
-
 def tabulate(
-    branches: RuleSet, y: np.ndarray, cuts: list[Cut], triples: np.ndarray
+    branches: RuleSet, target: Target, cuts: list[Cut], triples: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The count and mean of `y` in four cells, for each triple of a first test, a second and a context.
+    """The count and the weighted mean target of four cells, for each first test, second test and context.
 
-    A triple holds positions in `cuts`. The context -1 is all rows.
+    A row of `triples` holds their positions in `cuts`. The context -1 is all rows.
     """
-    sums, step = np.zeros((len(triples), 8 * MISSING + 1, 2)), _BLOCK_CELLS // len(cuts)
-    for start in range(0, len(y), step):
-        table = replace(branches.table, cells=branches.table.cells[start : start + step])
-        states = np.vstack([outcomes(replace(branches, table=table), cuts), np.ones(table.n_rows, np.uint8)])
-        _tabulate(states, triples, y[start : start + step], sums)
-    counts, totals = sums[:, 4:8, 0], sums[:, 4:8, 1]
-    return counts.astype(np.int64), totals / np.where(counts, counts, np.nan)
+    passes, known = _bitsets(branches, cuts)
+
+    def summed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        counts, sums = np.zeros((len(triples), 4), np.int64), np.zeros((len(triples), 4))
+        padded = np.pad(values.astype(float), (0, -len(values) % _WORD))
+        _sum_cells(passes, known, triples, padded, np.zeros((_WORD // 8, 256)), counts, sums)
+        return counts, sums
+
+    weights = target.weights
+    counts, sums = summed(target.y if weights is None else weights * target.y)
+    totals = counts if weights is None else summed(weights)[1]
+    return counts, sums / np.where(totals, totals, np.nan)
+
+
+def _bitsets(branches: RuleSet, cuts: list[Cut]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that pass each test, and those where its feature is known, as words by tests. All pass the last."""
+    n_rows = branches.table.n_rows
+    bits = np.zeros((2, len(cuts) + 1, -(-n_rows // _WORD) * 8), np.uint8)
+    passes, known = bits[:, :, : -(-n_rows // 8)]
+    passes[-1] = 255
+    columns, tests = zip(*positions_by_value(np.array([cut.column for cut in cuts])), strict=True)
+    for which, values in zip(tests, each_feature(branches, np.array(columns)), strict=True):
+        known[which] = present = np.packbits(~np.isnan(values), bitorder="little")
+        for i in which.tolist():
+            passes[i] = np.packbits(cuts[i].holds(values), bitorder="little") & present
+    return tuple(np.ascontiguousarray(part.view("<u8").T) for part in bits)  # type: ignore[return-value]
 
 
 @bare_kernel
-def _tabulate(states: np.ndarray, triples: np.ndarray, y: np.ndarray, sums: np.ndarray) -> None:
-    for i in range(len(triples)):
-        first, second, context = states[triples[i, 0]], states[triples[i, 1]], states[triples[i, 2]]
-        for row in range(len(y)):
-            # Rows outside the context land below cell 4, and those with a missing value beyond cell 7.
-            cell = np.uint8(2 * first[row] + (second[row] & 1) + 2 * (second[row] & 4) + 4 * context[row])
-            sums[i, cell, 0] += 1.0
-            sums[i, cell, 1] += y[row]
+def _sum_cells(
+    passes: np.ndarray,
+    known: np.ndarray,
+    triples: np.ndarray,
+    values: np.ndarray,
+    table: np.ndarray,
+    counts: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Count and sum each cell a word at a time, from a table of the sums of all subsets of each 8 rows."""
+    for word in range(len(passes)):
+        for byte in range(len(table)):
+            for bit in range(8):
+                for subset in range(1 << bit):
+                    table[byte, subset + (1 << bit)] = (
+                        table[byte, subset] + values[word * _WORD + 8 * byte + bit]
+                    )
+        for i in range(len(triples)):
+            j, k = triples[i, 0], triples[i, 1]
+            inside = known[word, j] & known[word, k] & passes[word, triples[i, 2]]
+            for cell in range(4):
+                rows = inside & (passes[word, j] if cell & 2 else ~passes[word, j])
+                rows &= passes[word, k] if cell & 1 else ~passes[word, k]
+                total = 0.0
+                for byte in range(_WORD // 8):
+                    total += table[byte, (rows >> np.uint64(8 * byte)) & np.uint64(255)]
+                counts[i, cell] += popcount(rows)
+                sums[i, cell] += total

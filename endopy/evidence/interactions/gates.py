@@ -68,7 +68,7 @@ def gate_odds(grid: Grid, fit: Fit, features: list[int]) -> np.ndarray:
     sizes = grid.sizes[features, 1]
     owner, starts = np.repeat(np.arange(len(features)), sizes), np.cumsum(sizes) - sizes
     tests = sample.matrix([(test,) for index in features for test in grid.tests[index]])
-    alone_terms = np.array([[members(term) == [index] for term in fit.terms] for index in features])
+    alone_terms = np.array([[members(term) == (index,) for term in fit.terms] for index in features])
     effects = fit.columns.combine(alone_terms * fit.beta)
     effects -= (effects @ w / total)[:, None]
 

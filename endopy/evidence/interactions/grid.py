@@ -29,12 +29,12 @@ class Grid:
     """Each feature in a few bins, whose edges include the cuts that a fit has found.
 
     `basis` holds each feature's lanes by bin; `sizes` its numbers of bins, tests and curves; and `flat` each
-    lane's share of the feature's prior odds.
+    lane's share of the feature's prior odds. Only the `named` features, by default all, give contexts.
     """
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, named: set[int] | None = None) -> None:
         size = len(sample.features)
-        self.sample = sample
+        self.sample, self.named = sample, set(range(size)) if named is None else named
         self.bins = np.empty((size, len(sample.y)), np.uint8)
         self.basis = np.zeros((size, LANES, LANES))
         self.sizes = np.zeros((size, 3), np.int64)
@@ -84,10 +84,11 @@ class Grid:
     def contexts(self, atom: Atom) -> list[Atom]:
         return [atom] if atom.is_test else self.middle[atom.feature]
 
-    def favour(self, weights: np.ndarray, atoms: Mapping[int, list[Atom]]) -> np.ndarray:
-        """Each lane's share of its feature's odds, with part of `weights` moved to these atoms."""
+    def favour(self, weights: np.ndarray, atoms: Mapping[int, list[Atom]], among: set[int]) -> np.ndarray:
+        """Each lane's share of its feature's odds, with part of `weights` moved to the atoms of some features."""
         weights = weights.copy()
-        for index, own in atoms.items():
+        for index in atoms.keys() & among:
+            own = atoms[index]
             tests = self.tests[index]
             lanes = [1 + tests.index(atom) for atom in own if atom in tests]
             lanes += list({FIRST_CURVE + (atom.at == QUADRATIC) for atom in own if atom.kind == CURVE})

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from endopy._utils.workers import Workers
 from endopy.evidence.additive import significant_terms
 from endopy.evidence.family import Gaussian
 from endopy.evidence.fit import Fit
@@ -18,20 +19,22 @@ from endopy.evidence.inference import added_term_test
 from endopy.evidence.interactions.gates import gate_odds, likeliest
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.prior import Prior
-from endopy.evidence.interactions.scan import EFFECT, VARIANCE
+from endopy.evidence.interactions.scan import CHI2, EFFECT, VARIANCE
 from endopy.evidence.interactions.splits import best_split, can_split
-from endopy.evidence.interactions.sweep import Candidate, Sweep, both_sides, sweep
+from endopy.evidence.interactions.sweep import PLAIN, Candidate, Sweep, both_sides, sweep
 from endopy.evidence.sample import CURVE, KNOWN, LEVEL, Atom, Term, members, pairs_of
 
 Pair = tuple[int, int]
 
-# All the constants here but the last were tuned. The pairs outside the model that are refitted, the rows from
-# which only those with a chance are, and the doubtful pairs for which a category is split.
+# All the constants here but the last were tuned. The pairs outside the model that are refitted; the rows from
+# which only those with a chance are, and gates add nothing; and the doubtful pairs for which a category is split.
 _RUNNERS_UP, _MANY_ROWS, _SPLITS = 8, 5000, 200
 # The curves that each feature of a pair is allowed alone: two, and one more for each so many rows.
 _ROWS_A_CURVE, _MOST_CURVES = 250, 7
 # The least share of the rows that leaving out those without a correlated feature may keep.
 _LEAST_COMPLETE = 0.3
+# The tests, of those that modify a feature of the pair, within which it is tested anew.
+_RETESTED_CONTEXTS = 8
 # The log odds by which a correlated pair may lead the one in the model.
 _RIVAL_LEAD = 1
 # Log odds beyond which more evidence changes nothing.
@@ -45,7 +48,8 @@ _UPPER = 0.975
 class Finding(NamedTuple):
     """A pair's log odds, the statistic of its exact test if it had one, and the four cells that show it best.
 
-    `effect` is their double difference, and `margin` half the width of its 95% interval.
+    `effect` is their double difference, and `margin` half the width of its 95% interval. `gain` is the deviance
+    that its best term explains beyond chance.
     """
 
     evidence: float
@@ -55,35 +59,57 @@ class Finding(NamedTuple):
     second: Atom
     effect: float
     margin: float
+    gain: float
 
 
-def judge(grid: Grid, fit: Fit, last: Sweep) -> dict[Pair, Finding]:
-    """A finding for each pair that has four cells to compare. `last` is the sweep of `fit`'s residuals."""
-    inside = pairs_of(fit.terms)
+class Dropped(NamedTuple):
+    """The model in which two features add up, and the deviance that their terms explained beyond chance."""
+
+    fit: Fit
+    gain: float
+
+
+def judge(
+    grid: Grid, fit: Fit, last: Sweep, workers: Workers
+) -> tuple[dict[Pair, Finding], dict[Pair, float]]:
+    """A finding for each pair that has four cells to compare, and the gain of each pair in the model.
+
+    `last` is the sweep of `fit`'s residuals.
+    """
+    inside, few_rows = sorted(pairs_of(fit.terms)), fit.sample.size < _MANY_ROWS
     candidates = [candidate for candidate in last.leaders(len(last.pairs)) if candidate.pair not in inside]
-    findings = {candidate.pair: _rough(grid, candidate) for candidate in candidates}
+    findings = {candidate.pair: _rough(grid, fit, candidate) for candidate in candidates}
     close = [
-        candidate
-        for candidate in candidates[:_RUNNERS_UP]
-        if candidate.evidence > -_SURE / 2 or fit.sample.size < _MANY_ROWS
+        candidate for candidate in candidates[:_RUNNERS_UP] if candidate.evidence > -_SURE / 2 or few_rows
     ]
     findings |= {candidate.pair: _exact(grid, fit, candidate) for candidate in close}
-    if features := likeliest(grid, fit):
+    if few_rows and (features := likeliest(grid, fit)):
         odds = gate_odds(grid, fit, features)
         for (i, first), (j, second) in combinations(enumerate(features), 2):
             if (first, second) in findings:
                 findings[first, second] = _with_gate(findings[first, second], odds[i, j])
-    whole = Prior(grid, fit.terms)
-    for pair in sorted(inside):
-        null, prior = _without(grid, fit, pair)
-        if found := _drop_and_retest(grid, fit, null, prior, whole, pair):
-            findings[pair], rivals = _share(grid, null, prior, pair, found, inside)
-            if found.evidence < _SURE:
-                findings[pair] = _with_gate(findings[pair], gate_odds(grid, null, list(pair))[0, 1])
-            for rival, finding in rivals.items():
-                if rival in findings and finding.evidence > findings[rival].evidence:
-                    findings[rival] = finding
-    return findings | _over_levels(grid, fit, whole, findings)
+    whole, nulls, gains = Prior(grid, fit.terms), {}, {}
+
+    def examined(pair: Pair) -> tuple[Dropped, Prior, dict[Pair, Finding]]:
+        null, _ = dropped = drop_pair(fit, pair)
+        prior = Prior(grid, significant_terms(null, _margins(fit, pair)))
+        if not (found := _drop_and_retest(grid, fit, null, prior, whole, pair)):
+            return dropped, prior, {}
+        shared, rivals = _share(grid, null, prior, pair, found, set(inside))
+        if found.evidence < _SURE and few_rows:
+            shared = _with_gate(shared, gate_odds(grid, null, list(pair))[0, 1])
+        return dropped, prior, rivals | {pair: shared}
+
+    tasks = [(pair,) for pair in inside]
+    for pair, (dropped, prior, found) in zip(
+        inside, workers.map(examined, tasks, "Testing pairs"), strict=True
+    ):
+        nulls[pair], gains[pair] = (dropped.fit, prior), dropped.gain
+        for other, finding in found.items():
+            if other == pair or (other in findings and finding.evidence > findings[other].evidence):
+                findings[other] = finding
+    findings |= _over_levels(grid, fit, whole, findings, nulls)
+    return findings, gains
 
 
 def _with_gate(finding: Finding, odds: float) -> Finding:
@@ -91,12 +117,14 @@ def _with_gate(finding: Finding, odds: float) -> Finding:
     return finding._replace(evidence=np.logaddexp(finding.evidence, -np.logaddexp(0, -odds)))
 
 
-def _over_levels(grid: Grid, fit: Fit, whole: Prior, findings: dict[Pair, Finding]) -> dict[Pair, Finding]:
+def _over_levels(
+    grid: Grid, fit: Fit, whole: Prior, findings: dict[Pair, Finding], nulls: dict[Pair, tuple[Fit, Prior]]
+) -> dict[Pair, Finding]:
     """Better findings for doubtful pairs with a category, from two sets of its levels."""
-    inside, better, trials = pairs_of(fit.terms), {}, []
+    better, trials = {}, []
     doubtful = [pair for pair, finding in findings.items() if finding.evidence < _SURE]
     for pair in [pair for pair in doubtful if any(can_split(grid, index) for index in pair)][:_SPLITS]:
-        null, prior = _without(grid, fit, pair) if pair in inside else (fit, whole)
+        null, prior = nulls.get(pair, (fit, whole))
         for index, other in (pair, pair[::-1]):
             if can_split(grid, index) and (split := best_split(grid, null, index, other)):
                 odds = np.log(prior.odds(np.array([pair]), None)[0] / 2) + split.allowance
@@ -105,12 +133,12 @@ def _over_levels(grid: Grid, fit: Fit, whole: Prior, findings: dict[Pair, Findin
         test = next(iter(grid.contexts(partner)), None)
         if rough > 0 or pair in better or test is None:
             continue
-        null = _null(fit, pair)
+        null = drop_pair(fit, pair).fit
         null = null.plus(
             [(Atom(levels.feature, LEVEL, at),) for at in range(grid.sample.features[levels.feature].size)]
         )
         term, cells = tuple(sorted([levels, partner])), tuple(sorted([levels, test]))
-        blank = Finding(0.0, 0.0, None, cells[0], cells[1], np.nan, np.nan)
+        blank = Finding(0.0, 0.0, None, cells[0], cells[1], np.nan, np.nan, 0.0)
         finding = _refit(grid, null, blank, odds, term, cells)
         if finding.evidence > max(findings[pair].evidence, 0):
             # Its correlated stand-ins are then tested beside it.
@@ -118,24 +146,22 @@ def _over_levels(grid: Grid, fit: Fit, whole: Prior, findings: dict[Pair, Findin
     return better
 
 
-def _joint(fit: Fit, pair: Pair) -> list[Term]:
-    return [term for term in fit.terms if {*pair} <= {*members(term)}]
+def joint_terms(fit: Fit, pair: Pair) -> list[Term]:
+    first, second = pair
+    return [term for term in fit.terms if len(term) > 1 and first in (own := members(term)) and second in own]
 
 
-def _null(fit: Fit, pair: Pair) -> Fit:
-    """The model in which two features add up."""
-    joint = _joint(fit, pair)
-    return fit.swap(joint, _margins(fit, pair)) if joint else fit
+def drop_pair(fit: Fit, pair: Pair) -> Dropped:
+    joint = joint_terms(fit, pair)
+    if not joint:
+        return Dropped(fit, 0.0)
+    full = fit.plus(_margins(fit, pair))
+    null = full.swap(joint, [])
+    return Dropped(null, null.deviance - full.deviance - len(joint) * full.noise * full.weighting_effect)
 
 
 def _margins(fit: Fit, pair: Pair) -> list[Term]:
-    return [margin for term in _joint(fit, pair) for margin in fit.sample.margins(term, *pair)]
-
-
-def _without(grid: Grid, fit: Fit, pair: Pair) -> tuple[Fit, Prior]:
-    """The model in which two features add up, and the prior that follows from it."""
-    null = _null(fit, pair)
-    return null, Prior(grid, significant_terms(null, _margins(fit, pair)))
+    return [margin for term in joint_terms(fit, pair) for margin in fit.sample.margins(term, *pair)]
 
 
 def _drop_and_retest(
@@ -147,13 +173,23 @@ def _drop_and_retest(
         candidate = sweep(grid, null, prior, np.array([pair]), contexts).candidate(0)
         return _exact(grid, null, candidate) if candidate else None
 
-    best = examine(both_sides([test for test, linked in whole.links.items() if linked.keys() & {*pair}]))
+    if any(len(members(term)) == 2 for term in joint_terms(fit, pair)):
+        rough = sweep(grid, null, prior, np.array([pair]), [None]).candidate(0)
+        if rough and rough.evidence > PLAIN and (plain := _exact(grid, null, rough)).evidence > PLAIN:
+            return plain
+    links = {
+        test: len(linked.keys() & {*pair}) for test, linked in whole.links.items() if test.feature not in pair
+    }
+    tests = sorted(
+        (test for test in links if links[test] and test.feature in grid.named), key=lambda test: -links[test]
+    )
+    best = examine(both_sides(tests[:_RETESTED_CONTEXTS]))
     # A scan understates what other terms have partly absorbed, so the model's own contexts get a test too.
     own = {
         test.side(atom.flip)
-        for term in _joint(fit, pair)
+        for term in joint_terms(fit, pair)
         for atom in term
-        if atom.feature not in pair and atom.kind != KNOWN
+        if atom.feature not in pair and atom.feature in grid.named and atom.kind != KNOWN
         for test in grid.contexts(atom)
     }
     for context in sorted(own - {best and best.context}):
@@ -179,18 +215,27 @@ def _share(
     odds = np.r_[0.0, found.evidence, found.evidence + gaps]
     shares = [odds[i] - np.logaddexp.reduce(np.delete(odds, i)) for i in range(1, len(odds))]
     rivals = {
-        candidate.pair: _rough(grid, candidate)._replace(evidence=share)
+        candidate.pair: _rough(grid, null, candidate)._replace(evidence=share)
         for i, share in enumerate(shares)
         if i and (candidate := scanned.candidate(i))
     }
     return found._replace(evidence=shares[0]), rivals
 
 
-def _rough(grid: Grid, candidate: Candidate) -> Finding:
+def _rough(grid: Grid, fit: Fit, candidate: Candidate) -> Finding:
     """What the scan alone says of a pair."""
     first, second = candidate.atoms(grid, tests=True)
     margin = ndtri(_UPPER) * candidate.best[VARIANCE] ** 0.5
-    return Finding(candidate.evidence, 0.0, candidate.context, first, second, candidate.best[EFFECT], margin)
+    return Finding(
+        candidate.evidence,
+        0.0,
+        candidate.context,
+        first,
+        second,
+        candidate.best[EFFECT],
+        margin,
+        (candidate.best[CHI2] - 1) * fit.dispersion,
+    )
 
 
 def _on_complete_rows(grid: Grid, fit: Fit, pair: Pair) -> Fit:
@@ -212,7 +257,7 @@ def _on_complete_rows(grid: Grid, fit: Fit, pair: Pair) -> Fit:
 def _exact(grid: Grid, fit: Fit, candidate: Candidate) -> Finding:
     """Test a pair's best term by refitting."""
     term, cells = candidate.term(grid), candidate.term(grid, tests=True)
-    return _refit(grid, fit, _rough(grid, candidate), candidate.given(0), term, cells)
+    return _refit(grid, fit, _rough(grid, fit, candidate), candidate.given(0), term, cells)
 
 
 def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells: Term) -> Finding:
@@ -229,18 +274,19 @@ def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells:
             min(fit.sample.features[index].n_curves, 2 + fit.sample.size // _ROWS_A_CURVE, _MOST_CURVES)
         )
     ]
-    null = fit.plus(fit.sample.margins(term, *pair) + curves)
-    test = added_term_test(null, null.plus([term]))
+    null, full = fit.nested(fit.sample.margins(term, *pair) + curves, term)
+    test = added_term_test(null, full)
     chi2 = test.chi2
     if not fit.sample.family.least_squares and odds + chi2 / 2 > 0:
         # Risks that simply add are not additive on the log odds, so the probabilities must agree.
         linear = null.to(replace(null.sample, family=Gaussian(), offset=0.0))
         chi2 = min(chi2, _OTHER_SCALE * added_term_test(linear, linear.plus([term])).chi2)
-    finding = rough._replace(evidence=odds + chi2 / 2, chi2=chi2)
+    finding = rough._replace(
+        evidence=odds + chi2 / 2, chi2=chi2, gain=null.deviance - full.deviance - full.dispersion
+    )
     if cells != term:
         if finding.evidence < 0:
             return finding
-        null = null.plus(fit.sample.margins(cells, *pair))
-        test = added_term_test(null, null.plus([cells]))
+        test = added_term_test(*null.nested(fit.sample.margins(cells, *pair), cells))
     sign = (-1) ** sum(atom.flip for atom in cells if atom.feature in pair)
     return finding._replace(effect=sign * test.effect, margin=test.error * stdtrit(test.df, _UPPER))

@@ -4,7 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from endopy.evidence.additive import add_main_effects, backward_eliminate, move_cuts, terms_left
+from endopy._utils.workers import Workers
+from endopy.evidence.additive import (
+    add_main_effects,
+    backward_eliminate,
+    best_steps,
+    forward_select,
+    move_cuts,
+    promising_atoms,
+    terms_left,
+)
 from endopy.evidence.family import Binomial
 from endopy.evidence.fit import Fit, null_fit
 from endopy.evidence.inference import added_term_test
@@ -13,10 +22,13 @@ from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.prior import Prior
 from endopy.evidence.interactions.sweep import Candidate, Sweep, both_sides, sweep
 from endopy.evidence.noise import estimate_label_noise, robust_refit
+from endopy.evidence.random_effects import absorb_levels
 from endopy.evidence.sample import CURVE, LINEAR, Atom, Sample, Term, members, pairs_of
 
 # All the constants here were tuned.
-_ROUNDS, _TRIALS_A_ROUND, _CONTEXTS = 12, 12, 20
+# The rounds and the pairs tried in each, and the same on many rows, where a round costs more and errs less.
+_ROUNDS, _TRIALS, _LONG_ROUNDS, _LONG_TRIALS = 12, 12, 7, 16
+_CONTEXTS = 20
 # A term enters the model long before its pair is supported, since each one found lowers the noise.
 _ENTRY_ODDS, _ENTRY_CHI2 = 0.3, 6.0
 # With more rows than this, the grid is fine enough to tell a step from a line.
@@ -27,36 +39,42 @@ _CORRELATED = 0.25
 _SLACK, _FOLLOWER_SHARE = 2, 1 / 8
 # With more rows than this, the first terms to enter are seldom the wrong ones.
 _SMALL_STUDY = 600
+# The statistic of a sure product, how many of their features are refined a round, and the gain that a shape needs.
+_PROFILE_CHI2, _PROFILES, _PROFILE_GAIN = 100.0, 12, 20.0
 
 
-def grow(grid: Grid, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
+def grow(grid: Grid, pairs: np.ndarray, order: list[int], workers: Workers) -> tuple[Fit, Sweep]:
     """The model, and a sweep of what it leaves. `order` lists the features, the most used first."""
     sample = grid.sample
-    fit, last = _rounds(grid, sample, pairs, order)
+    fit, last = _rounds(grid, sample, pairs, order, workers)
     if isinstance(sample.family, Binomial) and pairs_of(fit.terms):
         active = sorted({index for term in fit.terms for index in members(term)})
         lines: list[Term] = [
             (Atom(index, CURVE, LINEAR),) for index in active if sample.features[index].n_curves
         ]
         if lines and (noisy := estimate_label_noise(fit.plus(lines))):
-            return _rounds(grid, replace(sample, family=noisy), pairs, order)
+            return _rounds(grid, replace(sample, family=noisy), pairs, order, workers)
     return fit, last
 
 
-def _rounds(grid: Grid, sample: Sample, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
+def _rounds(
+    grid: Grid, sample: Sample, pairs: np.ndarray, order: list[int], workers: Workers
+) -> tuple[Fit, Sweep]:
     fit, tried = robust_refit(null_fit(sample), sample), set[Term]()
     small = isinstance(sample.family, Binomial) and sample.size <= _SMALL_STUDY
-    for left in reversed(range(_ROUNDS)):
-        fit = robust_refit(backward_eliminate(move_cuts(add_main_effects(move_cuts(fit)))), sample)
+    fit = absorb_levels(fit, sample)
+    for left in reversed(range(_LONG_ROUNDS if sample.size > _COARSE_ROWS else _ROUNDS)):
+        fit = absorb_levels(add_main_effects(move_cuts(fit)), sample)
+        fit = robust_refit(backward_eliminate(move_cuts(fit)), sample)
         if small and len(pairs_of(fit.terms)) > 1:
             fit = rebuild(fit)
         prior = Prior(grid, fit.terms)
         grid.follow(prior.atoms)
-        found = sweep(grid, fit, prior, pairs, _contexts(grid, prior, order))
+        found = sweep(grid, fit, prior, pairs, _contexts(grid, prior, order), order, workers)
         grown = _extend(grid, fit, found, tried) if left else fit
         if grown is fit:
             break
-        fit = _sharpen(grid, grown, fit.terms)
+        fit = _add_profiles(_sharpen(grid, grown, fit.terms))
     return fit, found
 
 
@@ -65,13 +83,13 @@ def _contexts(grid: Grid, prior: Prior, order: list[int]) -> list[Atom | None]:
     tests = sorted(prior.tests, key=lambda atom: -len(prior.links.get(atom, ())))
     known = {atom.feature for atom in tests if grid.sample.features[atom.feature].ordered}
     tests += [test for index in order[:_CONTEXTS] if index not in known for test in grid.middle[index]]
-    return both_sides(tests)[: 1 + 2 * _CONTEXTS]
+    return both_sides([test for test in tests if test.feature in grid.named])[: 1 + 2 * _CONTEXTS]
 
 
 def _extend(grid: Grid, fit: Fit, found: Sweep, tried: set[Term]) -> Fit:
     """Add the best terms of a sweep that hold up, given those before them."""
     bar = np.log(_ENTRY_ODDS)
-    for candidate in found.leaders(_TRIALS_A_ROUND):
+    for candidate in found.leaders(_LONG_TRIALS if fit.sample.size > _COARSE_ROWS else _TRIALS):
         if candidate.evidence < bar - _SLACK or terms_left(fit) <= 0:
             break
         terms = [term for term in _shapes(grid, candidate) if term not in tried and term not in fit.terms]
@@ -100,9 +118,36 @@ def _shapes(grid: Grid, candidate: Candidate) -> list[Term]:
 
 
 def _try(fit: Fit, term: Term, candidate: Candidate) -> tuple[float, Term, Fit]:
-    null = fit.plus(fit.sample.margins(term, *candidate.pair))
-    full = null.plus([term])
+    null, full = fit.nested(fit.sample.margins(term, *candidate.pair), term)
     return added_term_test(null, full).chi2, term, full
+
+
+def _add_profiles(fit: Fit) -> Fit:
+    """Let the sure pairs take any shape: more curves and steps of one feature, times the other's atom.
+
+    A sweep adds one term a pair, so it would take many rounds to follow two peaks of a day.
+    """
+    sample, pool = fit.sample, []
+    wald = (fit.beta**2 / fit.inverse.diagonal() / fit.dispersion).round(6)
+    sure = [fit.terms[i] for i in np.argsort(-wald, kind="stable") if wald[i] > _PROFILE_CHI2]
+    sides = [
+        (one.feature, other)
+        for term in sure
+        if len(term) == 2 == len(members(term))
+        for one, other in (term, term[::-1])
+    ]
+    for index, other in list(dict.fromkeys((index, other.side(False)) for index, other in sides))[:_PROFILES]:
+        values = sample.atom(other).astype(float)
+        values -= values @ fit.weights / fit.weights.sum()
+        weights, residuals = fit.weights * values**2, fit.residuals * values / np.sqrt(fit.dispersion)
+        (gain,), (cut,) = best_steps([sample.features[index]], weights, residuals)
+        if gain > _PROFILE_GAIN:
+            atoms = promising_atoms(sample, index, cut, weights, residuals, _PROFILE_GAIN)
+            pool += [tuple(sorted([atom, other])) for atom in atoms]
+    chosen = forward_select(
+        fit, [term for term in dict.fromkeys(pool) if term not in fit.terms], terms_left(fit) // 2
+    )
+    return fit.plus([margin for term in chosen for margin in sample.margins(term, *members(term))] + chosen)
 
 
 def _sharpen(grid: Grid, fit: Fit, old: list[Term]) -> Fit:

@@ -7,10 +7,10 @@ import numpy as np
 from endopy.evidence.fit import Fit
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.scan import TEST_VARIANCE
-from endopy.evidence.sample import AMONG, CURVE, KNOWN, LINEAR, MIN_CELL, Atom
+from endopy.evidence.sample import AMONG, CURVE, KNOWN, LINEAR, MIN_CELL, MOST_LEVELS, Atom
 
-# The levels that a category needs to be split, and the most that it may have; tuned.
-_FEWEST, MOST_LEVELS = 4, 100
+# The levels that a category needs to be split; tuned.
+_FEWEST = 4
 
 
 class Split(NamedTuple):

@@ -1,9 +1,12 @@
 """The scan of many pairs in many contexts, weighed by their prior odds."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from endopy._utils.workers import Workers
 from endopy.evidence.fit import Fit
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.prior import Prior
@@ -13,7 +16,14 @@ from endopy.evidence.sample import Atom, Term
 # The work of scanning one pair, besides its rows, counted in rows.
 _OVERHEAD = 2500
 # The work that one sweep spends on contexts: a fixed part, and one for each row of up to so many features; tuned.
-_WORK, _WORK_A_CELL, _PAID_FEATURES = 8e6, 60, 50
+_WORK, _WORK_A_CELL, _PAID_FEATURES = 4e6, 10, 50
+# A pair with these log odds in all rows is shown there, unless a context has so many times as much; tuned. A pair
+# that acts on one side of an even test has twice as much there.
+PLAIN, _CONTEXT_LEAD = 20.0, 1.4
+# The work that a thread is handed at a time.
+_WORK_A_TASK = 4_000_000
+# The features that are screened, and the pairs that the screen adds to each context; tuned.
+_SCREENED, _SCREEN_KEEPS = 32, 3
 
 
 class Candidate(NamedTuple):
@@ -67,33 +77,81 @@ class Sweep(NamedTuple):
         ]
 
 
-def sweep(grid: Grid, fit: Fit, prior: Prior, pairs: np.ndarray, contexts: list[Atom | None]) -> Sweep:
-    """Scan all pairs in the first context, and in each other as many as a fixed amount of work allows."""
-    lanes, size = grid.favour(grid.flat, prior.atoms), fit.sample.size
-    budget = _WORK + _WORK_A_CELL * size * min(len(lanes), _PAID_FEATURES)
+def sweep(
+    grid: Grid,
+    fit: Fit,
+    prior: Prior,
+    pairs: np.ndarray,
+    contexts: list[Atom | None],
+    order: Sequence[int] = (),
+    workers: Workers | None = None,
+) -> Sweep:
+    """Scan all pairs in the first context, and in each other as many as a fixed amount of work allows.
+
+    Those are the most promising in all rows, and the best of a quick screen of the first features of `order`.
+    """
+    features, size, workers = set(np.unique(pairs).tolist()), fit.sample.size, workers or Workers()
+    lanes = grid.favour(grid.flat, prior.atoms, features)
     evidence, top = np.full((2, len(pairs)), -np.inf)
     where, best = np.zeros(len(pairs), int), np.zeros((len(pairs), WIDTH))
-    promising = np.arange(len(pairs))
-    for number, context in enumerate(contexts):
-        rows, which, local, side = grid.rows(context), promising, lanes, 1.0
+
+    def scanned(number: int, which: np.ndarray) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+        context, local, side = contexts[number], lanes, 1.0
+        rows = grid.rows(context)
         if context is not None:
-            which = which[(pairs[which] != context.feature).all(axis=1)]
-            local = grid.favour(lanes, prior.links.get(context.side(False), {}))
             # The smaller side of a test is the likelier one to be special.
             side = 1 - len(rows) / size
-        if not len(which) or not side:
-            continue
-        found = scan(grid, fit, pairs[which], rows, local)
+            which = which[(pairs[which] != context.feature).all(axis=1) & (side > 0)]
+            local = grid.favour(lanes, prior.links.get(context.side(False), {}), features)
         odds = np.log(prior.odds(pairs[which], context) * side)
-        value = found[:, EVIDENCE] + odds
-        evidence[which] = np.logaddexp(evidence[which], value)
-        better = value > top[which] + 1e-6
-        moved = which[better]
-        best[moved], top[moved], where[moved] = found[better], value[better], number
-        if context is None:
-            affordable = int(budget / (size / 2 + _OVERHEAD) / len(contexts))
-            promising = _ranked(np.logaddexp(value, odds + 1))[:affordable]
+        return number, which, scan(grid, fit, pairs[which], rows, local), odds
+
+    def gather(tasks: list[tuple[int, np.ndarray]], needed: np.ndarray) -> None:
+        for number, which, found, odds in workers.map(scanned, tasks, "Scanning"):
+            value = found[:, EVIDENCE] + odds
+            value[value < needed[which]] = -np.inf
+            evidence[which] = np.logaddexp(evidence[which], value)
+            better = value > top[which] + 1e-6
+            moved = which[better]
+            best[moved], top[moved], where[moved] = found[better], value[better], number
+
+    everything, step = np.arange(len(pairs)), max(1, _WORK_A_TASK // (size + _OVERHEAD))
+    gather([(0, everything[start : start + step]) for start in range(0, len(pairs), step)], top.copy())
+    budget = _WORK + _WORK_A_CELL * size * min(len(lanes), _PAID_FEATURES)
+    affordable = int(budget / (size / 2 + _OVERHEAD) / len(contexts))
+    others = dict.fromkeys(range(1, len(contexts)), everything)
+    if others and affordable < len(pairs):
+        promising = _ranked(np.logaddexp(evidence, np.log(prior.odds(pairs, None)) + 1))[:affordable]
+        screened = _screen(grid, fit, pairs, contexts, order)
+        others = {number: np.union1d(promising, screened(number)) for number in others}
+    gather(list(others.items()), np.where(evidence > PLAIN, _CONTEXT_LEAD * evidence, -np.inf))
     return Sweep(pairs, evidence, contexts, where, best)
+
+
+def _screen(
+    grid: Grid, fit: Fit, pairs: np.ndarray, contexts: list[Atom | None], order: Sequence[int]
+) -> Callable[[int], np.ndarray]:
+    """For each context, the pairs whose halves times that context go best with the residuals.
+
+    Three features that act only together leave no trace in any pair, so only this finds them among many.
+    """
+    features = np.array([index for index in order[:_SCREENED] if grid.middle[index]], int)
+    halves = fit.sample.matrix([(grid.middle[index][0],) for index in features], np.float32)
+    halves -= halves.mean(axis=1, keepdims=True)
+    halves /= halves.std(axis=1, keepdims=True)
+    place = np.full(len(grid.bins), -1)
+    place[features] = np.arange(len(features))
+    covered = np.flatnonzero((place[pairs] >= 0).all(axis=1))
+    first, second = place[pairs[covered]].T
+
+    @cache
+    def best(test: Atom) -> np.ndarray:
+        inside = fit.sample.atom(test)
+        scores = (halves * np.float32(fit.residuals * (inside - inside.mean()))) @ halves.T
+        sizes = np.abs(scores[first, second]) * (pairs[covered] != test.feature).all(axis=1)
+        return covered[_ranked(sizes.round(1))[:_SCREEN_KEEPS]]
+
+    return lambda number: best(cast(Atom, contexts[number]).side(False))
 
 
 def both_sides(tests: list[Atom]) -> list[Atom | None]:

@@ -1,0 +1,207 @@
+"""The mean target along one feature, at each level of another: the numbers behind `plot_interaction`."""
+
+from difflib import get_close_matches
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from endopy._utils.decimals import decimal_text, shortest_between
+from endopy._utils.errors import InputError
+from endopy.evidence.interactions.cells import Cut, describe
+from endopy.evidence.source import feature_columns, read_feature
+from endopy.result.content import Content
+from endopy.result.validation import wilson
+from endopy.rules.ruleset import RuleSet
+
+# What a figure can show: the values of a number that get a point each (the days of a month), the bins of any
+# other, and the levels that get a line each.
+_MOST_VALUES, _MOST_BINS, _MOST_LINES = 31, 12, 7
+# The mean rows of a point, when each value has one and when values are put in bins.
+_ROWS_A_VALUE, _ROWS_A_BIN = 10, 20
+# The upper end of a 95% interval.
+_UPPER = 0.975
+_COLUMNS = ["panel", "line", "bin", "place", "n", "mean", "low", "high"]
+
+
+class Profile(NamedTuple):
+    """The target by bins of `x`, a line for each level of `y`, on each side of a test of `third` if there is one.
+
+    `pair` is the row of `interactions`. `table` has a row for each cell, in order: the texts `panel` (the side
+    where the pair shows comes first), `line` and `bin`; `place`, which is the mean of an `ordered` `x` in the bin,
+    or the position of its level; and `n`, `mean`, `low` and `high`. It is empty if the pair could not be tested.
+    The lines are `graded` if `y` is a number.
+    """
+
+    x: str
+    y: str
+    third: str
+    ordered: bool
+    graded: bool
+    pair: pd.Series
+    table: pd.DataFrame
+
+
+class _Grouping(NamedTuple):
+    """Each row's group, or -1, and each group's text."""
+
+    codes: np.ndarray
+    labels: list[str]
+
+
+def pair_profile(content: Content, pairs: pd.DataFrame, x: object, y: object, min_group: int = 1) -> Profile:
+    """The profile of two features, or of two nodes' features, which have a row in the table `pairs`.
+
+    Cells with fewer than `min_group` rows, or subjects, are left out. The means are not adjusted for anything.
+    """
+    branches, columns = content.branches, feature_columns(content.branches)
+    x, y = _feature(columns, x), _feature(columns, y)
+    pair, ordered = _row(pairs, x, y), columns[x] not in branches.factors
+    (cuts, context), graded = _cuts(content, x, y), columns[y] not in branches.factors
+    if not cuts:
+        return Profile(x, y, "", ordered, graded, pair, pd.DataFrame(columns=_COLUMNS))
+    if (third := pair.get("third", "")) and (not context or context.column != columns[third]):
+        context = _cuts(content, x, third)[0].get(third)
+    values = read_feature(branches, columns[x])
+    panels = (
+        _sides(branches, [context, context.opposite()])
+        if context
+        else _Grouping(np.zeros(len(values), int), [""])
+    )
+    known = ~np.isnan(values) & (panels.codes >= 0)
+    lines = _lines(branches, cuts[y], 2 if context else min(_MOST_LINES, known.sum() // (2 * _ROWS_A_BIN)))
+    known &= (lines.codes >= 0) & (content.target.row_weights > 0)
+    rows = np.flatnonzero(known)
+    room = len(rows) / len(lines.labels) / len(panels.labels)
+    bins = _bins(values[rows], cuts[x], room) if ordered else _levels(branches, values[rows], cuts[x])
+    places = _places(values[rows], bins.codes) if ordered else np.arange(len(bins.labels))
+    cells = pd.DataFrame({"panel": panels.codes[rows], "line": lines.codes[rows], "bin": bins.codes})
+    table = []
+    for (panel, line, at), own in sorted(cells.groupby(["panel", "line", "bin"]).indices.items()):
+        subjects, *numbers = _mean(content, rows[own])
+        if subjects >= min_group:
+            table.append(
+                (panels.labels[panel], lines.labels[line], bins.labels[at], places[at], len(own), *numbers)
+            )
+    frame = pd.DataFrame(table, columns=_COLUMNS)
+    return Profile(
+        x, y, branches.feature_name(context.column) if context else "", ordered, graded, pair, frame
+    )
+
+
+def _feature(columns: dict[str, int], name: object) -> str:
+    """The feature of this name, or of the node of this name."""
+    text = str(name)
+    feature = text if text in columns else text.rpartition("__")[0]
+    if feature not in columns:
+        close = get_close_matches(text, columns, 1)
+        hint = f"Did you mean {close[0]!r}?" if close else "Take x and y from a row of de.interactions."
+        raise InputError(f"{name!r} is no feature of this result. {hint}")
+    return feature
+
+
+def _row(pairs: pd.DataFrame, x: str, y: str) -> pd.Series:
+    if x == y:
+        raise InputError(f"x and y are both {x!r}. Give two different features.")
+    found = pairs[pairs["x"].isin([x, y]) & pairs["y"].isin([x, y])]
+    if found.empty:
+        raise InputError(f"No branch of the model holds both {x!r} and {y!r}. Take a row of de.interactions.")
+    return found.iloc[0]
+
+
+def _cuts(content: Content, x: str, y: str) -> tuple[dict[str, Cut], Cut | None]:
+    """The tests of two features by name, if their pair was tested, and its context."""
+    for names in (x, y), (y, x):
+        if cells := content.pairs.cells.get(names):
+            return dict(zip(names, (cells.x, cells.y), strict=True)), cells.context
+    return {}, None
+
+
+def _sides(branches: RuleSet, cuts: list[Cut]) -> _Grouping:
+    """The groups of tests on one feature that no value passes twice."""
+    values = read_feature(branches, cuts[0].column)
+    codes = np.select([cut.holds(values) & ~np.isnan(values) for cut in cuts], range(len(cuts)), -1)
+    return _Grouping(codes, describe(branches, cuts))
+
+
+def _lines(branches: RuleSet, cut: Cut, most: int) -> _Grouping:
+    """Each value of a feature that has few, or else the two sides of its test."""
+    values = read_feature(branches, cut.column)
+    distinct = np.unique(values[~np.isnan(values)])
+    if not 2 < len(distinct) <= most:
+        return _sides(branches, [cut.opposite(), cut])
+    if cut.levels is not None:
+        return _sides(branches, [Cut(cut.column, levels=(int(level),)) for level in distinct])
+    labels = [f"{branches.feature_name(cut.column)} = {decimal_text(value)}" for value in distinct]
+    return _Grouping(np.where(np.isnan(values), -1, np.searchsorted(distinct, values)), labels)
+
+
+def _bins(values: np.ndarray, cut: Cut, room: float) -> _Grouping:
+    """Each value, or bins of about equal size with an edge at the cut. A line has `room` rows."""
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(distinct) <= max(2, min(_MOST_VALUES, room / _ROWS_A_VALUE)):
+        return _Grouping(codes, list(map(decimal_text, distinct)))
+    below, count = np.cumsum(counts) / len(values), int(np.clip(room // _ROWS_A_BIN, 2, _MOST_BINS))
+    last = np.searchsorted(distinct, cut.threshold, "right") - 1
+    edges = {last} & {*range(len(distinct) - 1)}
+    for end in np.searchsorted(below, np.arange(1, count) / count).tolist():
+        if all(abs(below[end] - share) > 0.5 / count for share in [1, *below[list(edges)]]):
+            edges.add(end)
+    ends = sorted(edges)
+    texts = [
+        decimal_text(cut.threshold if end == last else shortest_between(*distinct[end : end + 2].tolist()))
+        for end in ends
+    ]
+    labels = []
+    for i, (start, end) in enumerate(zip([0, *np.add(ends, 1)], [*ends, len(distinct) - 1], strict=True)):
+        if start == end:
+            labels.append(decimal_text(distinct[end]))
+        else:
+            labels.append(
+                f"≤ {texts[0]}"
+                if not i
+                else f"> {texts[-1]}"
+                if i == len(ends)
+                else f"{texts[i - 1]} to {texts[i]}"
+            )
+    return _Grouping(np.searchsorted(ends, codes), labels)
+
+
+def _places(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The mean of each bin. An infinite value counts as the nearest finite one."""
+    finite = values[np.isfinite(values)]
+    clipped = values.clip(finite.min(), finite.max()) if len(finite) else codes
+    return np.bincount(codes, clipped / np.bincount(codes)[codes])
+
+
+def _levels(branches: RuleSet, values: np.ndarray, cut: Cut) -> _Grouping:
+    """The tested and the most frequent levels, and the others together."""
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    tested = np.isin(distinct, cut.levels or ()) & (len(cut.levels or ()) == 1)
+    shown = np.sort(np.lexsort((-counts, ~tested))[: _MOST_BINS if len(distinct) > _MOST_BINS + 1 else None])
+    number = np.full(len(distinct), len(shown))
+    number[shown] = np.arange(len(shown))
+    labels = [branches.factors[cut.column].levels[int(level)].label for level in distinct[shown]]
+    return _Grouping(
+        number[codes], labels + [f"{len(distinct) - len(shown):,} others"] * (len(shown) < len(distinct))
+    )
+
+
+def _mean(content: Content, rows: np.ndarray) -> tuple[int, float, float, float]:
+    """A cell's subjects, its weighted mean, and the ends of its interval. Rows of one subject count as one."""
+    target, groups = content.target, content.prepared.groups
+    subjects = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+    shares = np.ones(len(rows)) if target.weights is None else target.weights[rows]
+    shares /= shares.sum()
+    mean, count = float(shares @ target.y[rows]), int(subjects.max()) + 1
+    # Kish's effective number of subjects.
+    effective = 1 / (np.bincount(subjects, shares) ** 2).sum()
+    if not target.regression:
+        low, high = wilson(min(mean, 1.0), effective)
+        return count, mean, min(mean, float(low)), max(mean, float(high))
+    if count < 2:
+        return count, mean, np.nan, np.nan
+    sums, df = np.bincount(subjects, shares * (target.y[rows] - mean)), max(effective - 1, 1)
+    margin = stdtrit(df, _UPPER) * np.sqrt(sums @ sums * (1 + 1 / df))
+    return count, mean, mean - margin, mean + margin
