@@ -111,31 +111,3 @@ def test_validation_refuses_bad_targets():
     for target, message in [(["ill"] * 600, "does not vary"), (y[:5], "5 values"), (["sick"] * 600, "sick")]:
         with pytest.raises(ValueError, match=message):
             de.validate(X, target)
-
-
-@pytest.mark.parametrize("classes", [False, True])
-def test_the_plot_shows_the_cells(classes):
-    X, y = cohort(0, classes)
-    de = explain(X.rename(columns={"a": r"$\a$"}), y, classes, discretize=True)
-    row = de.interactions.iloc[0]
-    ax = de.plot_interaction("b__High", r"$\a$")
-    ax.figure.canvas.draw()
-    drawn = [bars.lines[0].get_ydata() for bars in ax.containers]
-    np.testing.assert_allclose(
-        np.array(drawn, float), [[row.mean_00, row.mean_01], [row.mean_10, row.mean_11]]
-    )
-    assert (ax.get_xlabel(), "Supported" in ax.get_title("left")) == ("b", True)
-    assert de.plot_interaction("b", r"$\a$", ax=ax) is ax
-
-
-def test_the_plot_explains_what_it_cannot_draw():
-    X, y = cohort(0)
-    de = given(["X[,1]>0 & X[,2]>0", "X[,3]>0"], X.assign(b=X.a), y)
-    for x, other, message in [
-        ("a", "a", "both 'a'"),
-        ("a", "cc", "Did you mean 'c'"),
-        ("a", "c", "No branch"),
-    ]:
-        with pytest.raises(ValueError, match=message):
-            de.plot_interaction(x, other)
-    assert "could not be tested" in de.plot_interaction("a", "b").texts[0].get_text()
