@@ -1,6 +1,6 @@
 """From NumPy, pandas, polars, Arrow and SciPy containers to a `Table`, and back."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,15 @@ import pandas as pd
 
 from endopy._utils.errors import InputError, InputTypeError
 from endopy.data.columns import find_columns, label_codes, refuse_duplicates
-from endopy.data.recode import as_levels, as_numbers, recoded, snap_to_sentinel, take_columns
+from endopy.data.recode import (
+    as_levels,
+    as_numbers,
+    filled,
+    recoded,
+    snap_to_sentinel,
+    take_columns,
+    with_level,
+)
 from endopy.data.table import Table
 
 NONE_LABEL = "(None)"
@@ -80,7 +88,7 @@ def align_columns(
 def native_copy(data: Any, names: Sequence[str] | None, n_features: int | None) -> Any:
     """A copy of `data` as a fitted scikit-learn step takes it: a frame of `names` in that order, or no frame.
 
-    Unlike a `Table`, it keeps the dtypes.
+    Unlike a `Table`, it keeps the user's own library, dtypes and kinds of missing value.
     """
     source = _open(data)
     own = _names(source)
@@ -89,11 +97,53 @@ def native_copy(data: Any, names: Sequence[str] | None, n_features: int | None) 
     if isinstance(source, Table):
         bare = not source.levels and (names is None or not isinstance(source.cells, np.ndarray))
         source = source.cells if bare else to_frame(source)
+    elif is_other_frame(data) and own is not None:
+        import narwhals as nw
+
+        frame = nw.from_native(data, eager_only=True)
+        return frame.to_numpy() if names is None else frame[:, find_columns(own, names).tolist()].to_native()
+    elif isinstance(data, np.ndarray) and data.dtype == object:
+        source = data
     if names is None or hasattr(source, "tocsc"):
         return source.to_numpy(copy=True) if isinstance(source, pd.DataFrame) else source.copy()
     if own is None:
-        return pd.DataFrame(source, copy=True).infer_objects().set_axis(list(names), axis=1)
+        frame = pd.DataFrame(source, copy=True, dtype=getattr(source, "dtype", None)).set_axis(
+            list(names), axis=1
+        )
+        loose = [
+            name for name, column in frame.items() if column.dtype == object and not _nones(column).any()
+        ]
+        return frame.assign(**{name: frame[name].infer_objects() for name in loose})
     return source.iloc[:, find_columns(own, names)].copy()
+
+
+def none_as_level(table: Table, data: Any, columns: Iterable[int]) -> Table:
+    """In those `columns` of a `table` made from `data`, give the cells that held None the level `NONE_LABEL`."""
+    for j in () if isinstance(data, Table) or hasattr(data, "tocsc") else columns:
+        if is_other_frame(data):
+            import narwhals as nw
+
+            column = nw.from_native(data, eager_only=True)[table.names[j]]
+            rows = column.is_null().to_numpy() & (not column.dtype.is_numeric())
+        else:
+            frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data, dtype=object)
+            own = list(map(str, frame.columns))
+            rows = _nones(frame.iloc[:, own.index(table.names[j]) if table.names[j] in own else j])
+        if rows.any():
+            table = with_level(table, j, NONE_LABEL, rows)
+    return table
+
+
+def _nones(column: pd.Series) -> np.ndarray:
+    return (
+        np.array([cell is None for cell in column.tolist()]) if column.dtype == object else np.zeros(1, bool)
+    )
+
+
+def is_other_frame(data: Any) -> bool:
+    """Whether `data` can only be a frame of polars, Arrow or the like."""
+    known = Table | pd.DataFrame | pd.Series | np.ndarray | dict | list | tuple
+    return not isinstance(data, known) and not hasattr(data, "tocsc")
 
 
 def column_names(data: Any) -> tuple[str, ...] | None:
@@ -104,18 +154,19 @@ def column_names(data: Any) -> tuple[str, ...] | None:
 def conform(data: Any, like: Table) -> Table:
     """Bring new rows into the columns, level codes and missing-value convention of `like`.
 
-    A label that `like` does not have gets the code -1.
+    A label that `like` does not have gets the code -1. Missing values are imputed as `like.fill` says.
     """
     if data is like:
         return like
     if like.transform is not None and not (isinstance(data, Table) and data.transform is not None):
         data = like.transform(data)
     table, positions = align_columns(data, names_to_find(like, data), len(like.names))
+    table = none_as_level(table, data, [positions[j] for j, own in like.levels.items() if NONE_LABEL in own])
     table = take_columns(table, positions)
     table = as_levels(as_numbers(table, set(table.levels) - set(like.levels)), list(like.levels))
     differing = {j: labels for j, labels in like.levels.items() if table.levels[j] != labels}
     codes = {j: np.append(label_codes(table.levels[j], labels), -1) for j, labels in differing.items()}
-    cells = recoded(table, codes)
+    cells = filled(recoded(table, codes), like.fill)
     if like.absent_is_missing and isinstance(cells, np.ndarray):
         cells = _sparse(cells)
     return snap_to_sentinel(replace(like, cells=cells, index=table.index))
@@ -161,8 +212,8 @@ def _open(data: Any) -> Any:
         data = np.array(data, dtype=object)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return pd.DataFrame(data)
-    if not isinstance(data, np.ndarray | pd.Series) and not hasattr(data, "tocsc"):
-        return _from_other_frame(data)
+    if is_other_frame(data):
+        return as_pandas(data)
     if data.ndim != 2:
         raise InputError(
             f"The data must have rows and columns, but its shape is {data.shape}. "
@@ -175,7 +226,8 @@ def _open(data: Any) -> Any:
     return data
 
 
-def _from_other_frame(data: Any) -> pd.DataFrame:
+def as_pandas(data: Any) -> pd.DataFrame:
+    """A frame of polars, Arrow or the like in pandas, where a null is NaN."""
     import narwhals as nw
 
     frame = nw.from_native(data, eager_only=True, pass_through=True)

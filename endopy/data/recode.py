@@ -1,6 +1,6 @@
 """Tables made from other tables: fewer columns, or other codes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
+from endopy.data.columns import label_codes
 from endopy.data.table import Table
 
 
@@ -24,6 +25,7 @@ def take_columns(table: Table, columns: np.ndarray) -> Table:
         cells=table.values(old).T if isinstance(table.cells, np.ndarray) else table.cells[:, old],
         levels={new: table.levels[j] for new, j in enumerate(old) if j in table.levels},
         text_columns=frozenset(new for new, j in enumerate(old) if j in table.text_columns),
+        fill={new: table.fill[j] for new, j in enumerate(old) if j in table.fill},
     )
 
 
@@ -35,7 +37,7 @@ def as_levels(table: Table, columns: Collection[int]) -> Table:
     dense = isinstance(table.cells, np.ndarray)
     cells, levels = _copied(table.cells), dict(table.levels)
     for j in columns:
-        stored = cells[:, j] if dense else cells.data[cells.indptr[j] : cells.indptr[j + 1]]
+        stored = _stored(cells, j)
         present = ~np.isnan(stored)
         values = np.unique(stored[present])
         if not dense:  # An absent entry has the code 0, so that must be the code of the label 0.
@@ -65,6 +67,37 @@ def label_numbers(table: Table, column: int) -> np.ndarray:
             "it held numbers in fitting. Encode it as in fitting, or pass the whole fitted Pipeline."
         )
     return labels.to_numpy(np.float64)
+
+
+def with_level(table: Table, column: int, label: Hashable, rows: np.ndarray) -> Table:
+    """Put some `rows` of a dense table's column into a new last level."""
+    table = as_levels(table, [column])
+    cells = _copied(table.cells)
+    cells[rows, column] = len(table.levels[column])
+    return replace(table, cells=cells, levels={**table.levels, column: (*table.levels[column], label)})
+
+
+def with_fill(table: Table, imputed: Mapping[int, Any]) -> Table:
+    """Note the number or label that a model imputes in each column, where the column is complete."""
+    fill = {}
+    for block in table.blocks(list(imputed)):
+        for j in block[~np.isnan(table.values(block)).any(axis=1)].tolist():
+            if j not in table.levels:
+                fill[j] = float(imputed[j])
+            elif (code := label_codes([imputed[j]], table.levels[j])[0]) >= 0:
+                fill[j] = float(code)
+    return replace(table, fill=fill)
+
+
+def filled(cells: Any, fill: Mapping[int, float]) -> Any:
+    """`cells` with the missing values of each column `j` replaced by `fill[j]`."""
+    if not fill:
+        return cells
+    cells = _copied(cells)
+    for j, value in fill.items():
+        stored = _stored(cells, j)
+        stored[np.isnan(stored)] = value
+    return cells
 
 
 def held_levels(table: Table, column: int) -> np.ndarray:
@@ -114,6 +147,11 @@ def recoded(table: Table, values: Mapping[int, np.ndarray]) -> Any:
     order = np.arange(len(table.names))
     order[columns] = len(order) + np.arange(len(columns))
     return sparse.hstack([table.cells, sparse.csc_array(block.T)], format="csc")[:, order]
+
+
+def _stored(cells: Any, j: int) -> np.ndarray:
+    """A view of the entries that column `j` stores."""
+    return cells[:, j] if isinstance(cells, np.ndarray) else cells.data[cells.indptr[j] : cells.indptr[j + 1]]
 
 
 def _copied(cells: Any) -> Any:

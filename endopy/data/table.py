@@ -38,6 +38,9 @@ class Table:
         False when the data had no column names, so that `names` are made up.
     text_columns
         The categorical columns that came as plain labels: their levels are sorted, not the user's order.
+    fill
+        For columns that the model imputes and that are complete here, the cell that a new row's missing value
+        becomes. The rules cannot say where such a value goes, since they met none.
     """
 
     names: tuple[str, ...]
@@ -50,6 +53,7 @@ class Table:
     sentinel_range: tuple[float, float] | None = None
     named: bool = True
     text_columns: frozenset[int] = frozenset()
+    fill: Mapping[int, float] = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:

@@ -1,7 +1,8 @@
 """The columns that R's model.matrix makes of a factor."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -11,19 +12,24 @@ from endopy.rformat.value import RValue
 _MOST_POLYNOMIALS = 95
 
 
-def contrast_columns(name: str, kind: RValue, labels: Sequence[str]) -> dict[str, np.ndarray]:
-    """Each column's suffix, and its value at each level."""
-    method = kind.value[0] if kind.kind == "character" else None
-    if method == "contr.treatment":
-        return {label: np.arange(len(labels)) == k for k, label in enumerate(labels) if k}
-    if method == "contr.poly" and len(labels) <= _MOST_POLYNOMIALS:
+def contrast_columns(name: str, kind: RValue | None, labels: Sequence[Hashable]) -> dict[str, np.ndarray]:
+    """Each column's suffix, and its value at each level: first the indicators, then the polynomials.
+
+    Which of them a model has depends on its intercept and on whether the factor is ordered; its names tell.
+    """
+    method = "contr.treatment" if kind is None else kind.text() if kind.kind == "character" else None
+    if method not in ("contr.treatment", "contr.poly", "contr_one_hot"):
+        raise ModelError(
+            f"The factor {name!r} has contrasts other than R's defaults. Fit with those, or on the factor itself."
+        )
+    columns = {str(label): np.arange(len(labels)) == k for k, label in enumerate(labels)}
+    if 1 < len(labels) <= _MOST_POLYNOMIALS:
         suffixes = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, len(labels)))]
-        return dict(zip(suffixes, _polynomials(len(labels))[1:], strict=False))
-    raise ModelError(
-        f"The factor {name!r} has contrasts other than R's defaults. Fit with those, or with train(x, y)."
-    )
+        columns |= zip(suffixes, _polynomials(len(labels))[1:], strict=False)
+    return columns
 
 
+@cache
 def _polynomials(n: int) -> np.ndarray:
     """Orthonormal polynomials on `n` even steps, one a row.
 

@@ -25,6 +25,8 @@ _TYPES = {
     "tree": ("tree", "decisiontree"),
     "sklearn": ("sklearn", "scikitlearn"),
     "caret": ("caret",),
+    "tidymodels": ("tidymodels", "parsnip"),
+    "mlr3": ("mlr3",),
 }
 
 

@@ -135,6 +135,11 @@ def largest_passing(passes: Callable[[np.ndarray], np.ndarray], shape: tuple[int
     return number(np.where(low == infinity - 1, infinity, low))
 
 
+def without_rounding_error(values: np.ndarray) -> np.ndarray:
+    """Inverted values, such as medians, without the last digits that scaling and unscaling gave them."""
+    return np.array([float(f"{value:.13g}") for value in values.tolist()])
+
+
 def fold32(threshold: np.ndarray, strict: bool = False) -> np.ndarray:
     """The float64 `T` for which `x <= T` says what `float32(x) <= threshold` says, or `<` if `strict`."""
     with np.errstate(over="ignore", invalid="ignore"):

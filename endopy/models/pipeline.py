@@ -1,16 +1,18 @@
 """A model behind fitted scikit-learn steps, bound to the raw table."""
 
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from endopy._utils.errors import InputError
 from endopy.data.columns import find_columns
-from endopy.data.containers import align_columns, column_names, native_copy
+from endopy.data.containers import align_columns, as_pandas, column_names, is_other_frame, native_copy
 from endopy.data.table import Table
+from endopy.models.derivation import Derivation, NotInvertibleError, trace
 from endopy.models.forest import Forest
-from endopy.models.lineage import NotUndoneError, Strand, trace
 from endopy.models.pullback import pull_back
 from endopy.models.scoring import LeafValues
 from endopy.models.sklearn import fitted_names
@@ -34,18 +36,34 @@ class Steps:
     def __call__(self, data: Any) -> Any:
         names = self.columns if self.n_columns is not None else column_names(data)
         made = native_copy(data, names, self.n_columns)
+        if is_other_frame(made):
+            with suppress(InputError, AttributeError):  # Steps that were fitted on pandas may need it.
+                return self._transform(made)
+            made = as_pandas(made)
+        return self._transform(made)
+
+    def _transform(self, made: Any) -> Any:
+        rows = made.shape[0]
         for step in self.steps:
-            made = step.transform(made)
+            name = type(step).__name__
+            try:
+                made = step.transform(made)
+            except (ValueError, TypeError, KeyError) as error:
+                raise InputError(f"The pipeline's {name} cannot transform the data: {error}") from error
+            if np.shape(made)[0] != rows:
+                raise InputError(
+                    f"The pipeline's {name} drops some of the rows. Pass only those that it keeps."
+                )
         return made
 
-    def strands(self) -> list[Strand]:
+    def derivations(self) -> list[Derivation]:
         """Where each output column comes from."""
         if self.n_columns is None:
-            raise NotUndoneError(type(self.steps[0]).__name__)
-        strands = [Strand(j) for j in range(self.n_columns)]
+            raise NotInvertibleError(type(self.steps[0]).__name__)
+        derivations = [Derivation(j) for j in range(self.n_columns)]
         for step in self.steps:
-            strands = trace(step, strands)
-        return strands
+            derivations = trace(step, derivations)
+        return derivations
 
     def names_out(self, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
         """The names of the output, given the user's names for the input, if all steps can say."""
@@ -82,23 +100,23 @@ class PipelineForest(Forest):
         made = self.steps(data)
         trees = self.inner.bind(made)
         try:
-            strands = self.steps.strands()
-            if trees.table.transform is not None or len(strands) != len(trees.table.names):
-                raise NotUndoneError("a step that changes the number of columns")
-            raw, source = self._raw_table(data, strands)
-            return pull_back(trees, [strand._replace(raw=source[strand.raw]) for strand in strands], raw)
-        except NotUndoneError as obstacle:
+            derivations = self.steps.derivations()
+            if trees.table.transform is not None or len(derivations) != len(trees.table.names):
+                raise NotInvertibleError("a step that changes the number of columns")
+            raw, source = self._raw_table(data, derivations)
+            return pull_back(trees, [each._replace(raw=source[each.raw]) for each in derivations], raw)
+        except NotInvertibleError as obstacle:
             return replace(
                 trees, table=self._made_table(trees.table, data), notes=(*trees.notes, _note(obstacle))
             )
 
-    def _raw_table(self, data: Any, strands: list[Strand]) -> tuple[Table, dict[int, int]]:
+    def _raw_table(self, data: Any, derivations: list[Derivation]) -> tuple[Table, dict[int, int]]:
         """The user's table, and the place in it of each of the pipeline's columns."""
         names, wanted = self.steps.columns, list(range(self.steps.n_columns or 0))
         own = column_names(data)
         if names is not None and own is not None:
             # A column that the pipeline drops, such as a date, need not be one that a Table can hold.
-            used = {strand.raw for strand in strands}
+            used = {derivation.raw for derivation in derivations}
             dtypes = (
                 data.dtypes.iloc[find_columns(own, names)].tolist()
                 if isinstance(data, pd.DataFrame)
@@ -126,13 +144,13 @@ def behind_steps(steps: list[Any], inner: Forest) -> Forest:
         steps, inner = [*steps, *inner.steps.steps], inner.inner
     before, notes = Steps(tuple(steps)), inner.notes
     try:
-        before.strands()
-    except NotUndoneError as obstacle:
+        before.derivations()
+    except NotInvertibleError as obstacle:
         notes = (*notes, _note(obstacle))
     return replace(PipelineForest(**shared, steps=before, inner=inner), notes=notes)
 
 
-def _note(obstacle: NotUndoneError) -> str:
+def _note(obstacle: NotInvertibleError) -> str:
     return (
         f"The pipeline cannot be undone exactly ({obstacle}), so the rules are in the transformed columns "
         "and units that the model saw, not in those of the raw table."

@@ -10,8 +10,8 @@ from endopy._utils.damage import DamagedError
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.data.columns import refuse_duplicates
-from endopy.data.containers import align_columns
-from endopy.data.recode import as_levels, as_numbers, snap_to_sentinel
+from endopy.data.containers import NONE_LABEL, align_columns, none_as_level
+from endopy.data.recode import as_levels, as_numbers, snap_to_sentinel, with_fill
 from endopy.data.table import Table
 from endopy.models.coding import Coding
 from endopy.models.forest import Forest
@@ -37,6 +37,8 @@ class PlainForest(Forest):
         Whether the library turns text into codes from 1 without recording that it did.
     needs_values
         The columns in which the library has no route for a missing value.
+    fill
+        The number or label that is imputed in a column before the trees see it; `nodes` already route it so.
     finite
         Whether the library rejects infinite values.
     sentinel, sentinel_range, absent_is_missing
@@ -51,6 +53,7 @@ class PlainForest(Forest):
     codings: Mapping[int, Coding] = field(default_factory=dict)
     codes_silently: bool = False
     needs_values: tuple[int, ...] = ()
+    fill: Mapping[int, Any] = field(default_factory=dict)
     finite: bool = False
     sentinel: float | None = None
     sentinel_range: tuple[float, float] | None = None
@@ -76,7 +79,8 @@ class PlainForest(Forest):
 
     def bind(self, data: Any) -> Trees:
         table, source = align_columns(data, self.columns, self.n_columns, self.alias)
-        return self.lay_over(table, source)
+        knows_none = [source[j] for j, coding in self.codings.items() if NONE_LABEL in (coding.labels or ())]
+        return self.lay_over(none_as_level(table, data, map(int, knows_none)), source)
 
     def _margin(self, X: Any) -> np.ndarray:
         assert self.scoring is not None
@@ -112,6 +116,7 @@ class PlainForest(Forest):
                 seen[j][(met >= self.sentinel_range[0]) & (met <= self.sentinel_range[1])] = np.nan
             if coding.labels is None and not (j in was_numeric or coding.on_numbers):
                 trusted.append(table.names[source[j]])
+        table = with_fill(table, {int(source[j]): value for j, value in self.fill.items()})
         trees = lay_over(self.nodes, snap_to_sentinel(table), source, seen)
         note = (
             f"The model does not store the labels of {listed(trusted)}, so their levels are taken to be in "

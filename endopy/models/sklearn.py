@@ -41,7 +41,7 @@ def from_estimator(model: Any) -> PlainForest:
     if types is None:
         raise NoTreesError(
             f"{name} has no trees that can be read. Pass a decision tree, a random forest, or bagging or "
-            "boosting of trees; endopy.neural.Trepan explains any other classifier."
+            "boosting of trees; model2de and distill explain any other model through its predictions."
         )
     if not any(hasattr(model, part) for part in ("tree_", "estimators_", "_predictors")):
         raise ModelError(f"This {name} is not fitted. Call fit first.")

@@ -91,6 +91,17 @@ class RValue:
         expect(0 <= value < 2**31, "a count is not one")
         return int(value)
 
+    def is_true(self) -> bool:
+        """R's `isTRUE`."""
+        return self.kind == "logical" and self.value.tolist() == [1]
+
+    def matrix_columns(self, n_rows: int) -> dict[str, np.ndarray]:
+        """The columns of a numeric matrix, by their names or else their numbers from 1."""
+        cells, names = self.numbers(), self.attribute("dimnames")
+        expect(n_rows and len(cells) % n_rows == 0, "a matrix has the wrong shape")
+        own = (names.at(1).texts() if names else []) or map(str, range(1, len(cells) + 1))
+        return dict(zip(own, cells.reshape(-1, n_rows), strict=False))
+
     def labels(self) -> tuple[Any, ...]:
         """The texts or numbers of a vector."""
         return tuple(self.texts() if self.kind in ("NULL", "character") else self.numbers().tolist())

@@ -9,6 +9,7 @@ from endopy.models import read_model
 from endopy.models.routing import leaves
 
 DATA = Path(__file__).parents[1] / "data"
+FAULTS = Path(__file__).parent / "data" / "faults"
 COLOURS = ["red", "blue", "teal", "green", "amber"]
 SIZES = ["small", "medium", "large"]
 

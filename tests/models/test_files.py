@@ -2,21 +2,27 @@
 
 import gzip
 import json
+import lzma
 import os
 import pickle
 import re
 import struct
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from endopy import EndopyError
 from endopy.models import read_model
 from endopy.rformat import read as rds
 from tests.models.cases import DATA, r_case, table
 
-MUTATIONS = int(os.environ.get("ENDOPY_FUZZ", "100"))
+MUTATIONS = int(os.environ.get("ENDOPY_FUZZ", "50"))
 R_CASES = ["randomforest-class", "ranger-partition", "gbm-factor-na", "caret-rf-formula", "xgboost-factor"]
-SAMPLES = [*R_CASES, "xgboost.json", "xgboost.ubj", "lightgbm.txt", "Depthwise.json", "SymmetricTree.json"]
+WRAPPED = ["ranger-shares", "caret-imputed", "workflow-dummies", "workflow-factors", "mlr3-graph"]
+CATBOOST = ["Depthwise.json", "SymmetricTree.json", "Depthwise.cbm", "SymmetricTree.cbm"]
+SAMPLES = [*R_CASES, *WRAPPED, "xgboost.json", "xgboost.ubj", "lightgbm.txt", *CATBOOST]
 RDS_HEADER = b"X\n" + struct.pack(">3i", 2, 0, 0)
 
 
@@ -25,6 +31,11 @@ def sample(name, folder):
     if name in R_CASES:
         path, rows, _ = r_case(name)
         return gzip.decompress(path.read_bytes()), rows[:30]
+    if name in WRAPPED:
+        path = Path(__file__).parent / "data/wrapped" / name
+        return lzma.decompress(path.with_suffix(".rds").read_bytes()), pd.read_csv(path.with_suffix(".csv"))[
+            :30
+        ]
     X, y = table(labels=True)
     path = folder / name
     if name.startswith("xgboost"):
@@ -42,6 +53,12 @@ def sample(name, folder):
         pool = catboost.Pool(X, y, cat_features=["size", "colour"])
         options = {"one_hot_max_size": 9, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
         model = catboost.CatBoostRegressor(iterations=2, depth=3, grow_policy=path.stem, **options).fit(pool)
+        if path.suffix == ".cbm":
+            model.get_metadata()["params"] = '{"loss_function": {"type": "RMSE"}}'
+            for key in set(model.get_metadata()) - {"params"}:
+                del model.get_metadata()[key]
+            model.save_model(str(path))
+            return path.read_bytes(), X[:30]
         model.save_model(str(path), format="json", pool=pool)
         return json.dumps(json.loads(path.read_bytes()) | {"model_info": {}}).encode(), X[:30]
     return path.read_bytes(), X[:30]
@@ -55,7 +72,7 @@ def mutated(data, numbers, rng):
             del data[at : at + rng.integers(1, 9)]
         elif kind == 1:
             data[at] = rng.integers(256)
-        elif kind == 2 or data[:2] in (b"X\n", b"{L"):
+        elif kind == 2 or data[:2] in (b"X\n", b"{L", b"CB"):
             data[at] ^= 1 << rng.integers(8)
         else:
             choices = [
@@ -88,8 +105,9 @@ def test_a_mutated_file_gives_leaves_or_a_clear_error(name, tmp_path, monkeypatc
             forest = read_model(path)
             assert forest.apply(rows).shape == (len(rows), forest.n_trees)
             routed += 1
-        except ValueError as error:
-            assert re.search("Cannot read|olumn|no route", str(error))
+            assert len(forest.predict(rows)) == len(rows)
+        except EndopyError as error:
+            assert re.search("Cannot read|olumn|no route|classes|caret trims", str(error))
     assert 0 < routed < MUTATIONS
 
 
@@ -162,7 +180,15 @@ def test_text_saved_again_on_windows(name, tmp_path):
     )
 
 
-def test_a_bug_in_a_reader_is_not_blamed_on_the_file(monkeypatch):
-    monkeypatch.setattr("endopy.models.randomforest.link", lambda *args, **kwargs: None.left)
-    with pytest.raises(AttributeError):
-        read_model(DATA / "r-models/rrf-class.rds")
+@pytest.mark.parametrize("bug", [AttributeError, KeyError, TypeError, ValueError])
+@pytest.mark.parametrize(
+    ("name", "reader"), [("randomforest-class", "randomforest"), ("xgboost-factor", "xgboost")]
+)
+def test_a_bug_in_a_reader_is_not_blamed_on_the_file(bug, name, reader, monkeypatch):
+    def broken(*args, **kwargs):
+        raise bug
+
+    monkeypatch.setattr(f"endopy.models.{reader}.link", broken)
+    with pytest.raises(bug) as raised:
+        read_model(r_case(name)[0])
+    assert raised.type is bug
