@@ -33,7 +33,9 @@ def associations(X, y, groups=None, adjust=None, weights=None):
     target = Target("y", y, *([(0, 1), 1] if y.dtype.kind == "i" else []))
     if weights is not None:
         object.__setattr__(target, "weights", weights / weights.mean())
-    return find_associations(from_literals(table, []), target, read_design(table, groups, adjust, target), FDR)
+    return find_associations(
+        from_literals(table, []), target, read_design(table, groups, adjust, target), FDR
+    )
 
 
 def endopy_finds(study):
@@ -44,10 +46,21 @@ def endopy_finds(study):
 
 
 def rank_test_finds(study):
-    """Spearman's test, which for two classes is Wilcoxon's; Kruskal and Wallis's for a category. It knows nothing
-    of subjects or covariates."""
-    y, p = pd.Series(study.y).rank(), pd.Series(1.0, study.X.columns)
-    ranks = study.X.select_dtypes("number").rank()
+    """Spearman's test, which for two classes is Wilcoxon's; Kruskal and Wallis's for a category. Pairs get the
+    signed-rank test, and other subjects their means. Covariates are taken out of the ranks by cubic polynomials."""
+    X, y, adjust = study.X, pd.Series(study.y), study.adjust
+    if study.groups is not None:
+        if y.groupby(study.groups).mean().nunique() == 1:
+            changes = X[y == 1].to_numpy() - X[y == 0].to_numpy()
+            with np.errstate(invalid="ignore"):
+                return _discoveries(np.nan_to_num(stats.wilcoxon(changes, method="asymptotic").pvalue, nan=1))
+        X, y = X.rank().groupby(study.groups).mean(), y.groupby(study.groups).mean()
+        adjust = None if adjust is None else adjust.groupby(study.groups).first()
+    y, p, ranks = y.rank(), pd.Series(1.0, X.columns), X.select_dtypes("number").rank()
+    if adjust is not None:
+        z = pd.get_dummies(adjust).rank(pct=True).to_numpy()
+        z = np.column_stack([np.ones(len(z)), z, z**2, z**3])
+        y, ranks = (part - z @ np.linalg.lstsq(z, part, rcond=1e-9)[0] for part in (y, ranks))
     ranks = ranks.loc[:, ranks.std() > 0]
     x, known = (ranks - ranks.mean()).fillna(0).to_numpy(), ranks.notna().to_numpy()
     df, centred = known.sum(axis=0) - 2, y.to_numpy() - y.mean()
@@ -56,6 +69,10 @@ def rank_test_finds(study):
     for name in study.X.select_dtypes("category"):
         levels = (y - y.mean()).groupby(study.X[name], observed=True)
         p[name] = stats.chi2.sf((levels.sum() ** 2 / levels.size()).sum() / y.var(), levels.ngroups - 1)
+    return _discoveries(p)
+
+
+def _discoveries(p):
     return dict.fromkeys(np.flatnonzero(stats.false_discovery_control(p) <= FDR), 0)
 
 
@@ -70,7 +87,9 @@ def boruta_finds(study):
         feature_fraction_bynode=(2 * x.shape[1]) ** -0.5 if study.classes else 1 / 3,
         importance_type="gain", n_jobs=1, verbose=-1,
     )  # fmt: skip
-    chosen = BorutaPy(forest, n_estimators=100, random_state=0).fit(x.fillna(x.min() - 1).to_numpy(float), study.y)
+    chosen = BorutaPy(forest, n_estimators=100, random_state=0).fit(
+        x.fillna(x.min() - 1).to_numpy(float), study.y
+    )
     return dict.fromkeys(np.flatnonzero(chosen.support_), 0)
 
 
@@ -85,9 +104,23 @@ def measure(design, methods, runs):
             found = method(study)
             hits, false = found.keys() & study.true, found.keys() - study.true - study.proxies
             wrong = sum(found[i] not in (0, study.true[i]) for i in hits)
-            row += len(hits), len(study.true), len(false), len(found), bool(false), wrong, time.process_time() - start
+            row += (
+                len(hits),
+                len(study.true),
+                len(false),
+                len(found),
+                bool(false),
+                wrong,
+                time.process_time() - start,
+            )
     hits, true, false, reported, any_false, wrong, seconds = sums.T
-    shares = hits / true.clip(1), false / reported.clip(1), any_false / runs, wrong / hits.clip(1), seconds / runs
+    shares = (
+        hits / true.clip(1),
+        false / reported.clip(1),
+        any_false / runs,
+        wrong / hits.clip(1),
+        seconds / runs,
+    )
     return pd.DataFrame(dict(zip(["found", "false", "any", "wrong", "seconds"], shares, strict=True)))
 
 
@@ -96,7 +129,9 @@ def chosen(designs):
 
 
 def compare(designs, rival=rank_test_finds, runs=RUNS):
-    print(f"{f'{runs} runs':34}found  false  wrong way  seconds | {rival.__name__[:-6]}: found  false  seconds")
+    print(
+        f"{f'{runs} runs':34}found  false  wrong way  seconds | {rival.__name__[:-6]}: found  false  seconds"
+    )
     missed = False
     for name, design in chosen(designs).items():
         own, other = measure(design, [endopy_finds, rival], runs).itertuples()
@@ -127,7 +162,13 @@ def boruta():
 def speed():
     """Against sorting each column once, which any rank test must."""
     rng = np.random.default_rng(SEED)
-    for n, p, density in [(130, 85, 1), (20_000, 20, 1), (200_000, 30, 1), (10_000, 2000, 1), (1300, 25_000, 0.1)]:
+    for n, p, density in [
+        (130, 85, 1),
+        (20_000, 20, 1),
+        (200_000, 30, 1),
+        (10_000, 2000, 1),
+        (1300, 25_000, 0.1),
+    ]:
         x = rng.standard_normal((n, p))
         y = (x[:, :6].sum(axis=1) / 2 + (x[:, 6] > 0) * x[:, 7] + rng.logistic(size=n) > 0).astype(int)
         if density < 1:

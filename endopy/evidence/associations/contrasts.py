@@ -17,6 +17,8 @@ _BETTER_BY, _BETTER_TIMES = 4.0, 1.2
 _ABSENT_SHARE = 0.2
 # A stretch that goes the other way counts from this deviate on, if it has this share of the main one's size; tuned.
 _REVERSAL_Z, _REVERSAL_SIZE = 3.0, 0.15
+# Where a bent shape fits best, a smaller deviate will do, and the line needs this share of that shape's; tuned.
+_BENT_REVERSAL_Z, _LINE_TO_BENT = 2.0, 0.5
 # The deviate from which the known values of a feature speak for it, however much its gaps say; tuned.
 _CLEAR_Z = 3.5
 
@@ -65,7 +67,7 @@ def choose_contrasts(
         elif not features.ordered[i]:
             sides[i], levels[i], texts[i] = _of_category(null, features.values[i], int(columns[i]))
         else:
-            cuts[i] = shortest_between(low[i], high[i]) if np.isfinite(low[i] + high[i]) else low[i]
+            cuts[i] = cut_between(low[i], high[i])
             cut = decimal_text(cuts[i])
             texts[i] = f"> {cut} vs <= {cut}"
             if low[i] == least[i] == 0 and high[i] == greatest[i] == 1:
@@ -74,6 +76,11 @@ def choose_contrasts(
                 texts[i] = "present vs absent"
     sides[~features.testable] = np.nan
     return Contrasts(sides, sign * features.testable, cuts, levels, texts)
+
+
+def cut_between(low: float, high: float) -> float:
+    """A short number with `low <= cut < high`."""
+    return shortest_between(low, high) if -np.inf < low < high < np.inf else low
 
 
 def _of_category(null: Null, codes: np.ndarray, column: int) -> tuple[np.ndarray, str, str]:
@@ -87,7 +94,7 @@ def _of_category(null: Null, codes: np.ndarray, column: int) -> tuple[np.ndarray
 
 
 def _signs(scores: Scores, shapes: Shapes, above: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """The sign of the line, if a monotone shape fits best, its step agrees, and no stretch goes the other way.
+    """The sign of the line, if it is not much weaker than a bent shape, the step agrees, and no stretch goes the other way.
 
     `above` is the share of the rows above each step.
     """
@@ -95,7 +102,7 @@ def _signs(scores: Scores, shapes: Shapes, above: np.ndarray, step: np.ndarray) 
     monotone = np.abs(z[:, np.r_[LINE, VALUE, steps]]).max(axis=1)
     bent = np.abs(z[:, np.r_[BOWL, steps.stop : shapes.size]]).max(axis=1)
     sign = np.sign(z[:, LINE])
-    plain = (bent <= monotone + 1e-6) & (sign == np.sign(z[:, steps][each, step]))
+    plain = (np.abs(z[:, LINE]) >= _LINE_TO_BENT * bent) & (sign == np.sign(z[:, steps][each, step]))
     # The mean residual of each stretch between two steps, against that of the next stretch.
     unit = (scores.variance[:, steps] / np.maximum(above * (1 - above), 1e-9))[each, step, None]
     sums, shares = np.pad(scores.score[:, steps], ((0, 0), (1, 1))), np.pad(above, ((0, 0), (1, 1)))
@@ -106,4 +113,5 @@ def _signs(scores: Scores, shapes: Shapes, above: np.ndarray, step: np.ndarray) 
     rise = np.where(np.minimum(lower, upper) > 1e-9, rise, 0)
     deviates = rise / np.sqrt(unit * (1 / lower + 1 / upper))
     main = rise[each, deviates.argmax(axis=1), None]
-    return sign * (plain & ~((deviates < -_REVERSAL_Z) & (rise < -_REVERSAL_SIZE * main)).any(axis=1))
+    bar = np.where(bent > monotone + 1e-6, _BENT_REVERSAL_Z, _REVERSAL_Z)[:, None]
+    return sign * (plain & ~((deviates < -bar) & (rise < -_REVERSAL_SIZE * main)).any(axis=1))

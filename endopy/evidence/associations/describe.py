@@ -47,6 +47,11 @@ def describe(
     }
 
 
+def describe_columns(null: Null, columns: np.ndarray, shapes: Shapes) -> Columns:
+    """The same for a few columns of the table, against a model of their own."""
+    return describe(null, Estimator(null.setting, null.columns), null.setting.read(columns), columns, shapes)
+
+
 def _screened(null: Null, features: Ranked, shapes: Shapes) -> tuple[np.ndarray, Scores]:
     first = [LINE, BOWL, MISSING] if np.isnan(features.ranks.sum()) else [LINE, BOWL]
     evidence, few = examine(null, features, shapes, first)

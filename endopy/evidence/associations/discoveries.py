@@ -4,7 +4,7 @@ import numpy as np
 
 # Plain BH lets through `fdr` on average, and so more than that in half of all batches of studies. Its thresholds
 # `fdr k / m` become `_MARGIN fdr (k - _FIRST) / m`; tuned.
-_MARGIN, _FIRST = 0.65, 0.3
+_MARGIN, _FIRST = 0.57, 0.4
 
 
 def q_values(p: np.ndarray, testable: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from endopy.evidence.sample import Sample
 _COLLINEAR = 1e-6
 # Beyond this change in the linear predictor, one step of Newton's method is not exact enough; tuned.
 _ONE_STEP = 0.25
+_MOST_STEPS = 50
 
 
 class Effects(NamedTuple):
@@ -53,6 +54,8 @@ class Estimator:
         Each is one Newton step from the model without it, which is exact for numbers and for small effects.
         Larger ones are fitted in full, if `refit` is None or true for them.
         """
+        if len(self.x) == 1 and not self.units.within and not self.setting.family.least_squares:
+            return self._of_two_cells(sides)
         absent = np.isnan(sides)
         filled = np.where(absent, 0, sides)
         means = filled.sum(axis=1) / np.maximum(absent.shape[1] - np.count_nonzero(absent, axis=1), 1)
@@ -65,6 +68,34 @@ class Estimator:
             found[:, i] = self._refitted(filled[i], absent[i], found[0, i])
         found[:2] *= self.setting.unit
         return Effects(*found)
+
+    def _of_two_cells(self, sides: np.ndarray) -> Effects:
+        """Without other columns, each side's mean gives its linear predictor. Where a side has one outcome only,
+        both get half a row of either extreme, as in Haldane's correction."""
+        setting, y, weights = self.setting, self.setting.y, self.sample.weights
+        cells = np.array([sides == 0, sides == 1], float)
+        counts, sums = cells @ weights, cells @ (weights * y)
+        pure = (np.minimum(sums - counts * y.min(), counts * y.max() - sums) < 1e-9).any(axis=0)
+        means = (sums + pure * (y.min() + y.max()) / 2) / (counts + pure)
+        eta = np.full(means.size, self.fit.beta[0] * self.x[0, 0])
+        for _ in range(_MOST_STEPS):
+            scores, information, _ = setting.family.working(means.ravel(), eta)
+            eta += (step := (scores / information).clip(-1, 1))
+            if np.abs(step).max() < 1e-9:
+                break
+        information = information.reshape(means.shape) * (counts + pure)
+        effect = np.where((counts > 0).all(axis=0), np.diff(eta.reshape(means.shape), axis=0)[0], np.nan)
+        plain = (1 / information).sum(axis=0)
+        if setting.subjects is None and setting.weights is None:
+            return Effects(effect, np.sqrt(plain), np.full(len(effect), np.inf), np.ones(len(effect)))
+        scaled = cells * weights / information[:, :, None]
+        scores = scaled[1] * (y - means[1, :, None]) - scaled[0] * (y - means[0, :, None])
+        variance, df = sandwich(
+            setting.sums(scores),
+            setting.sums(scaled.sum(axis=0) / scaled.sum(axis=(0, 2))[:, None].clip(1e-300)),
+        )
+        variance = np.maximum(variance, plain * (pure | (not setting.varies_within)))
+        return Effects(effect, np.sqrt(variance), df, variance / plain)
 
     def _refitted(self, sides: np.ndarray, absent: np.ndarray, start: float) -> np.ndarray:
         """The family's ridge keeps the estimate finite where one side has one outcome only. Elsewhere a last step
@@ -95,7 +126,7 @@ class Estimator:
         free = max(setting.size - len(x) - 1, 1)
         plain = fit.noise / information
         if not sample.family.least_squares and setting.subjects is None and setting.weights is None:
-            return Effects(step, np.sqrt(plain), np.full(len(h), float(free)) * np.inf, np.ones(len(h)))
+            return Effects(step, np.sqrt(plain), np.full(len(h), np.inf), np.ones(len(h)))
         scores = h * fit.residuals - shift * step[:, None] * shares
         subjects = self.units.by_subject if self.units.within else setting.sums
         variance, df = sandwich(subjects(scores), subjects(shares) / information[:, None])

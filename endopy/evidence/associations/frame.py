@@ -13,8 +13,9 @@ from endopy.data.target import Target
 from endopy.evidence.associations.describe import Columns
 from endopy.evidence.associations.discoveries import q_values, threshold_of_first
 from endopy.evidence.associations.effects import Effects
+from endopy.evidence.associations.findings import describe_findings
 from endopy.evidence.associations.setting import Setting
-from endopy.evidence.associations.views import weigh_features
+from endopy.evidence.associations.views import Views, weigh_features
 from endopy.evidence.covariates import adjusted_features
 from endopy.evidence.source import feature_columns
 from endopy.rules.ruleset import RuleSet
@@ -23,6 +24,8 @@ _THREADS = ThreadpoolController()
 _DIRECTIONS = np.array(["other", "up", "down"], object)
 # The chance of a finding that the sentence on power speaks of, and about the share of a test that a step has.
 _POWER, _STEP_SHARE = 0.8, 0.3
+# The leading features, whose median design effect is taken.
+_TYPICAL = 20
 
 
 class Associations(NamedTuple):
@@ -58,15 +61,16 @@ def find_associations(branches: RuleSet, target: Target, design: Design, fdr: fl
     # The matrices are thin: more threads would wait on each other, and change the last digits.
     with _THREADS.limit(limits=1, user_api="blas"):
         setting = Setting.of(branches, target, design)
-        found = weigh_features(setting, features, set(adjusted_features(branches, design)), fdr)
-    q = q_values(found["p"], found["testable"])
+        views = weigh_features(setting, features, set(adjusted_features(branches, design)))
+        testable, order = views.alone["testable"], _order(views)
+        q = q_values(views.p, testable)
+        supported = (q <= fdr) & testable
+        inflation = views.alone["inflation"][order[:_TYPICAL]]
+        inflation = inflation[np.isfinite(inflation)]
+        design_effect = max(1.0, float(np.median(inflation))) if len(inflation) else 1.0
+        found = describe_findings(setting, views, order[supported[order]], design_effect)
     low, high = Effects(*(found[name] for name in Effects._fields)).interval
-    table = {
-        "feature": names,
-        "p_value": found["p"],
-        "q_value": q,
-        "supported": (q <= fdr) & found["testable"],
-    }
+    table = {"feature": names, "p_value": views.p, "q_value": q, "supported": supported}
     table |= {"direction": _DIRECTIONS[found["sign"].astype(int)]}
     table |= {
         "effect": found["effect"],
@@ -77,9 +81,15 @@ def find_associations(branches: RuleSet, target: Target, design: Design, fdr: fl
     table |= {"scale": np.full(len(names), setting.family.scale, object), "signal": names[found["leader"]]}
     table |= {"cut": found["cut"], "level": found["level"], "view": found["view"]}
     table |= {"partner": np.append(names, "")[found["partner"]]}
-    frame = pd.DataFrame({name: column[found["order"]] for name, column in table.items()})
-    design_effect = float(found["design_effect"]) * _copies_effect(setting, target)
-    return Associations(frame, round(design_effect, 6), _power(setting, target, found, fdr))
+    frame = pd.DataFrame({name: column[order] for name, column in table.items()})
+    design_effect = round(design_effect * _copies_effect(setting, target), 6)
+    return Associations(frame, design_effect, _power(setting, target, views.alone, fdr))
+
+
+def _order(views: Views) -> np.ndarray:
+    """By p-value. Those stop near the least float, and deviates then decide."""
+    deviates = np.abs(views.alone["z"]).max(axis=1).round(6)
+    return np.lexsort((-deviates, np.log(np.maximum(views.p, 1e-290)).round(9)))
 
 
 def _copies_effect(setting: Setting, target: Target) -> float:

@@ -28,6 +28,8 @@ _COLLINEAR = 1e-6
 _MOST_LEVERAGE, _MOST_EXPLAINED = 0.9, 1 - 1e-6
 # The step in the linear predictor over which a family's cumulants are taken as differences.
 _STEP = 0.01
+# A chi-square up to this size needs no care for its tail.
+_BULK = 2.0
 
 
 class Scores(NamedTuple):
@@ -235,9 +237,9 @@ class Null:
         """What the second, third and fourth powers of a column are summed against."""
         residuals, weights = self.residuals, self.weights
         return (
-            np.column_stack([weights, residuals**2 / self._kept, *self.variances]),
-            np.column_stack([self.third, residuals * weights / self._kept]),
-            np.column_stack([self.fourth, weights**2 / self._kept]),
+            np.array([weights, residuals**2 / self._kept, *self.variances]),
+            np.array([self.third, residuals * weights / self._kept]),
+            np.array([self.fourth, weights**2 / self._kept]),
         )
 
     def test(self, columns: np.ndarray, strict: bool = False) -> Scores:
@@ -249,28 +251,46 @@ class Null:
         slopes = h @ self._dual.T
         h -= slopes * self.x if len(self.x) == 1 else slopes @ self.x
         score, squares = h @ self.residuals, h * h
-        second = squares @ self._moments[0]
-        information, variance = second[:, 0], second[:, 2:].max(axis=1)
+        information, spread, *variances = (squares @ one for one in self._moments[0])
         usable = information > _COLLINEAR * np.einsum("ij,ij->i", slopes @ self.gram, slopes) + 1e-12
         usable &= self.df > 2
-        score = score * usable
-        information, variance = np.where(usable, information, 1), np.where(usable, variance, 1)
-        slope = score / information
+        score, df = score * usable, max(self.df, 2)
+        information, variance = (
+            np.where(usable, information, 1),
+            np.where(usable, np.max(variances, axis=0), 1),
+        )
+        explained = np.minimum(score**2 / variance / df, _MOST_EXPLAINED)
+        chi2 = student_chi2((df - 1) * explained / (1 - explained), df - 1)
+        if len(far := np.flatnonzero(chi2 > _BULK)):
+            parts = Scores(np.sign(score) * np.sqrt(chi2), score, variance, information)
+            tail = self._tail_chi2(
+                h[far], squares[far], Scores(*(part[far] for part in parts)), spread[far], strict
+            )
+            chi2[far] = tail
+        return Scores(np.sign(score) * np.sqrt(chi2), score, variance, information)
+
+    def _tail_chi2(
+        self, h: np.ndarray, squares: np.ndarray, scores: Scores, spread: np.ndarray, strict: bool
+    ) -> np.ndarray:
+        """The lesser of the saddlepoint statistic and Wald's with the sandwich variance, where that counts.
+
+        `spread` is `sum(h^2 r^2)`. The sandwich is that sum with the column's own effect taken out of `r`.
+        """
+        z, score, variance, information = scores
+        slope, df, robust = score / information, self.df, np.full(len(z), np.inf)
         if self.units.within:
             robust = self._cluster_chi2(h, squares, slope, information)
-        third = np.multiply(h, squares, out=h) @ self._moments[1]
-        fourth = np.multiply(squares, squares, out=squares) @ self._moments[2]
-        df = max(self.df, 2)
-        explained = np.minimum(score**2 / variance / df, _MOST_EXPLAINED)
-        z = np.sign(score) * np.sqrt(student_chi2((df - 1) * explained / (1 - explained), df - 1))
+        h *= squares
+        squares *= squares
+        (third, cross), (fourth, own) = (
+            [h @ one for one in self._moments[1]],
+            [squares @ one for one in self._moments[2]],
+        )
+        if not self.units.within and (slack := 1.0 if strict else self._slack) is not None:
+            sandwich = np.maximum(spread - 2 * slope * cross + slope**2 * own, 1e-12)
+            robust = student_chi2(score**2 * slack / sandwich * (df - 1) / df, df - 1)
         normal = 3 * self.fourth.sum() / self.variances[0].sum() ** 2
-        chi2 = saddlepoint_chi2(z, third[:, 0] / variance**1.5, fourth[:, 0] / variance**2 - normal)
-        if self.units.within:
-            chi2 = np.minimum(chi2, robust)
-        elif (slack := 1.0 if strict else self._slack) is not None:
-            sandwich = np.maximum(second[:, 1] - 2 * slope * third[:, 1] + slope**2 * fourth[:, 1], 1e-12)
-            chi2 = np.minimum(chi2, student_chi2(score**2 * slack / sandwich * (df - 1) / df, df - 1))
-        return Scores(np.sign(score) * np.sqrt(chi2), score, variance, information)
+        return np.minimum(saddlepoint_chi2(z, third / variance**1.5, fourth / variance**2 - normal), robust)
 
     def _cluster_chi2(
         self, h: np.ndarray, squares: np.ndarray, slope: np.ndarray, information: np.ndarray

@@ -9,132 +9,135 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy.evidence.associations.null import Null
+from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import BOWL, LINE, Ranked, Shapes
-from endopy.evidence.associations.tails import p_values, to_cauchy
+from endopy.evidence.associations.tails import p_values, strongest_first, to_cauchy
 
 # The features whose best product gets an exact test; tuned.
 _EXACT = 24
 # Products of unlike shapes share this much of the search among all pairs, if it has at most so many cells; tuned.
-_UNLIKE_SHARE, _UNLIKE_CELLS = 0.3, 1e8
-# The most features among which triples are searched, and the most cells of that search.
-_MOST_IN_TRIPLES, _TRIPLE_CELLS = 30, 5e8
+_UNLIKE_SHARE, _UNLIKE_CELLS = 0.3, 2e7
+# The share of the search among all features that goes to triples; the most features in it; and its most cells.
+_TRIPLE_SHARE, _MOST_IN_TRIPLES, _TRIPLE_CELLS = 0.2, 30, 3e8
+# The positions of two shapes among the `Factors`.
+_LINE, _MEDIAN = 0, 1
 
 
 class Context(NamedTuple):
-    """A feature that is known to matter, and the step that suits it best."""
+    """A feature's step. `columns` holds either side of it, their difference, and the feature's line."""
 
     feature: int
     step: int
+    columns: np.ndarray
 
 
-class Products(NamedTuple):
-    """For each feature: the evidence of its best product, charged for all that were tried; that product's normal
-    deviate; and its partner, with the partner's step. `columns` holds the products that were tested exactly."""
+class Product(NamedTuple):
+    """A feature's best product: its evidence, charged for all that were tried, and each partner with its step."""
 
-    evidence: np.ndarray
-    z: np.ndarray
-    partner: np.ndarray
-    step: np.ndarray
-    columns: dict[int, np.ndarray]
+    evidence: float
+    partners: tuple[tuple[int, int], ...]
+    column: np.ndarray
 
-    def joined(self, other: "Products", share: float) -> "Products":
-        """The evidence of both searches, with this `share` for the other, and the better product of each feature."""
-        own, theirs = (1 - share) * self.evidence, share * other.evidence
-        best = (np.where(theirs > own, *pair) for pair in zip(other[1:-1], self[1:-1], strict=True))
-        return Products(own + theirs, *best, columns={})  # type: ignore[misc]
 
-    @classmethod
-    def none(cls, size: int) -> "Products":
-        return cls(np.zeros(size), np.zeros(size), np.full(size, -1), np.zeros(size, int), {})
+Products = dict[int, Product]
 
 
 class Factors:
-    """The shapes of all features that enter products, by shape, feature and row."""
+    """The shapes of all features that enter products. `centred` holds them by shape, feature and row."""
 
-    def __init__(self, null: Null, features: Ranked, shapes: Shapes) -> None:
-        self.features, self.shapes, self.setting = features, shapes, null.setting
-        self.which = [LINE, shapes.step(0.5), BOWL, shapes.step(0.25), shapes.step(0.75)]
-        self.rough = np.empty((len(self.which), *features.ranks.shape), np.float32)
-        for part in self.setting.blocks(len(features), len(self.which)):
-            own = self.setting.centre(features.take(part).shapes(shapes, self.which))
-            self.rough[:, part] = np.where(np.abs(own) > 1e-9, own, 0).swapaxes(0, 1)
+    def __init__(self, setting: Setting, features: Ranked, shapes: Shapes) -> None:
+        self.setting, self.features, self.shapes, self.median = setting, features, shapes, shapes.step(0.5)
+        which = [LINE, self.median, BOWL, shapes.step(0.25), shapes.step(0.75)]
+        self.centred = np.empty((len(which), *features.ranks.shape), np.float32)
+        for part in setting.blocks(len(features), len(which)):
+            own = features.take(part).shapes(shapes, which)
+            own = setting.centre(own.reshape(-1, setting.size)).reshape(own.shape)
+            self.centred[:, part] = own.round(9).swapaxes(0, 1)
 
-    def exact(self, feature: int, shape: int) -> np.ndarray:
-        return self.setting.centre(self.features.take([feature]).shapes(self.shapes, [shape])[0, 0])
+    def context(self, feature: int, step: int) -> Context:
+        holds = self.features.take([feature]).shapes(self.shapes, [step])[0, 0]
+        columns = [holds, 1 - holds, self.setting.centre(holds), self.centred[_LINE, feature]]
+        return Context(feature, step, np.array(columns, np.float32))
 
-    def of_context(self, context: Context) -> np.ndarray:
-        """Either side of its step, their difference, and its line."""
-        step, line = self.features.take([context.feature]).shapes(self.shapes, [context.step, LINE])[0]
-        return np.array([step, 1 - step, self.setting.centre(step), self.setting.centre(line)])
+
+def evidence_of(products: Products, size: int) -> np.ndarray:
+    """For each of `size` features; 0 for those with no product that was worth a test."""
+    evidence = np.zeros(size)
+    evidence[list(products)] = [product.evidence for product in products.values()]
+    return evidence
 
 
 def with_contexts(null: Null, factors: Factors, which: np.ndarray, contexts: list[Context]) -> Products:
     """The products of the features in `which` with these contexts."""
-    found = Products.none(len(factors.features))
     if not contexts or not len(which):
-        return found
-    others = np.concatenate([factors.of_context(context) for context in contexts])
-    rough = others.astype(np.float32)
-    chi2 = np.stack([_rough_chi2(null, own[which], rough) for own in factors.rough], axis=1)
-    best = chi2.reshape(len(which), -1).argmax(axis=1)
-    top = np.argsort(-chi2.max(axis=(1, 2)), kind="stable")[:_EXACT]
-    for i in top.tolist():
-        shape, other = divmod(int(best[i]), len(others))
-        found.columns[int(which[i])] = factors.exact(which[i], factors.which[shape]) * others[other]
-        found.partner[which[i]], found.step[which[i]] = contexts[other * len(contexts) // len(others)]
-    return _tested(null, found, np.full(len(top), 1 / chi2[0].size))
+        return {}
+    others, kinds = np.concatenate([context.columns for context in contexts]), len(contexts[0].columns)
+    chi2 = _rough_chi2(null, factors.centred[:, which].reshape(-1, others.shape[1]), others)
+    chi2 = chi2.reshape(-1, len(which), len(contexts), kinds).swapaxes(0, 1)
+    chi2 *= np.not_equal.outer(which, [context.feature for context in contexts])[:, None, :, None]
+    found = {}
+    for i in np.argsort(-chi2.max(axis=(1, 2, 3)), kind="stable")[:_EXACT].tolist():
+        shape, other, kind = np.unravel_index(chi2[i].argmax(), chi2[i].shape)
+        feature, step, columns = contexts[other]
+        if feature != which[i]:
+            column = factors.centred[shape, which[i]] * columns[kind]
+            found[int(which[i])] = Product(1 / chi2[i].size, ((feature, step),), column)
+    return _tested(null, found)
 
 
-def among_all(null: Null, factors: Factors, n_features: int) -> Products:
-    """The products of each two features. Each is charged for `n_features - 1` partners."""
-    size = len(factors.features)
-    found = Products.none(size)
-    if size < 2:
-        return found
-    shares = {(0, 0): 0.5, (1, 1): 0.5}
-    if size * factors.rough[0].size <= _UNLIKE_CELLS:
+def among_all(null: Null, factors: Factors, promise: np.ndarray, n_features: int) -> Products:
+    """The products of each two features, and of each three among those with most `promise`.
+
+    A feature is charged for every partner among `n_features`, whether or not it was searched.
+    """
+    if len(factors.features) < 2:
+        return {}
+    found = _tested(null, _pairs(null, factors, (1 - _TRIPLE_SHARE) / (n_features - 1)))
+    for feature, product in _tested(null, _triples(null, factors, promise, n_features)).items():
+        if feature not in found or product.evidence > found[feature].evidence:
+            found[feature] = product
+    return found
+
+
+def _pairs(null: Null, factors: Factors, share: float) -> Products:
+    centred, shares = factors.centred, {(_LINE, _LINE): 0.5, (_MEDIAN, _MEDIAN): 0.5}
+    if len(factors.features) * centred[0].size <= _UNLIKE_CELLS:
         unlike = [(a, b) for a in range(3) for b in range(3) if (a, b) not in shares]
         shares = dict.fromkeys(shares, (1 - _UNLIKE_SHARE) / 2) | dict.fromkeys(
             unlike, _UNLIKE_SHARE / len(unlike)
         )
-    kinds, gains, partners = list(shares), [], []
     tables: dict[tuple[int, int], np.ndarray] = {}
-    for a, b in kinds:
-        chi2 = tables[b, a].T if (b, a) in tables else _rough_chi2(null, factors.rough[a], factors.rough[b])
-        np.fill_diagonal(chi2, -1)
-        tables[a, b] = chi2
-        gains.append(chi2.max(axis=1) + 2 * np.log(shares[a, b]))
-        partners.append(chi2.argmax(axis=1))
-    best = np.argmax(gains, axis=0)
-    top = np.argsort(-np.max(gains, axis=0), kind="stable")[:_EXACT].tolist()
-    for i in top:
-        (a, b), other = kinds[best[i]], partners[best[i]][i]
-        found.columns[i] = factors.exact(i, factors.which[a]) * factors.exact(other, factors.which[b])
-        found.partner[i], found.step[i] = other, factors.which[1]
-    return _tested(null, found, np.array([shares[kinds[best[i]]] for i in top]) / (n_features - 1))
+    for a, b in shares:
+        tables[a, b] = tables[b, a].T if (b, a) in tables else _rough_chi2(null, centred[a], centred[b])
+        np.fill_diagonal(tables[a, b], -1)
+    gains = np.array([table.max(axis=1) + 2 * np.log(shares[kind]) for kind, table in tables.items()])
+    found = {}
+    for i in np.argsort(-gains.max(axis=0), kind="stable")[:_EXACT].tolist():
+        a, b = list(tables)[gains[:, i].argmax()]
+        other = int(tables[a, b][i].argmax())
+        found[i] = Product(
+            share * shares[a, b], ((other, factors.median),), centred[a, i] * centred[b, other]
+        )
+    return found
 
 
-def among_triples(null: Null, factors: Factors, promise: np.ndarray, n_features: int) -> Products:
-    """The products of the median steps of each three features, for those that act only together, as in a parity.
-
-    Only the features with most `promise` are searched, but each is charged for all pairs of the others.
-    """
-    found, steps = Products.none(len(promise)), factors.rough[1]
-    most = min(_MOST_IN_TRIPLES, int((_TRIPLE_CELLS / steps.shape[1]) ** (1 / 3)))
-    which = np.sort(np.argsort(-np.arcsinh(promise).round(6), kind="stable")[:most])
-    if len(which) < 3:
-        return found
-    steps, size = steps[which], len(which)
-    chi2 = np.zeros((size,) * 3, np.float32)
+def _triples(null: Null, factors: Factors, promise: np.ndarray, n_features: int) -> Products:
+    """Of the median steps, for features that act only three together, as in a parity."""
+    most = min(_MOST_IN_TRIPLES, int((_TRIPLE_CELLS / factors.setting.size) ** (1 / 3)))
+    which = np.sort(strongest_first(promise)[:most])
+    steps, size, found = factors.centred[_MEDIAN, which], len(which), {}
+    if size < 3:
+        return {}
+    chi2 = np.full((size,) * 3, -1, np.float32)
     for i in range(1, size - 1):
         chi2[:i, i, i + 1 :] = _rough_chi2(null, steps[:i], steps[i + 1 :] * steps[i])
     chi2 = np.maximum(np.maximum(chi2, chi2.transpose(1, 0, 2)), chi2.transpose(2, 0, 1))
-    top = np.argsort(-chi2.max(axis=(1, 2)), kind="stable")[: _EXACT // 4].tolist()
-    for i in top:
-        three = which[[i, *divmod(int(chi2[i].argmax()), size)]].tolist()
-        found.columns[three[0]] = np.prod([factors.exact(one, factors.which[1]) for one in three], axis=0)
-        found.partner[three[0]], found.step[three[0]] = three[1], factors.which[1]
-    return _tested(null, found, np.full(len(top), 2 / ((n_features - 1) * (n_features - 2))))
+    share = _TRIPLE_SHARE * 2 / ((n_features - 1) * (n_features - 2))
+    for i in np.argsort(-chi2.max(axis=(1, 2)), kind="stable")[: _EXACT // 2].tolist():
+        others = list(divmod(int(chi2[i].argmax()), size))
+        partners = tuple((other, factors.median) for other in which[others].tolist())
+        found[int(which[i])] = Product(share, partners, steps[[i, *others]].prod(axis=0))
+    return found
 
 
 def _rough_chi2(null: Null, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -146,8 +149,13 @@ def _rough_chi2(null: Null, first: np.ndarray, second: np.ndarray) -> np.ndarray
     return (2 * scores**2 / ((first * first) @ (second * second * squares).T + 1e-12)).round(2)
 
 
-def _tested(null: Null, found: Products, shares: np.ndarray) -> Products:
-    which = list(found.columns)
-    found.z[which] = null.test(np.array(list(found.columns.values())), strict=True).z
-    found.evidence[which] = shares * np.maximum(to_cauchy(p_values(found.z[which])), 0)
-    return found
+def _tested(null: Null, found: Products) -> Products:
+    """Multiply each product's `evidence`, so far its share of the search, by that of its exact test."""
+    if not found:
+        return found
+    z = null.test(np.array([product.column for product in found.values()], float), strict=True).z
+    evidence = np.maximum(to_cauchy(p_values(z)), 0).tolist()
+    return {
+        i: one._replace(evidence=one.evidence * e)
+        for (i, one), e in zip(found.items(), evidence, strict=True)
+    }

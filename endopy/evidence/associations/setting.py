@@ -13,6 +13,7 @@ from endopy.evidence.associations.basis import covariate_basis
 from endopy.evidence.associations.shapes import Ranked
 from endopy.evidence.covariates import Covariate, read_covariates
 from endopy.evidence.family import Family, family_of
+from endopy.evidence.sample import MIN_CELL
 from endopy.evidence.source import distinct_rows, feature_columns, read_features
 from endopy.rules.ruleset import RuleSet
 
@@ -57,12 +58,13 @@ class Setting:
 
     def among(self, which: np.ndarray) -> "Setting":
         """These of the rows, which must keep each subject's together."""
+        weights = self.weights
         subjects = None if self.subjects is None else pd.factorize(self.subjects[which])[0]
         return replace(
             self,
             rows=self.rows[which],
             y=self.y[which],
-            weights=None if self.weights is None else self.weights[which] / self.weights[which].mean(),
+            weights=None if weights is None or not len(which) else weights[which] / weights[which].mean(),
             subjects=None if subjects is None or subjects.max(initial=-1) + 1 == len(which) else subjects,
             covariates={
                 name: one._replace(values=one.values[which]) for name, one in self.covariates.items()
@@ -83,6 +85,10 @@ class Setting:
     @property
     def size(self) -> int:
         return len(self.rows)
+
+    @property
+    def testable(self) -> bool:
+        return self.size >= 2 * MIN_CELL and bool(self.y.min() < self.y.max())
 
     @property
     def n_units(self) -> int:

@@ -43,3 +43,8 @@ def to_cauchy(p: np.ndarray) -> np.ndarray:
 
 def from_cauchy(evidence: np.ndarray) -> np.ndarray:
     return np.arctan2(1, evidence) / np.pi
+
+
+def strongest_first(evidence: np.ndarray) -> np.ndarray:
+    """The order of falling evidence, in which the last digits have no say."""
+    return np.argsort(-np.arcsinh(evidence).round(6), kind="stable")
