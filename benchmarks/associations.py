@@ -30,9 +30,8 @@ SIGNS = {"up": 1, "down": -1, "other": 0}
 
 def associations(X, y, groups=None, adjust=None, weights=None):
     table = as_table(X)
-    target = Target("y", y, *([(0, 1), 1] if y.dtype.kind == "i" else []))
-    if weights is not None:
-        object.__setattr__(target, "weights", weights / weights.mean())
+    classes = ((0, 1), 1) if y.dtype.kind == "i" else ((), None)
+    target = Target("y", y, *classes, None if weights is None else weights / weights.mean())
     return find_associations(
         from_literals(table, []), target, read_design(table, groups, adjust, target), FDR
     )
@@ -77,7 +76,7 @@ def _discoveries(p):
 
 
 def boruta_finds(study):
-    """BorutaPy with its 100 iterations, on LightGBM's random forest, which is several times faster than its usual one."""
+    """BorutaPy with its 100 iterations, on LightGBM's random forest, which is faster than scikit-learn's."""
     from boruta import BorutaPy
     from lightgbm import LGBMClassifier, LGBMRegressor
 

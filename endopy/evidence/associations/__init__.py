@@ -1,5 +1,7 @@
 """Which features go with the target: alone, after other features, or within a pair."""
 
+from endopy.evidence.associations.cohorts import cohort_effects
+from endopy.evidence.associations.confounders import screen_confounders
 from endopy.evidence.associations.frame import Associations, find_associations
 
-__all__ = ["Associations", "find_associations"]
+__all__ = ["Associations", "cohort_effects", "find_associations", "screen_confounders"]

@@ -54,7 +54,7 @@ def covariate_basis(covariates: dict[str, Covariate], y: np.ndarray, n_units: in
     for first, second in sorted(combinations(lines, 2), key=lambda pair: len(pair[0]) * len(pair[1])):
         if (room := room - len(first) * len(second)) >= 0:
             columns.append((first[:, None] * second).reshape(-1, size))
-    basis, target = _orthonormal(np.concatenate(columns)), ranks_of(y)
+    basis, target = orthonormal(np.concatenate(columns)), ranks_of(y)
     for name in curved:
         for _ in range(_MOST_STEPS):
             if (step := _best_step(covariates[name].values, target, basis)) is None:
@@ -75,7 +75,8 @@ def _spline(values: np.ndarray, ranks: np.ndarray, pieces: int) -> np.ndarray:
     return np.vstack([np.maximum(ranks - knots, 0) ** 2, *extra])
 
 
-def _orthonormal(columns: np.ndarray) -> np.ndarray:
+def orthonormal(columns: np.ndarray) -> np.ndarray:
+    """An orthonormal basis of these rows."""
     columns = columns / np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
     q, r, _ = qr(columns.T, mode="economic", pivoting=True, check_finite=False)
     return np.ascontiguousarray(q.T[np.abs(r.diagonal()) > _COLLINEAR])

@@ -94,7 +94,7 @@ def _of_category(null: Null, codes: np.ndarray, column: int) -> tuple[np.ndarray
 
 
 def _signs(scores: Scores, shapes: Shapes, above: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """The sign of the line, if it is not much weaker than a bent shape, the step agrees, and no stretch goes the other way.
+    """The sign of the line, unless a bent shape is much stronger, or the step or some stretch goes the other way.
 
     `above` is the share of the rows above each step.
     """

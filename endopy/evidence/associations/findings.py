@@ -102,7 +102,7 @@ def _compare(
         else:
             block = setting.read(views.columns[some])
         lines[part] = block.shapes(views.shapes, [LINE])[:, 0]
-    leaders = find_leaders(setting, lines, np.abs(found["z"][supported]).max(axis=1))
+    leaders = find_leaders(setting, lines, design_effect)
     found["leader"][supported] = supported[leaders]
     modelled = np.isin(supported, places[[term.owners[0] for term in shortlist.found.terms]])
     if modelled.sum() > 1:

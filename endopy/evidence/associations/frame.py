@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from threadpoolctl import ThreadpoolController
 
 from endopy._utils.phrases import counted, in_words
 from endopy.data.design import Design
@@ -14,13 +13,12 @@ from endopy.evidence.associations.describe import Columns
 from endopy.evidence.associations.discoveries import q_values, threshold_of_first
 from endopy.evidence.associations.effects import Effects
 from endopy.evidence.associations.findings import describe_findings
-from endopy.evidence.associations.setting import Setting
+from endopy.evidence.associations.setting import Setting, one_thread
 from endopy.evidence.associations.views import Views, weigh_features
 from endopy.evidence.covariates import adjusted_features
 from endopy.evidence.source import feature_columns
 from endopy.rules.ruleset import RuleSet
 
-_THREADS = ThreadpoolController()
 _DIRECTIONS = np.array(["other", "up", "down"], object)
 # The chance of a finding that the sentence on power speaks of, and about the share of a test that a step has.
 _POWER, _STEP_SHARE = 0.8, 0.3
@@ -58,8 +56,7 @@ def find_associations(branches: RuleSet, target: Target, design: Design, fdr: fl
     """
     features = feature_columns(branches)
     names = np.array(list(features), object)
-    # The matrices are thin: more threads would wait on each other, and change the last digits.
-    with _THREADS.limit(limits=1, user_api="blas"):
+    with one_thread():
         setting = Setting.of(branches, target, design)
         views = weigh_features(setting, features, set(adjusted_features(branches, design)))
         testable, order = views.alone["testable"], _order(views)

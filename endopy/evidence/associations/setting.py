@@ -1,11 +1,13 @@
 """The rows that are tested, with all that is known of them but the features."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from endopy.data.design import Design
 from endopy.data.target import Target
@@ -19,6 +21,12 @@ from endopy.rules.ruleset import RuleSet
 
 # The cells of a table that are read and ranked at a time.
 _BLOCK_CELLS = 1 << 19
+_THREADS = ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """The matrices are thin: more threads would wait on each other, and change the last digits."""
+    return _THREADS.limit(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +48,7 @@ class Setting:
     @classmethod
     def of(cls, branches: RuleSet, target: Target, design: Design) -> "Setting":
         """Without copies of a row, and without the rows that have no weight or lack a covariate."""
-        family, weights = family_of(target), getattr(target, "weights", None)
+        family, weights = family_of(target), target.weights
         y, covariates = np.asarray(target.y, float), read_covariates(branches, design)
         ties = [one.values for one in covariates.values()] + [weights] * (weights is not None)
         rows = distinct_rows(branches, np.array(list(feature_columns(branches).values()), int), y, *ties)

@@ -9,31 +9,36 @@ from endopy.evidence.fit import solve
 
 # Features whose ranks correlate this closely carry one signal; tuned.
 _TWINS = 0.8
-# So does one that correlates this closely with a leader, given the target, and keeps at most this share of its
-# deviate, given the leader; tuned.
-_RELATED, _KEPT = 0.3, 0.5
+# So does one that correlates this closely with a leader, given the target, and adds nothing to it: its deviate,
+# given the leader, is below `_NOTHING` or the lesser share of its own, and below the greater share. Tuned.
+_RELATED, _NOTHING, _KEPT = 0.3, 2.0, (0.15, 0.5)
 # The deviate from which a coefficient with the other sign counts; tuned.
 _REVERSAL_Z = 3.5
 
 
-def find_leaders(setting: Setting, lines: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """For each feature, the position of its signal's leader. They come strongest first, with their ranks in
-    `lines` and their largest deviates in `z`."""
+def find_leaders(setting: Setting, lines: np.ndarray, design_effect: float) -> np.ndarray:
+    """For each feature, the position of its signal's leader. They come strongest first, with their ranks in `lines`."""
     lines = _unit(setting.centre(lines))
-    target = _unit(setting.centre(ranks_of(setting.y))[None])[0]
-    with_target, correlations = lines @ target, lines @ lines.T
-    spread = np.sqrt(np.maximum(1 - with_target**2, 1e-12))
+    with_target, correlations = lines @ _unit(setting.centre(ranks_of(setting.y))[None])[0], lines @ lines.T
     leaders, heads = np.arange(len(lines)), [0]
     for i in range(1, len(lines)):
-        close = np.abs(correlations[i, heads]).round(6)
-        partial = (correlations[i, heads] - with_target[i] * with_target[heads]) / (spread[i] * spread[heads])
-        kept = (z[i] - close * z[heads]) / np.sqrt(np.maximum(1 - close**2, 1e-6))
-        same = (close >= _TWINS) | ((np.minimum(np.abs(partial), close) >= _RELATED) & (kept <= _KEPT * z[i]))
-        if same.any():
+        close, own = np.abs(correlations[i, heads]).round(6), abs(with_target[i])
+        related = (
+            np.minimum(_partial(correlations[i, heads], with_target[i], with_target[heads]), close)
+            >= _RELATED
+        )
+        nothing = np.clip(_NOTHING * np.sqrt(design_effect / setting.size), _KEPT[0] * own, _KEPT[1] * own)
+        spent = _partial(with_target[i], correlations[i, heads], with_target[heads]) <= nothing
+        if (same := (close >= _TWINS) | (related & spent)).any():
             leaders[i] = heads[int((close * same).argmax())]
         else:
             heads.append(i)
     return leaders
+
+
+def _partial(ab: np.ndarray, ac: np.ndarray, bc: np.ndarray) -> np.ndarray:
+    """The size of the correlation of a and b given c, from their three correlations."""
+    return np.abs(ab - ac * bc) / np.sqrt(np.maximum((1 - ac**2) * (1 - bc**2), 1e-12))
 
 
 def joint_signs(setting: Setting, lines: np.ndarray, design_effect: float) -> np.ndarray:
