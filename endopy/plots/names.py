@@ -9,31 +9,20 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from endopy.files.lineages import LETTERS, RANKS, is_lineage, named, split
+from endopy._utils.errors import InputError
+from endopy.files.lineages import is_lineage, rank_lineages
+from endopy.files.names import LETTERS, RANKS, is_feature, is_variant
 from endopy.plots.italics import italic, unmarked
 from endopy.plots.style import LABEL_LENGTH, one_line, shorten
 
 _RANK = dict(zip(LETTERS, RANKS, strict=True))
 _PREFIXED = re.compile(rf"([{LETTERS}])(__?)(unnamed_)?([\[A-Z].*?)( \(.+\))?")
-# A sequence variant's ID, and then the taxon that it was assigned to, as `prepare_taxa` names it.
-_VARIANT = re.compile(r"([0-9a-f]{8}|(?i:asv|z?otu)_?\d+)_([A-Z][a-z]+(?:_.+)?)")
-_LATIN = r"[A-Z][a-z]+(?:a|us|um|is|es|as|io|bacter|ix|ex|on)"
-_BINOMIAL = re.compile(rf"\[?{_LATIN}\]?(?:_[A-Z])?(?:[_ ](?:[a-z]{{2,}}\b|[a-z]{{2,}}_).*)?")
-_TELLTALE = re.compile(
-    r"[A-Z][a-z]*(?:bacter|acterium|coccus|bacillus|monas|[a-z]{3}ella|spira|vibrio|myces|oides|stridium)"
-    r"[_ ](?:sp|[a-z]+(?:a|us|um|is|i|ae|ns|es))(?:[_ .].*)?"
-)
-# The endings that the codes of nomenclature give each rank. They tell `f_Lachnospiraceae` from `f_Score`.
-_USUAL = {
-    "k": r"Bacteria|Archaea|Eukaryota|Fungi|Viruses",
-    "p": r"[A-Z][a-z]+(?:ota|etes|cutes|bacteria|microbia)",
-    "c": r"[A-Z][a-z]+(?:ia|cilli|etes|cutes)",
-    "o": r"[A-Z][a-z]{4,}ales",
-    "f": r"[A-Z][a-z]+(?:aceae|idae)",
-    "g": _LATIN + r"(?<!tion)(?<!sion)(?<!ies)",
-    "s": rf"{_LATIN}[_ ](?:sp|[a-z]+(?:a|us|um|is|i|ae|ns|es|le))(?:[_ .].*)?",
-    "t": rf"{_LATIN}[_ ][a-z]+[_ ].+",
-}
+_LATIN = r"\[?[A-Z][a-z]+(?:a|us|um|is|es|as|io|bacter|ix|ex)\]?(?<!ies)"
+_EPITHET = r"(?:sp|[a-z]+(?:a|us|um|is|i|ae|ns|es|le))(?:[_ .].*)?"
+# The forms that tell `g_Phocea` from `g_Force`, where no stem of a well-known genus does.
+_USUAL = {"p": r"[A-Z][a-z]+(?:ota|etes|cutes|bacteria)", "g": _LATIN, "s": rf"{_LATIN}[_ ]{_EPITHET}"}
+_WORD_OR_BINOMIAL = re.compile(rf"[A-Z][a-z]+(?:[_ ]{_EPITHET})?")
+_LOOSE_BINOMIAL = re.compile(rf"{_LATIN}(?:_[A-Z])?[_ ](?:[a-z]{{2,}}|[FGS]GB\d+)(?:[_ .].*)?")
 _UPRIGHT = {"sp", "spp", "subsp", "cf", "str", "var"}
 _NO_EPITHET = {
     "bacterium",
@@ -109,18 +98,32 @@ def written(text: str, names: Iterable[object]) -> str:
 def _as_taxon(name: str, among_taxa: bool) -> str | None:
     """`name` as a paper writes it, or None if it is not a taxon's."""
     name = one_line(unmarked(name))
-    if is_lineage(name) and (lineage := named(split(name))):
-        depth = len(split(name)) - 1
-        return _at_rank(LETTERS[depth], lineage[-1], unnamed=len(lineage) <= depth)
+    if is_lineage(name):
+        return _last_of_lineage(name)
     if found := _PREFIXED.fullmatch(name):
         letter, underscores, unnamed, own, namesake = found.groups()
-        if among_taxa or underscores == "__" or unnamed or re.fullmatch(_USUAL[letter], own):
-            return _at_rank(letter, own, bool(unnamed)) + (namesake or "")
-    elif found := _VARIANT.fullmatch(name):
-        return f"{_italicised(found[2])} ({found[1]})"
-    elif _TELLTALE.fullmatch(name) or (among_taxa and re.search("[_ ]", name) and _BINOMIAL.fullmatch(name)):
-        return _italicised(name)
-    return None
+        usual = is_feature(own) or (letter in _USUAL and re.fullmatch(_USUAL[letter], own))
+        sure = among_taxa or underscores == "__" or unnamed or usual
+        return _at_rank(letter, own, bool(unnamed)) + (namesake or "") if sure else None
+    # `prepare_taxa` names a sequence variant by its ID, or the start of its hash, and then its taxon.
+    variant, _, taxon = name.partition("_")
+    if (is_variant(variant) or re.fullmatch("[0-9a-f]{8}", variant)) and re.match("[A-Z][a-z]", taxon):
+        return f"{_italicised(taxon)} ({variant})"
+    sure = _WORD_OR_BINOMIAL.fullmatch(name) and is_feature(name)
+    return _italicised(name) if sure or (among_taxa and _LOOSE_BINOMIAL.fullmatch(name)) else None
+
+
+def _last_of_lineage(text: str) -> str | None:
+    try:
+        ranked = rank_lineages((text,))
+    except InputError:  # Its ranks cannot be told.
+        return None
+    if not (lineage := ranked.lineages[text]):
+        return None
+    last = ranked.paths[text][-1][1]
+    if last and lineage[-1].endswith(last):
+        return _at_rank(LETTERS[len(lineage) - 1], lineage[-1], False)
+    return f"unnamed member of {_italicised(lineage[-1])}"
 
 
 def _at_rank(letter: str, name: str, unnamed: bool) -> str:
