@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +20,7 @@ from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed
-from parts import run_parts
+from parts import run_parts, show_table
 from threadpoolctl import threadpool_limits
 from timing import cost, cpu_seconds
 from workloads import cirrhosis_folder, cirrhosis_inputs, explain, simulate, stabilise, warm_up
@@ -174,19 +174,12 @@ def start() -> Rows:
             yield {"work": name, "s": cpu_seconds(call, 1 if "demo" in name else 3, time.perf_counter)}
 
 
-def show(part: Callable[[], Rows]) -> None:
-    table = pd.DataFrame(part()).to_string(
-        index=False, float_format=lambda x: f"{x:,.0f}" if x >= 100 else f"{x:.3g}"
-    )
-    print(part.__doc__, table, sep="\n", end="\n\n", flush=True)
-
-
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     threadpool_limits(1)
     run_parts(
         {
-            part.__name__: partial(show, part)
+            part.__name__: partial(show_table, part)
             for part in (recorded, cirrhosis, boosting, forest, threads, start)
         }
     )

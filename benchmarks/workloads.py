@@ -1,4 +1,4 @@
-"""The tables and the calls that speed.py and growth.py time. Everything runs on one thread unless it says so."""
+"""The tables and the calls that the benchmarks of speed time. Everything runs on one thread unless it says so."""
 
 import os
 from pathlib import Path
@@ -54,7 +54,6 @@ def explain(*inputs: Any, interactions: bool = False, **options: Any) -> dict[st
     pairs = len(de.interactions) if interactions else None
     return {
         "rules": len(de.rules),
-        "over budget": de.settings["over_budget"],
         "pairs": pairs,
     }
 
@@ -67,6 +66,12 @@ def stabilise(*inputs: Any, **options: Any) -> int:
     return len(endopy.stability_selection(runs, alpha_error=5).rules)
 
 
+def recipe(model: Any, X: Any, y: Any, **options: Any) -> tuple[int, int, int]:
+    """The whole default analysis, and the sizes of its tables."""
+    de = endopy.stability_selection(endopy.model2de_resampling(model, "auto", X, y, **QUIET | options))
+    return len(de.rules), len(de.associations), len(de.interactions)
+
+
 def warm_up() -> None:
     """Load every kernel, on a table that no benchmark uses."""
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -76,3 +81,4 @@ def warm_up() -> None:
         model = kind(3, random_state=0).fit(X, y)
         explain(model, "rf", X, y, interactions=True)
         stabilise(model, "rf", X, y, times=2)
+        stabilise(model, "rf", X, y, times=2, compat=True)

@@ -9,6 +9,7 @@ from .api.pipeline import model2de_classes as model2de_classes
 from .api.resampling import model2de_cluster as model2de_cluster
 from .api.resampling import model2de_resampling as model2de_resampling
 from .api.resampling import pre_cluster as pre_cluster
+from .api.saved import load as load
 from .api.selection import evaluate_alpha as evaluate_alpha
 from .api.selection import gather as gather
 from .api.selection import stability_selection as stability_selection
@@ -40,6 +41,5 @@ from .rbridge.compare import compare_with_r as compare_with_r
 from .result.ensemble import ClassEnsembles as ClassEnsembles
 from .result.ensemble import DecisionEnsemble as DecisionEnsemble
 from .result.runs import Runs as Runs
-from .result.saved import load as load
 
 __version__: str

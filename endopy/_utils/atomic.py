@@ -29,3 +29,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete what `replacing` left in a folder when its process was killed. No other may be writing there."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 32}.part"):
+        draft.unlink(missing_ok=True)

@@ -16,8 +16,8 @@ def shortest_between(low: float, high: float, near: float | None = None) -> floa
     """
     if low <= 0 < high:
         return 0.0
-    aim = low / 2 + high / 2 if near is None else near
-    rounded = (float(f"{aim:.{digits}g}") for digits in range(1, MOST_DIGITS + 1))
+    aims = (low / 2 + high / 2, low) if near is None else (near,)
+    rounded = (float(f"{aim:.{digits}g}") for digits in range(1, MOST_DIGITS + 1) for aim in aims)
     return next((cut for cut in rounded if low <= cut < high and math.isfinite(cut)), low)
 
 

@@ -2,18 +2,21 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import pandas as pd
 
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.workers import Progress, Workers
-from endopy.method.analysis import alone, analyse, build_network
+from endopy.method.analysis import alone, build_network, filtered, score_all_rows
+from endopy.method.compat import choices
 from endopy.method.inputs import Given, read_inputs
 from endopy.method.keywords import arguments_of, names_its_options
 from endopy.method.options import Options, Preparing, Running, Scoring
 from endopy.method.prepare import Prepared, prepare
 from endopy.method.steps.dummies import DummyVar
+from endopy.method.steps.exhaustive.prune import prune_exhaustively
 from endopy.method.steps.sample import Sample
 from endopy.result.content import Content, advice
 from endopy.result.ensemble import ClassEnsembles, DecisionEnsemble
@@ -30,8 +33,8 @@ def model2de(
     maxdepth: int | None = Preparing.maxdepth,
     class_pos: Hashable | None = None,
     dummy_var: DummyVar | None = None,
-    discretize: bool = Preparing.discretize,
-    k: int = Preparing.k,
+    discretize: bool | None = Preparing.discretize,
+    k: int | None = Preparing.k,
     mode: str = Preparing.mode,
     prune: bool = Scoring.prune,
     max_decay: float = Scoring.max_decay,
@@ -41,7 +44,10 @@ def model2de(
     filter: bool = Scoring.filter,
     min_imp: float = Scoring.min_imp,
     rules: pd.DataFrame | None = None,
+    fdr: float | None = Options.fdr,
+    adjust: Any = None,
     groups: Any = None,
+    sample_weight: Any = None,
     light: bool = Scoring.light,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -49,13 +55,15 @@ def model2de(
 ) -> DecisionEnsemble:
     """Turn a fitted model into short rules and a network of the features that act together.
 
-    The model only proposes rules; every number comes from `data` and `target`. One run overfits: for a
-    result to publish, use `model2de_resampling` and `stability_selection`.
+    The model only proposes rules; every number comes from `data` and `target`. Each feature is tested on those
+    rows, and only the supported ones enter rules. To keep just the rules that survive resampling, use
+    `model2de_resampling` and `stability_selection`.
 
     Parameters
     ----------
     model : fitted model, Forest, path or None
-        A tree model, or a fitted estimator of `endopy.neural`. None with `rules`.
+        A tree model, a `RuleModel`, or a fitted estimator of `endopy.neural`. Any other predictor, such as an SVM, a
+        network or a function, is imitated by trees, whose fidelity the notes give. None with `rules`.
     model_type : str, optional
         "auto", or the model's kind, such as "rf", "xgb", "ranger" or "gbm". It must not contradict the model.
     data : frame, array or sparse matrix
@@ -71,18 +79,19 @@ def model2de(
         the most frequent.
     dummy_var : str, list of str or dict, optional
         Groups of one-hot columns: the start of their names, or a mapping from a name to its columns.
-    discretize : bool
-        Cut numeric columns into `k` levels.
-    k : int
-        The number of levels.
+    discretize : bool, optional
+        Cut numeric columns into `k` levels. By default they are cut if `k` is given or `mode` is "model", and
+        otherwise rules keep the model's thresholds.
+    k : int, optional
+        The number of levels; 2 if only `discretize` is given.
     mode : {"data", "model"}
         Cut at the column's quantiles, or where the model's thresholds are densest.
     prune : bool
-        Shorten each rule to the smallest subset of its tests whose error is at most `max_decay` higher.
+        Keep only the tests that add to a rule's effect, and merge rules that hold nearly the same rows.
     max_decay : float
-        The rise in error that pruning allows.
+        A test goes if dropping it raises the squared error on the rule's rows by no more than this.
     type_decay : {1, 2}
-        Whether that rise is absolute (1) or relative (2).
+        Whether that rise is absolute (1), or a share of what the whole rule gains (2).
     aggregate_taxa : bool or {"coarse", "fine", "both"}
         Join taxa across ranks in the network; see `aggregate_taxa`. True means "coarse".
     taxa : DataFrame, optional
@@ -93,15 +102,22 @@ def model2de(
         Rules with at least this share of the highest importance are always kept.
     rules : DataFrame, optional
         Rules to use in place of a model's: `condition` in endoR's notation, and `n`. They are not discretized.
+    fdr : float or None
+        The false discovery rate at which features and pairs are supported. None lets every feature that the
+        model uses enter rules, noise included.
+    adjust : frame or list of str, optional
+        Covariates that every test is adjusted for: a frame with a row for each row of `data`, or names of
+        columns of `data`.
     groups : array-like, optional
-        Each row's subject, where subjects have several rows, so that `interactions` does not count them as
-        independent.
+        Each row's subject, where subjects have several rows, so that no test counts them as independent.
+    sample_weight : array-like, optional
+        One weight a row, for every table and prediction. Only their ratios matter.
     light : bool
         Keep only the final tables for `to_endor`.
     n_jobs : int, optional
         Threads. By default, as joblib's `parallel_config` says, or else all cores. It never changes the result.
     progress : bool or "auto"
-        Show progress bars. "auto" shows them in a terminal or notebook, once a step has taken two seconds.
+        Show progress bars. "auto" shows them in a terminal or notebook, once a step has taken a second.
     compat : bool
         Reproduce the numbers of R endoR, its known faults of method included.
 
@@ -116,14 +132,17 @@ def model2de(
     >>> from sklearn.ensemble import RandomForestClassifier
     >>> X, y = load_wine(return_X_y=True, as_frame=True)
     >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
-    >>> de = endopy.model2de(forest, "rf", X, y, class_pos=0, discretize=True, k=3)
+    >>> de = endopy.model2de(forest, "rf", X, y, class_pos=0)
     >>> de.features["feature"].iloc[0]
-    'flavanoids'
+    'proline'
     """
     options = Options(
         compat=compat,
+        fdr=fdr,
         aggregate_taxa=aggregate_taxa,
-        preparing=Preparing(ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode),
+        preparing=Preparing.given(
+            choices(compat), ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode
+        ),
         scoring=Scoring(
             prune=prune,
             max_decay=max_decay,
@@ -134,8 +153,8 @@ def model2de(
         ),
     )
     workers = Running(n_jobs=n_jobs, progress=progress).workers()
-    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups)
-    return explain(prepare(read_inputs(given, options, taxa)), taxa, workers)
+    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight)
+    return explain(prepare(read_inputs(given, options, taxa, workers), workers), taxa, workers)
 
 
 def model2de_classes(
@@ -154,33 +173,42 @@ def model2de_classes(
         raise InputTypeError("model2de_classes explains every class. For one class_pos, use model2de.")
     arguments = arguments_of(model2de, model, model_type, data, target, **options)
     workers, taxa = Running.among(arguments).workers(), arguments["taxa"]
-    inputs = read_inputs(Given.among(arguments), Options.of_settings(arguments | {"model": None}), taxa)
+    named = {name: arguments[name] for name in ("discretize", "k", "mode", "ntree", "maxdepth")}
+    preparing = Preparing.given(choices(arguments["compat"]), **named)
+    chosen = replace(Options.of_settings(arguments | {"model": None}), preparing=preparing)
+    inputs = read_inputs(Given.among(arguments), chosen, taxa, workers)
     if inputs.target.regression:
         raise InputError("This is a regression, which has no classes. Use model2de.")
-    prepared = prepare(inputs)
+    inputs = inputs._replace(extract=cache(inputs.extract))
     return ClassEnsembles(
-        (label, explain(replace(prepared, target=inputs.target.of_class(label)), taxa, workers))
+        (
+            label,
+            explain(prepare(inputs._replace(target=inputs.target.of_class(label)), workers), taxa, workers),
+        )
         for label in inputs.target.classes
     )
 
 
 def explain(prepared: Prepared, taxa: pd.DataFrame | None, workers: Workers) -> DecisionEnsemble:
     """Steps 5 to 9 on all rows."""
-    options = prepared.options
-    assert options.scoring
-    sample = Sample(prepared.index, prepared.target.y, prepared.target.regression, workers=workers)
-    outcome, pruned = analyse(sample, prepared.ruleset.rules, options.scoring, prepared.choices)
-    scored = outcome.scored
-    samples = alone(sample, scored.rules)
+    options, target, rules = prepared.options, prepared.target, prepared.ruleset.rules
+    scoring, chosen = options.scoring, prepared.choices
+    assert scoring
+    if scoring.prune and chosen.endor_method:
+        sample = Sample(prepared.index, target.y, target.regression, workers=workers)
+        rules = prune_exhaustively(sample, rules, scoring.max_decay, scoring.type_decay, chosen)
+    pruned, measurer = score_all_rows(prepared, prepared.holding(rules), workers)
+    scored = filtered(pruned, scoring, chosen).scored
+    samples = alone(target.row_weights, scored.rules, target.regression, measurer)
     network = build_network(prepared, scored.rules, scored.imp * scored.rules.n, samples, options, taxa)
     content = Content(
         prepared=prepared,
+        options=options,
         kept=scored.rules,
         measures=scored.columns(),
         network=network,
-        options=options,
-        over_budget=outcome.over_budget,
-        notes=[*prepared.notes, *advice(prepared, scored.rules, network, outcome.over_budget)],
-        pruned=None if options.light else pruned,
+        notes=[*prepared.notes, *advice(prepared, scored.rules, network)],
+        running=Running(n_jobs=workers.n_jobs, progress=workers.progress),
+        pruned=None if options.light else pruned.rules,
     )
     return DecisionEnsemble(content)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -11,20 +11,19 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.workers import Progress, Workers
-from endopy.method.analysis import Outcome, analyse
-from endopy.method.compat import Choices, choices
-from endopy.method.inputs import Given, Inputs, read_inputs
+from endopy.api.saved import resamples_of
+from endopy.method.analysis import Outcome
+from endopy.method.compat import choices
+from endopy.method.inputs import Given, read_inputs
 from endopy.method.keywords import names_its_options
 from endopy.method.options import Drawing, Options, Preparing, Running, Scoring
 from endopy.method.partitions import count_rows, draw_partitions
-from endopy.method.prepare import prepare
+from endopy.method.prepare import prepare, pruned_as
+from endopy.method.resample import Job, resample_job
 from endopy.method.steps.dummies import DummyVar
-from endopy.method.steps.measure import measure
-from endopy.method.steps.sample import Sample
+from endopy.result.checkpoint import Checkpoint
 from endopy.result.content import Resamples
-from endopy.result.runs import Runs, resamples_of
-from endopy.rules.rows import RowIndex
-from endopy.rules.ruleset import Rules
+from endopy.result.runs import Runs
 
 
 @names_its_options
@@ -34,9 +33,11 @@ def model2de_resampling(
     data: Any = None,
     target: Any = None,
     *,
-    times: int = Drawing.times,
-    p: float = Drawing.p,
+    times: int | None = None,
+    p: float | None = None,
     sample_weight: Any = None,
+    fdr: float | None = Options.fdr,
+    adjust: Any = None,
     groups: Any = None,
     seed: int | None = Drawing.seed,
     partitions: Sequence[Sequence[int]] | None = None,
@@ -45,8 +46,8 @@ def model2de_resampling(
     maxdepth: int | None = Preparing.maxdepth,
     class_pos: Hashable | None = None,
     dummy_var: DummyVar | None = None,
-    discretize: bool = True,
-    k: int = Preparing.k,
+    discretize: bool | None = Preparing.discretize,
+    k: int | None = Preparing.k,
     mode: str = Preparing.mode,
     prune: bool = Scoring.prune,
     max_decay: float = Scoring.max_decay,
@@ -65,10 +66,10 @@ def model2de_resampling(
 
     Parameters
     ----------
-    times : int
-        The number of resamples.
-    p : float
-        Each resample draws this share of the rows, with replacement.
+    times : int, optional
+        The number of resamples: 100, or endoR's 10 with `compat`.
+    p : float, optional
+        Each resample draws this share of the rows, with replacement: 0.75, or endoR's 0.5 with `compat`.
     sample_weight : array-like, optional
         Rows are drawn in proportion to it: one weight a row, or two, for `class_pos` and the rest.
     groups : array-like, optional
@@ -78,7 +79,8 @@ def model2de_resampling(
     partitions : list of lists of int, optional
         The row positions of each resample, from 0, in place of drawing them.
     checkpoint : path, optional
-        A folder that keeps each finished resample. The same call then continues from them.
+        A folder that keeps each finished resample. The same call, also with a larger `times`, then continues
+        from them.
     min_imp : float, optional
         By default 0.9.
     n_jobs : int, optional
@@ -89,35 +91,55 @@ def model2de_resampling(
     Runs
     """
     workers = Running(n_jobs=n_jobs, progress=progress).workers()
+    folder = None if checkpoint is None else Checkpoint(checkpoint)
+    format_1 = folder is not None and folder.format_1 and not compat
+    chosen = choices(compat, format_1)
+    if discretize is None and chosen.endor_method:
+        discretize = True
+    min_imp = chosen.resampling_min_imp if min_imp is None else min_imp
     options = Options(
         compat=compat,
-        preparing=Preparing(ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode),
+        format_1=format_1,
+        fdr=fdr,
+        preparing=Preparing.given(
+            chosen, ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode
+        ),
         scoring=Scoring(
             prune=prune,
             max_decay=max_decay,
             type_decay=type_decay,
             filter=filter,
+            min_imp=min_imp,
             light=light,
-            min_imp=choices(compat).resampling_min_imp if min_imp is None else min_imp,
         ),
-        drawing=Drawing(times=times, p=p, seed=seed),
+        drawing=Drawing.given(
+            chosen, times=times, p=p, seed=folder.seed if folder and seed is None else seed
+        ),
     )
-    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups)
-    runs = _plan(read_inputs(given, options), sample_weight, partitions)
-    keep = None
-    if checkpoint is not None:
-        from endopy.result.checkpoint import Checkpoint
+    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight)
+    return resample(given, options, workers, partitions, folder)
 
-        keep = Checkpoint(checkpoint, runs)
-        runs.outcomes = keep.finished()
-    job = _Job.of(runs)
+
+def resample(
+    given: Given,
+    options: Options,
+    workers: Workers,
+    partitions: Any = None,
+    checkpoint: Checkpoint | None = None,
+) -> Runs:
+    """`model2de_resampling`, for a caller that holds its options already."""
+    assert options.scoring
+    runs = _plan(given, options, partitions, workers)
+    if checkpoint:
+        runs.outcomes = checkpoint.open(runs)
+    job = resample_job(runs.prepared, options.scoring)
     todo = [number for number in range(len(runs.copies)) if number not in runs.outcomes]
     try:
         tasks = [(job, runs.copies[number]) for number in todo]
         for outcome, number in zip(workers.map(_run, tasks, "Resampling", local=False), todo, strict=True):
             runs.outcomes[number] = outcome
-            if keep:
-                keep.write(number, outcome)
+            if checkpoint:
+                checkpoint.write(number, outcome)
     finally:
         job.workers.stopped = True
     return Runs(runs)
@@ -130,9 +152,11 @@ def pre_cluster(
     data: Any = None,
     target: Any = None,
     *,
-    times: int = Drawing.times,
-    p: float = Drawing.p,
+    times: int | None = None,
+    p: float | None = None,
     sample_weight: Any = None,
+    fdr: float | None = Options.fdr,
+    adjust: Any = None,
     groups: Any = None,
     seed: int | None = Drawing.seed,
     partitions: Sequence[Sequence[int]] | None = None,
@@ -140,28 +164,33 @@ def pre_cluster(
     maxdepth: int | None = Preparing.maxdepth,
     class_pos: Hashable | None = None,
     dummy_var: DummyVar | None = None,
-    discretize: bool = False,
-    k: int = Preparing.k,
+    discretize: bool | None = Preparing.discretize,
+    k: int | None = Preparing.k,
     mode: str = Preparing.mode,
     rules: pd.DataFrame | None = None,
     compat: bool = False,
 ) -> Runs:
     """Prepare the rules and draw the resamples, for jobs that each call `model2de_cluster`.
 
-    The arguments are those of `model2de_resampling`. As in endoR, `discretize` is off by default here.
+    The arguments are those of `model2de_resampling`. With `compat`, `discretize` is off by default here, as in
+    endoR.
 
     Returns
     -------
     Runs
         The plan, with no resample run. Save it for the jobs to load.
     """
+    chosen = choices(compat)
     options = Options(
         compat=compat,
-        preparing=Preparing(ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode),
-        drawing=Drawing(times=times, p=p, seed=seed),
+        fdr=fdr,
+        preparing=Preparing.given(
+            chosen, ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode
+        ),
+        drawing=Drawing.given(chosen, times=times, p=p, seed=seed),
     )
-    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups)
-    return Runs(_plan(read_inputs(given, options), sample_weight, partitions))
+    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight)
+    return Runs(_plan(given, options, partitions, Running().workers()))
 
 
 @names_its_options
@@ -199,7 +228,7 @@ def model2de_cluster(
     scoring = Scoring(
         prune=prune, max_decay=max_decay, type_decay=type_decay, filter=filter, min_imp=min_imp, light=light
     )
-    piece, copies = replace(planned, options=replace(planned.options, scoring=scoring)), planned.copies
+    copies = planned.copies
     if isinstance(partition, Integral):
         numbers = [int(partition)] if 0 <= int(partition) < len(copies) else []
     else:
@@ -208,11 +237,14 @@ def model2de_cluster(
         raise InputError(
             f"partition must be a number from 0 to {len(copies) - 1}, or one of plan.partitions."
         )
-    outcome = _run(replace(_Job.of(piece), workers=workers), copies[numbers[0]])
-    return Runs(replace(piece, outcomes=dict.fromkeys(numbers, outcome)))
+    prepared = pruned_as(planned.prepared, scoring, workers)
+    outcome = replace(resample_job(prepared, scoring), workers=workers).run(copies[numbers[0]])
+    options = replace(planned.options, scoring=scoring)
+    return Runs(Resamples(prepared, options, copies, dict.fromkeys(numbers, outcome)))
 
 
-def _plan(inputs: Inputs, sample_weight: Any, partitions: Any) -> Resamples:
+def _plan(given: Given, options: Options, partitions: Any, workers: Workers) -> Resamples:
+    inputs, sample_weight = read_inputs(given, options, workers=workers), given.sample_weight
     drawing = inputs.options.drawing
     assert drawing
     if partitions is not None:
@@ -223,43 +255,14 @@ def _plan(inputs: Inputs, sample_weight: Any, partitions: Any) -> Resamples:
     else:
         seed = int(np.random.default_rng().integers(1 << 32)) if drawing.seed is None else drawing.seed
         drawing = replace(drawing, seed=seed, weighted=sample_weight is not None)
-        copies = draw_partitions(inputs, sample_weight, drawing.times, drawing.p, seed)
-    return Resamples(prepare(inputs), replace(inputs.options, drawing=drawing), copies)
+        copies = draw_partitions(inputs, drawing.times, drawing.p, seed)
+    return Resamples(
+        prepare(inputs, workers),
+        replace(inputs.options, drawing=drawing),
+        copies,
+        running=Running(n_jobs=workers.n_jobs, progress=workers.progress),
+    )
 
 
-@dataclass(frozen=True, eq=False)
-class _Job:
-    """All that a worker needs besides its resample: no table, only the index of its rows."""
-
-    index: RowIndex
-    rules: Rules
-    y: np.ndarray
-    regression: bool
-    scoring: Scoring
-    choices: Choices
-    workers: Workers
-
-    @classmethod
-    def of(cls, runs: Resamples) -> "_Job":
-        prepared, target, rules = runs.prepared, runs.prepared.target, runs.prepared.ruleset.rules
-        held = measure(Sample(prepared.index, target.y, target.regression), rules).rows
-        assert runs.options.scoring
-        return cls(
-            prepared.index,
-            rules if held.all() else rules.take(np.flatnonzero(held)),
-            target.y,
-            target.regression,
-            runs.options.scoring,
-            prepared.choices,
-            Workers(),
-        )
-
-    def __sizeof__(self) -> int:
-        # Dask sends an argument that is large to each worker once, and a small one with every task.
-        return sum(array.nbytes for array in (*self.index, *self.rules, self.y))
-
-
-def _run(job: _Job, copies: np.ndarray) -> Outcome | None:
-    """One resample, or None if its target does not vary."""
-    sample = Sample(job.index, job.y, job.regression, copies, job.workers)
-    return analyse(sample, job.rules, job.scoring, job.choices)[0] if sample.variance else None
+def _run(job: Job, copies: np.ndarray) -> Outcome | None:
+    return job.run(copies)

@@ -3,24 +3,26 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import InputError
+from endopy.api.saved import resamples_of
 from endopy.method.analysis import Outcome, build_network
 from endopy.method.inputs import check_taxa
 from endopy.method.keywords import names_its_options
 from endopy.method.options import Selecting, checked
-from endopy.method.steps.measure import measure_resamples
+from endopy.method.steps.measure import RowSums, measure_weighted
 from endopy.method.steps.score import Scored, ranking
 from endopy.method.steps.sums import mean_and_sd
 from endopy.method.steps.terms import Samples
 from endopy.result.content import Content, Resamples, advice
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.fingerprint import differences, fingerprint
-from endopy.result.runs import Runs, resamples_of
+from endopy.result.runs import Runs
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.merge import find_rules, merge_with_places
 from endopy.rules.ruleset import Rules
@@ -34,7 +36,7 @@ _SLACK = 1e-9
 @names_its_options
 def stability_selection(
     runs: RunsLike,
-    alpha_error: float = Selecting.alpha_error,
+    alpha_error: float | None = None,
     pi_thr: float = Selecting.pi_thr,
     aggregate_taxa: bool | str = False,
     taxa: pd.DataFrame | None = None,
@@ -48,8 +50,8 @@ def stability_selection(
     ----------
     runs : Runs, path, or a list of them
         What `model2de_resampling` gave, or the pieces from `model2de_cluster`.
-    alpha_error : float
-        The number of false rules that is accepted, on average. See `evaluate_alpha`.
+    alpha_error : float, optional
+        The number of false rules that is accepted, on average: 5, or endoR's 1 with `compat`. See `evaluate_alpha`.
     pi_thr : float
         A rule is stable if at least this share of the resamples selects it.
     aggregate_taxa, taxa
@@ -60,8 +62,9 @@ def stability_selection(
     DecisionEnsemble
         Its tables hold means over resamples, with their spread in the columns that end in `_sd`.
     """
-    selecting = Selecting(alpha_error=alpha_error, pi_thr=pi_thr)
     resamples = _gathered(runs)
+    selecting = Selecting.given(resamples.options.choices, alpha_error=alpha_error, pi_thr=pi_thr)
+    alpha_error = selecting.alpha_error
     prepared, outcomes = resamples.prepared, list(resamples.outcomes.values())
     assert resamples.options.drawing
     drawing = replace(resamples.options.drawing, times=len(outcomes))
@@ -73,11 +76,10 @@ def stability_selection(
     stable = ranking(selected, summary["imp"] * summary["n"], np.flatnonzero(summary["inN"] >= votes.needed))
     rules, measures = selected.take(stable), {name: values[stable] for name, values in summary.items()}
 
-    over_budget = sum(outcome.over_budget for outcome in outcomes if outcome)
     network = build_network(
         prepared, rules, measures["imp"] * measures["n"], _samples(resamples, rules), options, taxa
     )
-    notes = advice(prepared, rules, network, over_budget)
+    notes = advice(prepared, rules, network)
     if selected.size and not rules.size:
         notes[0] = (
             f"No rule is stable at alpha_error={alpha_error:g}. See what a higher one gives with evaluate_alpha."
@@ -89,9 +91,9 @@ def stability_selection(
         measures=measures,
         network=network,
         options=options,
-        q=votes.q(alpha_error),
-        over_budget=over_budget,
+        derived={"q": votes.q(alpha_error)},
         notes=[*prepared.notes, *notes, *_unused_resamples(resamples)],
+        running=resamples.running,
         selected=(selected.take(by_votes), {name: values[by_votes] for name, values in summary.items()}),
         alphas=_alpha_table(resamples, votes, alphas),
     )
@@ -222,14 +224,12 @@ def _samples(runs: Resamples, stable: Rules) -> Samples:
     holds = np.zeros((len(runs.outcomes), stable.size), bool)
     outcomes = runs.outcomes.values()
     holds[[bool(own) for own in outcomes]] = find_rules(stable, [own.scored.rules for own in outcomes if own])
-    target, copies = runs.prepared.target, runs.copies[list(runs.outcomes)]
-    y = target.y - np.median(target.y) if target.regression else target.y
-    return Samples(
-        copies,
-        holds,
-        target.regression,
-        lambda rules: measure_resamples(runs.prepared.index, y, copies, rules),
-    )
+    prepared = runs.prepared
+    weights = runs.copies[list(runs.outcomes)]
+    if np.ndim(prepared.weights_once_drawn):
+        weights = weights * prepared.weights_once_drawn
+    measurer = partial(measure_weighted, prepared.index, RowSums.of(prepared.target), weights)
+    return Samples(weights, holds, prepared.target.regression, measurer)
 
 
 def _unused_resamples(runs: Resamples) -> list[str]:
@@ -239,6 +239,7 @@ def _unused_resamples(runs: Resamples) -> list[str]:
         f"held only one {'value' if runs.prepared.target.regression else 'class'}, and select no rule": outcomes.count(
             None
         ),
-        "yielded no rule": sum(not outcome.pruned for outcome in outcomes if outcome),
     }
+    if runs.prepared.ruleset.rules.size:
+        counts["yielded no rule"] = sum(not outcome.pruned for outcome in outcomes if outcome)
     return [f"{count:,} of {len(runs.copies):,} resamples {what}." for what, count in counts.items() if count]

@@ -7,7 +7,7 @@ import numpy as np
 
 from endopy.data.table import Table
 from endopy.method.scale import scale_of
-from endopy.result.saved_rules import _labels, _pack_table, _unpack_table, require, vector
+from endopy.result.saved_rules import pack_table, require, unpack_labels, unpack_table, vector
 from endopy.rules.bits import unpack
 from endopy.rules.build import from_literals
 from endopy.rules.chunks import rule_bitsets
@@ -64,11 +64,11 @@ def pack_card(card: Card) -> dict[str, Any]:
         ]
 
     rules = [list(map(plain, rule)) for rule in card.rules]
-    return card._asdict() | {"columns": _pack_table(card.columns), "rules": rules}
+    return card._asdict() | {"columns": pack_table(card.columns), "rules": rules}
 
 
 def unpack_card(item: dict[str, Any]) -> Card:
-    columns, classes = _unpack_table(item["columns"], lambda rows: rows), _labels(item["classes"])
+    columns, classes = unpack_table(item["columns"], lambda rows: rows), unpack_labels(item["classes"])
 
     def literal(column: int, op: str, value: Any, missing: bool) -> Literal:
         fits = column in range(len(columns.names)) and op in (

@@ -1,30 +1,32 @@
 """Steps 5 to 9 and 11: from prepared rules and rows to scored rules and a network."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from endopy._utils.workers import Workers
 from endopy.method.compat import Choices
 from endopy.method.options import Options, Scoring
 from endopy.method.prepare import Prepared
-from endopy.method.steps.measure import measure
-from endopy.method.steps.prune import prune
+from endopy.method.steps.exhaustive.prune import prune_exhaustively
+from endopy.method.steps.measure import RowSums, measure, measure_weighted
 from endopy.method.steps.sample import Sample
-from endopy.method.steps.score import Scored, important, ranking, score
+from endopy.method.steps.score import Scored, important, ranking, score, scored_by
 from endopy.method.steps.sums import sum_terms
 from endopy.method.steps.taxa import aggregate_taxa
-from endopy.method.steps.terms import NodeTerms, Samples, node_terms
-from endopy.rules.ruleset import Rules
+from endopy.method.steps.terms import Measurer, NodeTerms, Samples, node_terms
+from endopy.rules.rows import index_rows
+from endopy.rules.ruleset import NO_TEST, Rules, RuleSet
 from endopy.rules.variables import Variable
 
 
 class Outcome(NamedTuple):
-    """The rules that one sample keeps, best first; how many it had after pruning; how many met the work budget."""
+    """The rules that one sample keeps, best first, and how many it had after pruning."""
 
     scored: Scored
     pruned: int
-    over_budget: int
 
 
 class Network(NamedTuple):
@@ -38,13 +40,33 @@ class Network(NamedTuple):
 
 def analyse(sample: Sample, rules: Rules, scoring: Scoring, choices: Choices) -> tuple[Outcome, Rules]:
     """Steps 5 to 8 on one sample. Also gives the rules as they were after pruning."""
-    over_budget = 0
-    if scoring.prune:
-        rules, over_budget = prune(sample, rules, scoring.max_decay, scoring.type_decay, choices)
+    if scoring.prune and choices.endor_method:
+        rules = prune_exhaustively(sample, rules, scoring.max_decay, scoring.type_decay, choices)
     scored = score(sample, rules)
+    return filtered(scored, scoring, choices), scored.rules
+
+
+def filtered(scored: Scored, scoring: Scoring, choices: Choices) -> Outcome:
+    """Step 8, and the order of the rules."""
     imp, n = scored.imp, scored.rules.n
-    kept = important(imp, n, scoring.min_imp) if scoring.filter else None
-    return Outcome(scored.take(ranking(scored.rules, imp * n, kept)), len(n), over_budget), scored.rules
+    kept = important(imp, n, scoring.min_imp, choices) if scoring.filter else None
+    return Outcome(scored.take(ranking(scored.rules, imp * n, kept)), len(n))
+
+
+def score_all_rows(
+    prepared: Prepared, ruleset: RuleSet, workers: Workers | None = None
+) -> tuple[Scored, Measurer]:
+    """The rules that hold a row, scored on all rows, and what measures other rules over the same tests."""
+    target, rules = prepared.target, ruleset.rules
+    index = prepared.index if ruleset.tests is prepared.ruleset.tests else index_rows(ruleset)
+    if target.weights is None:
+        sample = Sample(index, target.y, target.regression, workers=workers)
+        return score(sample, rules), lambda own: measure(sample, own).take(None)
+    sums = RowSums.of(target)
+    measurer = partial(measure_weighted, index, sums, target.weights[None])
+    measures = measurer(rules).take(0)
+    scored = scored_by(rules, measures, measurer(NO_TEST).take((0, 0)), sums.centre, target.regression)
+    return scored.take(np.flatnonzero(measures.rows)), measurer
 
 
 def build_network(
@@ -57,14 +79,13 @@ def build_network(
 ) -> Network:
     """Step 9 for `rules`, with their taxa aggregated if `options` ask for it."""
     variables = prepared.variables
-    terms = node_terms(samples, prepared.holding(rules), variables.of_test, prepared.choices)
+    terms = node_terms(samples, prepared.holding(rules), variables, prepared.choices)
     return sum_network(terms, weight, variables.all, options, taxa)
 
 
-def alone(sample: Sample, rules: Rules) -> Samples:
+def alone(weights: np.ndarray, rules: Rules, regression: bool, measurer: Measurer) -> Samples:
     """One sample, on which all `rules` count."""
-    holds = np.ones((1, rules.size), bool)
-    return Samples(sample.copies[None], holds, sample.regression, lambda own: measure(sample, own).take(None))
+    return Samples(weights[None], np.ones((1, rules.size), bool), regression, measurer)
 
 
 def sum_network(

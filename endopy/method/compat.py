@@ -24,12 +24,15 @@ class Choices:
     thresholds_per_dummy: bool  # C14: `mode="model"` counts thresholds after dummy groups are spread
     twin_terms_averaged: bool  # C15: selection averages, and does not add, a rule's terms on one node or edge
     cut_at_maximum: bool  # C16: a column whose every quantile is its maximum has one level
-    unlimited_search: bool  # pruning has no work budget
+    endor_method: (
+        bool  # C17: no feature is tested; rules are spread over levels, and pruned by their own errors
+    )
 
 
-def choices(compat: bool) -> Choices:
-    """R's choices if `compat`, else the corrected ones."""
+def choices(compat: bool, format_1: bool = False) -> Choices:
+    """R's choices if `compat`, else the corrected ones. What was saved in `format_1` has all corrected but C17."""
     switches = {name: compat for name, kind in Choices.__annotations__.items() if kind is bool}
+    switches["endor_method"] = compat or format_1
     return Choices(
         **switches, resampling_min_imp=0.7 if compat else 0.9, cluster_min_imp=1.0 if compat else 0.9
     )

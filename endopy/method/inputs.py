@@ -8,9 +8,13 @@ import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.workers import Workers
+from endopy.data.design import Design, read_design
 from endopy.data.table import Table
-from endopy.data.target import Target, per_row
+from endopy.data.target import Target, read_weights
+from endopy.evidence.associations import Associations
 from endopy.method.options import Options
+from endopy.method.origin import Origin, origin_of
 from endopy.method.sources import read_source
 from endopy.method.steps.dummies import DummyVar, find_groups, level_columns
 from endopy.method.steps.taxa import read_lineages
@@ -23,15 +27,20 @@ class Inputs(NamedTuple):
 
     table: Table
     target: Target
-    groups: np.ndarray | None
+    design: Design
     dummies: list[Factor]
     notes: tuple[str, ...]
     options: Options
     extract: Callable[[], RuleSet]
+    origin: Origin | None = None
+    associations: Associations | None = None
 
 
 class Given(NamedTuple):
-    """The arguments of `model2de` that are not options, as the user gave them."""
+    """The arguments of `model2de` that are not options, as the user gave them.
+
+    A caller that has tested the features itself hands in its `associations`, and they are not tested again.
+    """
 
     model: Any
     model_type: str | None
@@ -41,15 +50,20 @@ class Given(NamedTuple):
     dummy_var: DummyVar | None = None
     rules: Any = None
     groups: Any = None
+    adjust: Any = None
+    sample_weight: Any = None
+    associations: Associations | None = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Given":
-        return cls(*(arguments[name] for name in cls._fields))
+        return cls(**{name: arguments[name] for name in cls._fields if name in arguments})
 
 
-def read_inputs(given: Given, options: Options, taxa: pd.DataFrame | None = None) -> Inputs:
+def read_inputs(
+    given: Given, options: Options, taxa: pd.DataFrame | None = None, workers: Workers | None = None
+) -> Inputs:
     """Read and check all that the user gave, before any long work."""
-    model, model_type, data, target, class_pos, dummy_var, rules, groups = given
+    model, model_type, data, target, class_pos, dummy_var, rules, *_ = given
     if data is None or target is None:
         raise InputTypeError(
             'Give data and target, as in model2de(model, "auto", X, y) or model2de(model, data=X, target=y).'
@@ -57,24 +71,45 @@ def read_inputs(given: Given, options: Options, taxa: pd.DataFrame | None = None
     if (model is None) == (rules is None):
         raise InputError("Give either a fitted model, or model=None with rules.")
     chosen = options.choices
-    source = read_source(model, model_type, data, rules, options)
+    with (workers or Workers()).waiting("Reading the model"):
+        source = read_source(model, model_type, data, rules, options, target)
     if rules is not None:
         options = replace(options, preparing=replace(options.preparing, discretize=False))
     table = source.table
     check_taxa(options.aggregate_taxa, taxa, table)
-    if dummy_var is not None:
+    origin = None if rules is None or chosen.endor_method else origin_of(data, table)
+    if dummy_var is not None and origin is None:
         dummies = find_groups(table, dummy_var, chosen)
     else:
-        dummies = level_columns(table) if rules is not None else []
+        dummies = origin.groups() if origin else level_columns(table) if rules is not None else []
+    read = read_target(target, table, class_pos, source.task, source.classes, chosen)
+    read = replace(read, weights=_weights(given.sample_weight, read, table, options))
     return Inputs(
         table=table,
-        target=read_target(target, table, class_pos, source.task, source.classes, chosen),
-        groups=None if groups is None else pd.factorize(per_row(groups, table, "groups"))[0],
+        target=read,
+        design=read_design(table, given.groups, given.adjust, read),
         dummies=dummies,
         notes=source.notes,
         options=replace(options, model=source.name),
         extract=source.extract,
+        origin=origin,
+        associations=given.associations,
     )
+
+
+def _weights(sample_weight: Any, target: Target, table: Table, options: Options) -> np.ndarray | None:
+    if sample_weight is not None and options.compat and options.drawing is None:
+        raise InputError("endoR's model2DE has no weights, so sample_weight cannot go with compat=True here.")
+    if np.shape(sample_weight) == (2,) and table.n_rows != 2:
+        if target.regression:
+            raise InputError(
+                "Two sample weights are for class_pos and the rest. In regression, give one a row."
+            )
+        sample_weight = np.where(target.y == 1, *sample_weight)
+    weights = read_weights(sample_weight, table)
+    if weights is not None and np.ptp(target.y[weights > 0]) == 0 and options.drawing is None:
+        raise InputError("The target does not vary in the rows whose sample_weight is above 0.")
+    return weights
 
 
 def check_taxa(aggregate: bool | str, taxa: pd.DataFrame | None, table: Table) -> None:

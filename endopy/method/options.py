@@ -13,6 +13,12 @@ from endopy._utils.errors import InputError
 from endopy._utils.workers import Workers
 from endopy.method.compat import Choices, choices
 
+LEVELS = 2
+"""`k`, where levels are asked for and it is not given."""
+
+ENDOR_DEFAULTS = {"discretize": False, "k": LEVELS, "times": 10, "p": 0.5, "alpha_error": 1}
+"""endoR's defaults, where ours differ. Its resampling function alone discretizes unless told not to."""
+
 
 class Range(NamedTuple):
     """The values that an option may take, in words and as a test. If `whole`, 3.0 becomes 3."""
@@ -58,6 +64,14 @@ class _Checked:
                 object.__setattr__(self, own.name, value)
 
     @classmethod
+    def given(cls, choices: Choices, **values: Any) -> Self:
+        """From a function's arguments, where None leaves an option to the default of these `choices`."""
+        for name in ENDOR_DEFAULTS.keys() & values.keys():
+            if values[name] is None:
+                values[name] = ENDOR_DEFAULTS[name] if choices.endor_method else getattr(cls, name)
+        return cls(**values)
+
+    @classmethod
     def among(cls, values: Mapping[str, Any]) -> Self:
         """From those of `values` that are its options."""
         return cls(**{own.name: values[own.name] for own in fields(cls) if own.name in values})
@@ -65,7 +79,10 @@ class _Checked:
 
 @dataclass(frozen=True, kw_only=True)
 class Preparing(_Checked):
-    """Steps 1 to 4: which branches become rules, and how numbers are cut into levels."""
+    """Steps 1 to 4: which branches become rules, and how numbers are cut into levels.
+
+    Unless `discretize` says otherwise, they are cut if `k` is given or `mode` is "model".
+    """
 
     ntree: int | str = _option(
         "all", '"all" or a whole number from 1', lambda v: v == "all" or _whole(v, 1), True
@@ -73,11 +90,21 @@ class Preparing(_Checked):
     maxdepth: int | None = _option(
         None, "None or a whole number from 1", lambda v: v is None or v == math.inf or _whole(v, 1), True
     )
-    discretize: bool = _switch(False)
-    k: int = _option(
-        2, f"a whole number from 2 to {limits.LEVELS}", lambda v: _whole(v, 2, limits.LEVELS), True
+    discretize: bool | None = _option(None, "True, False or None", lambda v: v is None or isinstance(v, bool))
+    k: int | None = _option(
+        None,
+        f"a whole number from 2 to {limits.LEVELS}",
+        lambda v: v is None or _whole(v, 2, limits.LEVELS),
+        True,
     )
     mode: str = _option("data", '"data" or "model"', lambda v: v in ("data", "model"))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.discretize is None:
+            object.__setattr__(self, "discretize", self.k is not None or self.mode == "model")
+        if self.discretize and self.k is None:
+            object.__setattr__(self, "k", LEVELS)
 
     @property
     def trees(self) -> int | None:
@@ -102,9 +129,9 @@ class Drawing(_Checked):
     """Step 10: the resamples. Once they are drawn, `seed` is None only if the user gave the partitions."""
 
     times: int = _option(
-        10, f"a whole number from 1 to {limits.RESAMPLES:,}", lambda v: _whole(v, 1, limits.RESAMPLES), True
+        100, f"a whole number from 1 to {limits.RESAMPLES:,}", lambda v: _whole(v, 1, limits.RESAMPLES), True
     )
-    p: float = _option(0.5, "a number above 0, up to 1", lambda v: _number(v) and 0 < v <= 1)
+    p: float = _option(0.75, "a number above 0, up to 1", lambda v: _number(v) and 0 < v <= 1)
     seed: int | None = _option(0, "None or a whole number from 0", lambda v: v is None or _whole(v, 0), True)
     weighted: bool = _switch(False)
 
@@ -113,7 +140,7 @@ class Drawing(_Checked):
 class Selecting(_Checked):
     """Step 10: which rules are stable."""
 
-    alpha_error: float = _option(1, "a number above 0", lambda v: _number(v) and 0 < v < math.inf)
+    alpha_error: float = _option(5, "a number above 0", lambda v: _number(v) and 0 < v < math.inf)
     pi_thr: float = _option(0.7, "a number above 0.5, up to 1", lambda v: _number(v) and 0.5 < v <= 1)
 
 
@@ -139,11 +166,16 @@ class Running(_Checked):
 class Options(_Checked):
     """All that shapes a result. A step that has not been asked for is None.
 
-    `model` is the library's name for the model, or None for rules that the user gave.
+    `model` is the library's name for the model, or None for rules that the user gave. `format_1` marks an analysis
+    that was begun in that saved format, and so goes on with its method.
     """
 
     model: str | None = None
     compat: bool = _switch(False)
+    format_1: bool = False
+    fdr: float | None = _option(
+        0.1, "None or a number above 0, below 1", lambda v: v is None or (_number(v) and 0 < v < 1)
+    )
     aggregate_taxa: bool | str = _option(
         False,
         'True, False, "coarse", "fine" or "both"',
@@ -156,12 +188,24 @@ class Options(_Checked):
 
     @property
     def choices(self) -> Choices:
-        return choices(self.compat)
+        return choices(self.compat, self.format_1)
 
     @property
     def resampled(self) -> bool:
         """Whether the rules come from stability selection, and not from one run."""
         return self.selecting is not None
+
+    @property
+    def tested(self) -> bool:
+        """Whether only supported features enter rules."""
+        return self.fdr is not None and not self.choices.endor_method
+
+    @property
+    def level(self) -> float:
+        """The false discovery rate of `associations` and `interactions`, which exist even where `fdr` is None."""
+        level = self.fdr or Options.fdr
+        assert level
+        return level
 
     @property
     def light(self) -> bool:
@@ -172,7 +216,7 @@ class Options(_Checked):
         flat: dict[str, Any] = {}
         for name, value in asdict(self).items():
             flat |= (value or {}) if name in _STEPS else {name: value}
-        return flat
+        return {name: value for name, value in flat.items() if name != "format_1" or value}
 
     @classmethod
     def of_settings(cls, settings: Mapping[str, Any]) -> "Options":

@@ -7,24 +7,23 @@ import numpy as np
 
 from endopy._utils.errors import InputError
 from endopy._utils.rounding import TIE
-from endopy.data.target import per_row
 from endopy.method.inputs import Inputs
 
 
-def draw_partitions(inputs: Inputs, sample_weight: Any, times: int, p: float, seed: int) -> np.ndarray:
+def draw_partitions(inputs: Inputs, times: int, p: float, seed: int) -> np.ndarray:
     """Draw rows, or whole groups, with replacement. Each resample has a random stream of its own."""
     rows = inputs.table.n_rows
-    group = np.arange(rows) if inputs.groups is None else inputs.groups
+    group = np.arange(rows) if inputs.design.groups is None else inputs.design.groups
     sizes = np.bincount(group)
     draws = int(p * len(sizes) * (1 + TIE))
     if draws < 2:
-        unit = "rows" if inputs.groups is None else "groups"
+        unit = "rows" if inputs.design.groups is None else "groups"
         raise InputError(
             f"p={p} of {len(sizes)} {unit} leaves {draws} in a resample. Raise p, or give more {unit}."
         )
     chances = None
-    if sample_weight is not None:
-        chances = np.bincount(group, _weights(sample_weight, inputs)) / sizes
+    if inputs.target.weights is not None:
+        chances = np.bincount(group, inputs.target.weights) / sizes
         chances /= chances.sum()
     streams = (np.random.default_rng([seed, number]) for number in range(times))
     return _compact(
@@ -61,18 +60,3 @@ def count_rows(partitions: Any, rows: int) -> np.ndarray:
 
 def _compact(counts: Iterable[np.ndarray]) -> np.ndarray:
     return np.array([own.astype(np.min_scalar_type(own.max())) for own in counts])
-
-
-def _weights(sample_weight: Any, inputs: Inputs) -> np.ndarray:
-    if np.shape(sample_weight) == (2,) and inputs.table.n_rows != 2:
-        if inputs.target.regression:
-            raise InputError(
-                "Two sample weights are for class_pos and the rest. In regression, give one a row."
-            )
-        sample_weight = np.where(inputs.target.y == 1, *sample_weight)
-    weights = per_row(sample_weight, inputs.table, "sample_weight").to_numpy()
-    if weights.dtype.kind not in "biuf" or not (
-        np.isfinite(weights).all() and weights.min() >= 0 and weights.any()
-    ):
-        raise InputError("sample_weight must hold finite numbers of 0 or more, not all 0.")
-    return weights.astype(float)

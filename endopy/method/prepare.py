@@ -1,17 +1,23 @@
-"""Steps 1 to 4: from a model, or given rules, to rules that are ready to be measured."""
+"""From a model, or given rules, to rules that are ready to be scored: steps 1 to 4 and, by default, pruning."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from endopy._utils.workers import Workers
+from endopy.data.design import Design
 from endopy.data.target import Target
+from endopy.evidence.associations import Associations, find_associations
+from endopy.method.candidates import find_candidates
 from endopy.method.compat import Choices
 from endopy.method.inputs import Inputs
-from endopy.method.options import Options
+from endopy.method.options import Options, Scoring
 from endopy.method.steps.cuts import cut_columns
 from endopy.method.steps.discretize import discretize
 from endopy.method.steps.dummies import group_dummies, with_groups
+from endopy.method.steps.measure import measure
+from endopy.method.steps.sample import Sample
 from endopy.method.steps.spread import spread
 from endopy.rules.merge import renumber
 from endopy.rules.notation import r_order
@@ -24,16 +30,36 @@ from endopy.rules.variables import Variables
 class Prepared:
     """What every analysis of one model and table starts from.
 
-    `branches` holds the model's own rules after step 2, and `ruleset` the rules after step 4. `groups` numbers
-    each row's subject. `options` are those of these steps.
+    `branches` holds the model's own rules after step 2. `ruleset` holds the rules that are scored: by default the
+    short ones that pruning on all rows left, and in endoR's method those after step 4. `tested` holds the
+    associations if they were needed or given, and `merged` counts the pruned rules that others stand for.
     """
 
     branches: RuleSet
     ruleset: RuleSet
     target: Target
-    groups: np.ndarray | None
+    design: Design
     options: Options
     notes: tuple[str, ...]
+    tested: Associations | None = None
+    merged: int = 0
+
+    @cached_property
+    def associations(self) -> Associations:
+        return self.tested or find_associations(self.branches, self.target, self.design, self.options.level)
+
+    @cached_property
+    def unpruned(self) -> RuleSet:
+        """The rules after step 4."""
+        return self.ruleset if self.choices.endor_method else rewrite(self.branches, self.options)
+
+    @cached_property
+    def weights_once_drawn(self) -> np.ndarray | float:
+        """Rows are drawn by their weights, or subjects by their mean weight. This is what that leaves unweighted."""
+        weights, groups = self.target.weights, self.design.groups
+        if weights is None or groups is None:
+            return 1.0
+        return weights / np.maximum(np.bincount(groups, weights) / np.bincount(groups), 1e-300)[groups]
 
     @cached_property
     def choices(self) -> Choices:
@@ -52,24 +78,71 @@ class Prepared:
         return replace(self.ruleset, rules=rules)
 
 
-def prepare(inputs: Inputs) -> Prepared:
-    """Run steps 1 to 4."""
-    options = inputs.options
+def prepare(inputs: Inputs, workers: Workers | None = None) -> Prepared:
+    """Run the steps that come before any resampling."""
+    options, tested, workers = inputs.options, inputs.associations, workers or Workers()
+    with workers.waiting("Reading the branches"):
+        given = with_groups(inputs.extract(), inputs.dummies)
+        branches = group_dummies(given)
+    if options.tested and tested is None:
+        features = inputs.origin.branches if inputs.origin else branches
+        with workers.waiting("Testing the features"):
+            tested = find_associations(features, inputs.target, inputs.design, options.level)
+    prepared = Prepared(branches, branches, inputs.target, inputs.design, options, inputs.notes, tested)
+    with workers.waiting("Preparing the rules"):
+        if options.choices.endor_method:
+            return replace(prepared, ruleset=rewrite(given if options.model is None else branches, options))
+        return _pruned(prepared, workers)
+
+
+def pruned_as(prepared: Prepared, scoring: Scoring, workers: Workers) -> Prepared:
+    """`prepared`, with its rules pruned anew if `scoring` asks for other pruning than they had."""
+    had = prepared.options.scoring or Scoring()
+    same = all(getattr(had, name) == getattr(scoring, name) for name in ("prune", "max_decay", "type_decay"))
+    if same or prepared.choices.endor_method:
+        return prepared
+    return _pruned(replace(prepared, options=replace(prepared.options, scoring=scoring)), workers)
+
+
+def _pruned(prepared: Prepared, workers: Workers) -> Prepared:
+    options, supported, design_effect = prepared.options, None, float(np.mean(prepared.target.row_weights**2))
+    if options.tested:
+        table, design_effect = prepared.associations.table, prepared.associations.design_effect
+        supported = set(table["feature"][table["supported"]])
+    ruleset = prepared.unpruned
+    if options.preparing.discretize:
+        # Step 5. Only levels can leave one of the model's own branches without a row.
+        sample = Sample(
+            index_rows(ruleset), np.zeros(ruleset.table.n_rows), regression=False, workers=workers
+        )
+        ruleset = replace(
+            ruleset, rules=ruleset.rules.take(np.flatnonzero(measure(sample, ruleset.rules).rows))
+        )
+    ruleset, merged = find_candidates(
+        ruleset,
+        prepared.target,
+        options.scoring or Scoring(),
+        supported,
+        design_effect,
+        workers,
+    )
+    return replace(prepared, ruleset=ruleset, merged=merged)
+
+
+def rewrite(ruleset: RuleSet, options: Options) -> RuleSet:
+    """Steps 3 and 4. By default a set of levels stays one test, and is spread over its levels only in the network."""
     chosen, preparing = options.choices, options.preparing
-    ruleset = with_groups(inputs.extract(), inputs.dummies)
-    branches = group_dummies(ruleset)
-    if options.model is not None:
-        ruleset = branches
     if preparing.discretize:
+        assert preparing.k
         per_dummy = chosen.thresholds_per_dummy and preparing.mode == "model"
         counted = spread(ruleset, only_groups=True) if per_dummy else ruleset
         ruleset = discretize(ruleset, cut_columns(counted, preparing.k, preparing.mode, chosen), chosen)
+    if not chosen.endor_method:
+        return ruleset
     ruleset = spread(ruleset)
     if chosen.ties_by_position:
-        ruleset = reorder(ruleset, r_order(ruleset.tests, Variables(ruleset).of_test))
-    elif options.model is None:
-        ruleset = by_feature(ruleset)
-    return Prepared(branches, ruleset, inputs.target, inputs.groups, options, inputs.notes)
+        return reorder(ruleset, r_order(ruleset.tests, Variables(ruleset).of_test))
+    return by_feature(ruleset) if options.model is None else ruleset
 
 
 def reorder(ruleset: RuleSet, place: np.ndarray) -> RuleSet:

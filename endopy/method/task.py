@@ -24,6 +24,8 @@ def read_target(
     """Check and encode `target`. `task` and `model_classes` are the model's, where it says."""
     values = per_row(target, table, "target")
     name = "target" if values.name is None else str(values.name)
+    if task == "survival":
+        raise InputError("This is a model of survival, whose target endopy cannot test.")
     if task is None or choices.task_from_target:
         numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
         task = "regression" if numeric and class_pos is None else "classification"

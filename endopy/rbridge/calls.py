@@ -213,8 +213,8 @@ def _plan(runs: Runs) -> dict[str, Any]:
     """The workers have no model to ask, so the mode and the class travel with the rules."""
     prepared = runs._content.prepared
     about = {"compat": prepared.options.compat, "classPos": prepared.target.class_pos}
-    rules = with_attributes(rule_table(prepared, prepared.ruleset.rules), {"endopy": about})
-    return {"exec": rules, "data": dummy_data(prepared)}
+    rules = with_attributes(rule_table(prepared.unpruned), {"endopy": about})
+    return {"exec": rules, "data": dummy_data(prepared.branches, prepared.ruleset)}
 
 
 def _pieces(runs: Runs) -> list[Any]:

@@ -156,8 +156,8 @@ def _stages(call: _Call, de: DecisionEnsemble, runs: Runs | None, theirs: dict[s
     tied = None if theirs.get("data") is None else with_tied_cuts(de._content.prepared, theirs["data"])
     if tied:
         prepared = {
-            "data": dummy_data(tied),
-            "rules": rule_table(tied, tied.ruleset.rules),
+            "data": dummy_data(tied.branches, tied.ruleset),
+            "rules": rule_table(tied.unpruned),
             "dummy_var": None,
         }
         de, runs = call.but(model=None, target=de._content.y, class_pos=class_pos, **prepared).run(
@@ -191,8 +191,8 @@ def _job(
     if runs is not None:
         job["partitions"] = [rows + 1 for rows in runs.partitions]
     if forest is None:
-        names = SafeNames.of(as_table(dummy_data(prepared)), (), {})
-        job["exec"] = rule_table(prepared, prepared.ruleset.rules)
+        names = SafeNames.of(as_table(dummy_data(prepared.branches, prepared.ruleset)), (), {})
+        job["exec"] = rule_table(prepared.unpruned)
         notes.append("There are no trees, so both sides start from endopy's prepared rules.")
     else:
         trees, groups = forest.bind(data), list(de._content.branches.groups.values())

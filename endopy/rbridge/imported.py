@@ -13,6 +13,7 @@ import pandas as pd
 from endopy._utils.errors import EndopyError, InputError, InputTypeError
 from endopy.api.stepwise.reading import as_written
 from endopy.data.containers import as_table
+from endopy.data.design import Design
 from endopy.data.table import Table
 from endopy.data.target import Target
 from endopy.method.analysis import Network
@@ -28,7 +29,7 @@ from endopy.result.endor_tables import EDGE_COLUMNS, NODE_COLUMNS, stable_rules
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.rformat.read import read_rds
 from endopy.rules.merge import distinct_tests, merge
-from endopy.rules.ruleset import RuleSet
+from endopy.rules.ruleset import Rules, RuleSet
 
 _MEASURES = ("len", "support", "err", "pred", "gain", "imp", "n", "inN", "imp_sd", "n_sd")
 _COLUMN = re.compile(r"X\[,([0-9]{1,6})\]")
@@ -46,6 +47,13 @@ class _Imported(Content):
         self.require("target")
         return super().y
 
+    @property
+    def associations(self) -> pd.DataFrame:
+        """Without the rows, no feature can be tested and the table is empty."""
+        if self.lacking:
+            return pd.DataFrame(columns=["feature", "p_value", "q_value", "supported", "direction", "signal"])
+        return super().associations
+
     @cached_property
     def interactions(self) -> pd.DataFrame:
         """Without the rows, no pair can be tested and the table is empty."""
@@ -53,9 +61,9 @@ class _Imported(Content):
             return pd.DataFrame(columns=["x", "y", "strength", "supported"])
         return super().interactions
 
-    def rule_bits(self, X: Any = None) -> tuple[np.ndarray, Table]:
+    def rule_bits(self, X: Any = None, rules: Rules | None = None) -> tuple[np.ndarray, Table]:
         self.require("data")
-        return super().rule_bits(X)
+        return super().rule_bits(X, rules)
 
     def settings(self) -> dict[str, Any]:
         """endoR's lists keep no other option."""
@@ -137,13 +145,13 @@ def _ensemble(
         read = _unknown_target(tables.get("rules_agg", rules), class_pos)
     else:
         read = read_target(target, ruleset.table, class_pos, None, None, chosen)
-    selecting, q = None, None
+    selecting, derived = None, {}
     if "parameters" in tables:
-        alpha_error, q = tables["parameters"].iloc[0][["alpha_error", "q"]]
+        alpha_error, derived["q"] = tables["parameters"].iloc[0][["alpha_error", "q"]]
         selecting = Selecting(alpha_error=alpha_error)
     options = Options(compat=True, selecting=selecting)
     content = _Imported(
-        prepared=Prepared(ruleset, ruleset, read, None, options, ()),
+        prepared=Prepared(ruleset, ruleset, read, Design(), options, ()),
         kept=ruleset.rules,
         measures={
             name: rules[name].to_numpy(int if name in ("len", "inN") else float)
@@ -152,7 +160,7 @@ def _ensemble(
         },
         network=_network(tables, ruleset if data is not None else None),
         options=options,
-        q=q,
+        derived=derived,
         notes=[] if len(rules) else ["endoR found no stable rule."],
         tables=tables,
         lacking=lacking,

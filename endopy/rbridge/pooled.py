@@ -47,7 +47,7 @@ class Pool:
         scored = Scored(Rules.of_lengths(ids, np.ones(len(ids), int), n), *measures)
         starts = np.searchsorted(rules["resample"], np.arange(len(pdecisions) + 1))
         self.outcomes = [
-            None if np.isnan(pruned) else Outcome(scored.take(np.arange(*starts[i : i + 2])), int(pruned), 0)
+            None if np.isnan(pruned) else Outcome(scored.take(np.arange(*starts[i : i + 2])), int(pruned))
             for i, pruned in enumerate(pdecisions)
         ]
 
@@ -115,9 +115,14 @@ class Pool:
         own = nodes.assign(importance=nodes["importance"].clip(0))
         keys = [own[name].to_numpy(np.int64) for name in ("resample", "rule")]
         numbers = ("d", "importance", "influence", "support", "pred", "s.rm", "pred.rm")
-        return NodeTerms._make(
-            [*keys, variable, tests, *(own[name].to_numpy(float) for name in numbers)]
-        ), list(names)
+        # The variables of one set of levels stand side by side.
+        feature = nodes["var"].astype(object).map(lambda name: variable_named(name, self.plain).feature)
+        sets = nodes.groupby([*keys, feature if not chosen.endor_method else variable], sort=False)["rule"]
+        levels = sets.transform("size").to_numpy(), sets.cumcount(ascending=False).to_numpy()
+        terms = NodeTerms._make(
+            [*keys, variable, tests, *(own[name].to_numpy(float) for name in numbers), *levels]
+        )
+        return terms, list(names)
 
 
 def stacked(resamp: Sequence[Mapping[str, Any]], name: str) -> pd.DataFrame:

@@ -51,7 +51,7 @@ def with_tied_cuts(prepared: Prepared, their_data: pd.DataFrame) -> Prepared | N
         Inputs(
             table,
             prepared.target,
-            None,
+            prepared.design,
             groups,
             (),
             replace(prepared.options, preparing=replace(preparing, discretize=False)),

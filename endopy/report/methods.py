@@ -92,7 +92,7 @@ def _resampling(de: DecisionEnsemble, drawing: Drawing) -> str:
     if drawing.seed is None:
         return ", as given beforehand"
     weights = " and with unequal weights" if drawing.weighted else ""
-    drawn = "samples" if de._content.prepared.groups is None else "subjects, with all their samples,"
+    drawn = "samples" if de._content.prepared.design.groups is None else "subjects, with all their samples,"
     share, seed = drawing.p, drawing.seed
     return f", each drawing {share:.0%} of the {drawn} with replacement{weights} (seed {seed})"
 

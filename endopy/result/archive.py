@@ -16,8 +16,9 @@ import numpy as np
 from endopy import __version__
 from endopy._utils.atomic import replacing
 from endopy._utils.errors import InputError
+from endopy.result.migrations import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 
 T = TypeVar("T")
 
@@ -59,13 +60,14 @@ def read_archive(path: str | os.PathLike[str], build: Callable[[Any], T]) -> T:
                 _refuse_compressed(archive, os.fstat(file.fileno()).st_size)
                 manifest = archive.read(_MANIFEST)
                 header = json.loads(manifest)
-                if header["format"] == FORMAT:
+                if header["format"] in range(1, FORMAT + 1):
                     decode = partial(_decode, archive=archive, unread=set(archive.namelist()))
-                    return build(json.loads(manifest, object_hook=decode)["content"])
+                    content = json.loads(manifest, object_hook=decode)["content"]
+                    return build(from_format_1(content) if header["format"] == 1 else content)
                 newer = f"{path} has format {header['format']}, from endopy {header.get('endopy')}"
         except _DAMAGE as error:
             raise InputError(f"{path} is damaged, or was not saved by endopy: {error}") from error
-    raise InputError(f"{newer}. This version reads format {FORMAT}, so upgrade to a newer endopy.")
+    raise InputError(f"{newer}. This version reads formats up to {FORMAT}, so upgrade to a newer endopy.")
 
 
 def _refuse_compressed(archive: zipfile.ZipFile, size: int) -> None:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from endopy._utils.phrases import listed
 from endopy.data.containers import conform
-from endopy.data.design import Design
 from endopy.data.table import Table
 from endopy.data.target import Target
 from endopy.method.analysis import Network, Outcome, renaming
-from endopy.method.options import Options
+from endopy.method.options import Options, Running
 from endopy.method.prepare import Prepared
-from endopy.method.steps.sums import renamed
+from endopy.method.steps.sums import renamed, sum_features
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.rows import index_rows
 from endopy.rules.ruleset import Rules, RuleSet
@@ -29,8 +29,9 @@ if TYPE_CHECKING:
 class Content:
     """The rules that were `kept`, with their `measures` and `network`, and all that they were made from.
 
-    One run also has the rules as they were `pruned`. Stability selection has those that some resample
-    `selected`, how many each resample selects (`q`), and the table of `alphas`.
+    One run also has the rules as they were `pruned`. Stability selection has those that some resample `selected`,
+    and the table of `alphas`. `derived` holds numbers that followed from the options, such as `q`. `running` says
+    how to work on what is computed later.
     """
 
     prepared: Prepared
@@ -39,11 +40,11 @@ class Content:
     measures: Mapping[str, np.ndarray]
     network: Network
     notes: list[str]
-    over_budget: int = 0
     pruned: Rules | None = None
     selected: tuple[Rules, Mapping[str, np.ndarray]] | None = None
-    q: float | None = None
+    derived: Mapping[str, Any] = field(default_factory=dict)
     alphas: pd.DataFrame | None = None
+    running: Running = field(default_factory=Running)
 
     @property
     def target(self) -> Target:
@@ -61,11 +62,19 @@ class Content:
     def branches(self) -> RuleSet:
         return self.prepared.branches
 
+    @property
+    def associations(self) -> pd.DataFrame:
+        return self.prepared.associations.table
+
     @cached_property
     def pairs(self) -> "Interactions":
         from endopy.evidence import find_interactions
 
-        return find_interactions(self.branches, self.target, Design(self.prepared.groups), 0.1)
+        prepared = self.prepared
+        screened = len(prepared.tested.table) if prepared.tested else 0
+        return find_interactions(
+            self.branches, self.target, prepared.design, self.options.level, self.running.workers(), screened
+        )
 
     @cached_property
     def interactions(self) -> pd.DataFrame:
@@ -76,9 +85,29 @@ class Content:
         return self.leading_rules(self.kept.size)
 
     def leading_rules(self, most: int) -> pd.DataFrame:
-        text = conditions(self.prepared.holding(self.kept.between(0, most)))
+        text = conditions(
+            self.prepared.holding(self.kept.between(0, most)), plain=self.options.choices.endor_method
+        )
         numbers = {name: values[:most] for name, values in self.measures.items()}
         return pd.DataFrame({"condition": pd.Series(text, dtype=object), **numbers})
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """The features of the nodes and, with no importance, the supported ones that are in no rule."""
+        features = sum_features(self.network.nodes)
+        if not self.options.tested:
+            return features
+        new = renaming(self.network.new_features)
+        shown = {*features["feature"]}
+        others = [
+            name
+            for name in dict.fromkeys(new.get(own, own) for own in supported(self.prepared))
+            if name not in shown
+        ]
+        names = pd.Series([*features["feature"], *others], dtype=object)
+        return pd.DataFrame(
+            {"feature": names, "importance": np.pad(features["importance"].to_numpy(), (0, len(others)))}
+        )
 
     @cached_property
     def node_names(self) -> np.ndarray:
@@ -86,21 +115,17 @@ class Content:
         new = renaming(self.network.new_features)
         return np.array([renamed(variable, new).name for variable in self.prepared.variables.all], object)
 
-    def rule_bits(self, X: Any = None) -> tuple[np.ndarray, Table]:
-        """The bitset of each rule on `X`, and `X` as a table. By default, for the training rows."""
-        table = self.table if X is None else conform(X, self.table)
-        used, local = np.unique(self.kept.ids, return_inverse=True)
+    def rule_bits(self, X: Any = None, rules: Rules | None = None) -> tuple[np.ndarray, Table]:
+        """The bitset of each rule on `X`, and `X` as a table. By default, of the kept rules on the training rows."""
+        table, rules = self.table if X is None else conform(X, self.table), rules or self.kept
+        used, local = np.unique(rules.ids, return_inverse=True)
         ruleset = self.prepared.ruleset
         index = index_rows(replace(ruleset, table=table, tests=ruleset.tests.take(used)))
-        return rule_bitsets(index, self.kept._replace(ids=local.astype(np.int32)), table.n_rows), table
+        return rule_bitsets(index, rules._replace(ids=local.astype(np.int32)), table.n_rows), table
 
     def settings(self) -> dict[str, Any]:
         """The options under their public names, with the numbers that followed from them."""
-        return (
-            self.options.settings()
-            | ({} if self.q is None else {"q": self.q})
-            | {"over_budget": self.over_budget}
-        )
+        return self.options.settings() | dict(self.derived)
 
 
 @dataclass(eq=False, repr=False)
@@ -111,27 +136,44 @@ class Resamples:
     options: Options
     copies: np.ndarray
     outcomes: dict[int, Outcome | None] = field(default_factory=dict)
+    running: Running = field(default_factory=Running)
 
     @property
     def partitions(self) -> list[np.ndarray]:
         return [np.repeat(np.arange(len(copies)), copies) for copies in self.copies]
 
 
-def advice(prepared: Prepared, rules: Rules, network: Network, over_budget: int) -> list[str]:
-    """What to tell the user about a result that is empty, or whose pruning was cut short."""
-    notes = []
-    if not rules.size:
-        ways = "Check that the model is not constant and was fitted on this data"
+def supported(prepared: Prepared) -> list[str]:
+    """The supported features, in the order of their evidence."""
+    table = prepared.associations.table
+    return table["feature"][table["supported"]].tolist()
+
+
+def advice(prepared: Prepared, rules: Rules, network: Network) -> list[str]:
+    """What to tell the user about a result that is empty, or that does not show all that was found."""
+    options, notes = prepared.options, []
+    found = supported(prepared) if options.tested else []
+    if options.tested and not found:
+        return [
+            f"No feature is supported at a false discovery rate of {options.level:.0%}. {prepared.associations.power}"
+        ]
+    if not rules.size and found and prepared.branches.rules.size:
+        notes.append("No rule of the model on the supported features holds beyond chance.")
+    elif not rules.size:
+        other = ", or try discretize=False" * bool(options.preparing.discretize)
         notes.append(
-            f"No rule was found. {ways}{', or try discretize=False' * prepared.options.preparing.discretize}."
+            f"No rule was found. Check that the model is not constant and was fitted on this data{other}."
         )
     elif network.edges.empty:
+        notes.append("No rule joins two variables, so there is no edge.")
+    in_rules = {
+        prepared.variables.all[i].feature for i in np.unique(prepared.variables.of_test[rules.ids]).tolist()
+    }
+    if unseen := [name for name in found if name not in in_rules]:
+        notes.append(f"In no rule, though supported (see associations): {listed(unseen)}.")
+    if options.format_1:
         notes.append(
-            "No rule joins two variables, so there is no edge. Try a lower max_decay, or filter=False."
-        )
-    if over_budget:
-        notes.append(
-            f"Pruning met its work budget on {over_budget:,} long rules. Each is within max_decay, though a "
-            "shorter subset may exist."
+            "This analysis was begun with endopy 0.1, whose method does not test features, so its rules may hold "
+            "noise. Run it anew for tested findings."
         )
     return notes

@@ -1,22 +1,24 @@
 """A result as endoR would give it: its names for the tables, and its notation for the rules."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from endopy.method.analysis import alone
+from endopy.method.analysis import alone, score_all_rows
 from endopy.method.compat import Choices
+from endopy.method.origin import ATTRIBUTE, Origin
 from endopy.method.prepare import Prepared
-from endopy.method.steps.sample import Sample
-from endopy.method.steps.score import Scored, ranking, score
+from endopy.method.steps.measure import RowSums, measure_weighted
+from endopy.method.steps.score import Scored, ranking
 from endopy.method.steps.terms import EdgeTerms, NodeTerms, edge_terms, node_terms
 from endopy.result.content import Content, Resamples
-from endopy.rules.notation import write_tests
-from endopy.rules.ruleset import Rules
-from endopy.rules.text import join_tests
-from endopy.rules.variables import variable_values
+from endopy.rules.notation import write_over_variables, written_lengths
+from endopy.rules.ruleset import Rules, RuleSet
+from endopy.rules.variables import Variables, column_values
 
 NODE_COLUMNS = ["var", "importance", "influence"]
 EDGE_COLUMNS = ["x", "y", "importance", "influence", "association_sign"]
@@ -40,17 +42,17 @@ _OF_TERMS = [
 def endor_tables(de: Content) -> dict[str, pd.DataFrame]:
     """See `DecisionEnsemble.to_endor`."""
     prepared, options = de.prepared, de.options
-    tables = {"data": dummy_data(prepared)}
-    final = rule_table(prepared, de.kept, de.measures)
+    tables = {"data": dummy_data(prepared.branches, prepared.ruleset)}
+    final = rule_table(prepared.holding(de.kept), de.measures)
     if not options.light:
-        tables["exec"] = rule_table(prepared, prepared.ruleset.rules)
+        tables["exec"] = rule_table(prepared.unpruned)
     if de.selected is not None:
         assert options.selecting and options.drawing
-        tables["rules_summary"] = rule_table(prepared, *de.selected)
+        tables["rules_summary"] = rule_table(prepared.holding(de.selected[0]), de.selected[1])
         parameters = {
             "pi_thr": options.selecting.pi_thr * options.drawing.times,
             "alpha_error": options.selecting.alpha_error,
-            "q": de.q,
+            "q": de.derived["q"],
         }
         tables["parameters"] = pd.DataFrame([parameters])
     else:
@@ -73,8 +75,8 @@ def runs_tables(runs: Resamples) -> dict[str, Any]:
     prepared = runs.prepared
     return {
         "partitions": runs.partitions,
-        "exec": rule_table(prepared, prepared.ruleset.rules),
-        "data": dummy_data(prepared),
+        "exec": rule_table(prepared.unpruned),
+        "data": dummy_data(prepared.branches, prepared.ruleset),
         "resamp": resample_tables(runs),
     }
 
@@ -82,27 +84,26 @@ def runs_tables(runs: Resamples) -> dict[str, Any]:
 def resample_tables(runs: Resamples) -> list[dict[str, Any]]:
     """The tables of each resample that has run. One whose target does not vary has NaN for `pdecisions`."""
     prepared, target, variables = runs.prepared, runs.prepared.target, runs.prepared.variables
-    resamples = []
+    resamples, sums = [], RowSums.of(target)
     for number, outcome in sorted(runs.outcomes.items()):
         scored = outcome.scored if outcome else Scored.join([])
-        samples = alone(
-            Sample(prepared.index, target.y, target.regression, runs.copies[number]), scored.rules
-        )
-        terms = node_terms(samples, prepared.holding(scored.rules), variables.of_test, prepared.choices)
-        rules = rule_table(prepared, scored.rules, scored.columns())
+        weights = runs.copies[number] * prepared.weights_once_drawn
+        measurer = partial(measure_weighted, prepared.index, sums, weights[None])
+        samples = alone(weights, scored.rules, target.regression, measurer)
+        terms = node_terms(samples, prepared.holding(scored.rules), variables, prepared.choices)
+        rules = rule_table(prepared.holding(scored.rules), scored.columns(), variables)
         tables = _term_tables(terms, rules, variables.names, prepared.choices)
         resamples.append({"pdecisions": outcome.pruned if outcome else np.nan, "rules": rules, **tables})
     return resamples
 
 
 def rule_table(
-    prepared: Prepared, rules: Rules, columns: Mapping[str, np.ndarray] | None = None
+    ruleset: RuleSet, columns: Mapping[str, np.ndarray] | None = None, variables: Variables | None = None
 ) -> pd.DataFrame:
     """`condition` in endoR's notation, and `columns`, or else `n`."""
-    used, local = np.unique(rules.ids, return_inverse=True)
-    text = write_tests(prepared.ruleset.tests.take(used), prepared.variables.of_test[used])
-    condition = pd.Series(join_tests(rules._replace(ids=local), text), dtype=object)
-    return pd.DataFrame({"condition": condition, **(columns or {"n": rules.n})})
+    condition = pd.Series(write_over_variables(ruleset, variables or Variables(ruleset)), dtype=object)
+    table = pd.DataFrame({"condition": condition, **(columns or {"n": ruleset.rules.n})})
+    return table.assign(len=written_lengths(ruleset, ruleset.factors)) if columns else table
 
 
 def stable_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -111,16 +112,15 @@ def stable_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return summary[summary["inN"] >= tables["parameters"]["pi_thr"][0] - 1e-9]
 
 
-def dummy_data(prepared: Prepared) -> pd.DataFrame:
-    """The columns that `X[,j]` counts. A cell that the model sees as missing is NaN."""
-    ruleset = prepared.ruleset
+def dummy_data(branches: RuleSet, ruleset: RuleSet) -> pd.DataFrame:
+    """The columns that `X[,j]` counts in `ruleset`, which came from `branches`. A missing cell is NaN."""
     table, columns = ruleset.table, {}
-    for variable in prepared.variables.all:
-        values = (
-            variable_values(ruleset, variable) if variable.number >= 0 else table.routed([variable.column])[0]
-        )
+    for variable in Variables(ruleset).all:
+        values = column_values(ruleset, variable)
         columns[variable.name] = values if isinstance(table.cells, np.ndarray) else _sparse(values)
-    return pd.DataFrame(columns, index=table.index)
+    frame = pd.DataFrame(columns, index=table.index)
+    frame.attrs[ATTRIBUTE] = Origin.of(branches, ruleset)
+    return frame
 
 
 def _sparse(values: np.ndarray) -> pd.arrays.SparseArray:
@@ -128,10 +128,15 @@ def _sparse(values: np.ndarray) -> pd.arrays.SparseArray:
 
 
 def _stages(prepared: Prepared, pruned: Rules, prune: bool) -> dict[str, pd.DataFrame]:
-    sample = Sample(prepared.index, prepared.target.y, prepared.target.regression)
-    original, scored = score(sample, prepared.ruleset.rules), score(sample, pruned)
-    tables = {"rules_ori": rule_table(prepared, original.rules, original.columns())[_MEASURED]}
-    table = rule_table(prepared, scored.rules, scored.columns())
+    original, scored = (
+        score_all_rows(prepared, own)[0] for own in (prepared.unpruned, prepared.holding(pruned))
+    )
+    tables = {
+        "rules_ori": rule_table(replace(prepared.unpruned, rules=original.rules), original.columns())[
+            _MEASURED
+        ]
+    }
+    table = rule_table(prepared.holding(scored.rules), scored.columns())
     if prune:
         tables["rules_pruned"] = table[_MEASURED]
     order = ranking(scored.rules, scored.imp * scored.rules.n)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from endopy._utils.arrays import offsets_of, ranges
 from endopy._utils.errors import InputError
-from endopy.method.steps.sums import sum_features
 from endopy.result.content import Content
 from endopy.rules.bits import unpack
 from endopy.rules.variables import variable_values
@@ -55,8 +55,13 @@ class DecisionEnsemble:
 
     @property
     def features(self) -> pd.DataFrame:
-        """`feature` and `importance`, summed over its levels."""
-        return sum_features(self._content.network.nodes)
+        """`feature` and `importance`, summed over its levels. A supported feature that is in no rule has 0."""
+        return self._content.features.copy()
+
+    @property
+    def associations(self) -> pd.DataFrame:
+        """For each feature of the table, the evidence that it goes with the target, its direction and its effect."""
+        return self._content.associations.copy()
 
     @property
     def new_features(self) -> pd.DataFrame | None:
@@ -75,7 +80,7 @@ class DecisionEnsemble:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The options that made it. `over_budget` counts the long rules whose pruning met the work budget."""
+        """The options that made it."""
         return self._content.settings()
 
     @property
@@ -126,12 +131,14 @@ class DecisionEnsemble:
     @property
     def rule_variables(self) -> list[list[str]]:
         """For each row of `rules`, its nodes."""
-        names = self._content.node_names[
-            self._content.prepared.variables.of_test[self._content.kept.ids]
-        ].tolist()
+        content = self._content
+        variables, kept = content.prepared.variables, content.kept
+        counts = np.diff(variables.starts)[kept.ids]
+        names = content.node_names[variables.named[ranges(variables.starts[kept.ids], counts)]].tolist()
+        nodes = set(content.network.nodes["var"])
         return [
-            list(dict.fromkeys(names[start:stop]))
-            for start, stop in pairwise(self._content.kept.offsets.tolist())
+            [name for name in dict.fromkeys(names[start:stop]) if name in nodes]
+            for start, stop in pairwise(offsets_of(counts)[kept.offsets].tolist())
         ]
 
     def variable_values(self, var: str) -> np.ndarray:
@@ -161,11 +168,31 @@ class DecisionEnsemble:
 
         return predict_proba(self._content, X)
 
-    def validate(self, X: Any, y: Any, *, groups: Any = None) -> pd.DataFrame:
-        """Each rule's support and effect on a second cohort, with intervals, and whether it replicates."""
+    def validate(self, X: Any, y: Any, *, groups: Any = None, by: str = "rule") -> pd.DataFrame:
+        """Check the rules on a second cohort, with the cuts and levels of the training data.
+
+        A rule's effect is the mean of the target on the rows that pass it, less the mean on the others. A test's
+        effect is the same among the rows that pass the rule's other tests. A rule replicates if its own effect
+        and that of each of its tests do.
+
+        Parameters
+        ----------
+        X, y
+            Rows that neither the model nor this result has seen, and their target.
+        groups : array-like, optional
+            For repeated samples, each row's subject.
+        by : {"rule", "test"}
+            One row for each of `rules`, or one for each of their tests.
+
+        Returns
+        -------
+        DataFrame
+            The effects, old and new, with an interval, a q-value and a `verdict`. `unconfirmed` names a rule's
+            tests that are not shown to add to it in these rows.
+        """
         from endopy.result.validation import validate
 
-        return validate(self._content, X, y, groups=groups)
+        return validate(self._content, X, y, groups, by)
 
     def plot_features(self, **options: Any) -> Figure:
         """Draw importance and influence by feature. See `endopy.plot_features`."""

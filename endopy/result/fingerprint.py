@@ -25,14 +25,16 @@ def fingerprint(runs: Resamples) -> dict[str, Any]:
         for name, value in runs.options.settings().items()
         if name not in ("model", "light", "aggregate_taxa")
     }
+    if not runs.options.tested:
+        del settings["fdr"]
     return settings | {
         "class_pos": str(target.class_pos),
         "dummy_var": [factor.name for factor in prepared.ruleset.groups.values()],
-        "data": _digest(*cells, np.frombuffer(labels.encode(), np.uint8)),
-        "target": _digest(target.values),
-        "model": _digest(*prepared.branches.tests, *prepared.branches.rules),
-        "rules": _digest(*prepared.ruleset.tests, *prepared.ruleset.rules),
-        "partitions": _digest(runs.copies),
+        "data": digest(*cells, np.frombuffer(labels.encode(), np.uint8)),
+        "target": digest(target.values),
+        "model": digest(*prepared.branches.tests, *prepared.branches.rules),
+        "rules": digest(*prepared.ruleset.tests, *prepared.ruleset.rules),
+        "partitions": digest(runs.copies),
     }
 
 
@@ -50,7 +52,7 @@ def differences(first: dict[str, Any], second: dict[str, Any]) -> str:
     )
 
 
-def _digest(*arrays: np.ndarray) -> str:
+def digest(*arrays: np.ndarray) -> str:
     digest = hashlib.sha256()
     for array in arrays:
         digest.update(np.ascontiguousarray(array).ravel().data)

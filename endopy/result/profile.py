@@ -12,7 +12,7 @@ from endopy._utils.errors import InputError
 from endopy.evidence.interactions.cells import Cut, describe
 from endopy.evidence.source import feature_columns, read_feature
 from endopy.result.content import Content
-from endopy.result.validation import wilson
+from endopy.result.contrasts import wilson
 from endopy.rules.ruleset import RuleSet
 
 # What a figure can show: the values of a number that get a point each (the days of a month), the bins of any
@@ -190,7 +190,7 @@ def _levels(branches: RuleSet, values: np.ndarray, cut: Cut) -> _Grouping:
 
 def _mean(content: Content, rows: np.ndarray) -> tuple[int, float, float, float]:
     """A cell's subjects, its weighted mean, and the ends of its interval. Rows of one subject count as one."""
-    target, groups = content.target, content.prepared.groups
+    target, groups = content.target, content.prepared.design.groups
     subjects = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
     shares = np.ones(len(rows)) if target.weights is None else target.weights[rows]
     shares /= shares.sum()

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy._utils.errors import InputTypeError
 from endopy.result.content import Resamples
 
 
@@ -55,16 +54,3 @@ class Runs:
         rules, rows = self._content.prepared.ruleset.rules.size, self._content.copies.shape[1]
         done = f"{len(self._content.outcomes):,} of {len(self._content.copies):,} resamples done"
         return f"Runs of {rules:,} rules on {rows:,} rows: {done}"
-
-
-def resamples_of(runs: Any) -> Resamples:
-    """What `runs`, or the file that it was saved to, holds."""
-    if isinstance(runs, str | os.PathLike):
-        from endopy.result.saved import load
-
-        runs = load(runs)
-    if not isinstance(runs, Runs):
-        raise InputTypeError(
-            f"Expected what model2de_resampling, pre_cluster or model2de_cluster gives, not a {type(runs).__name__}."
-        )
-    return runs._content

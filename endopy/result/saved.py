@@ -8,23 +8,24 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from endopy.method.analysis import Network, Outcome
 from endopy.method.options import Options
 from endopy.method.prepare import Prepared
 from endopy.method.steps.score import Scored
 from endopy.method.steps.terms import NodeTerms
-from endopy.result.archive import read_archive, write_archive
+from endopy.result.archive import write_archive
 from endopy.result.content import Content, Resamples
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.runs import Runs
 from endopy.result.saved_rules import (
     array,
     mapping,
+    pack_frame,
     pack_prepared,
     pack_rules,
     require,
+    unpack_frame,
     unpack_prepared,
     unpack_rules,
     vector,
@@ -38,31 +39,13 @@ def save(result: Content | Resamples, path: str | os.PathLike[str]) -> None:
     write_archive(path, {"prepared": pack_prepared(result.prepared), **own})
 
 
-def load(path: str | os.PathLike[str], *, transform: Callable[[Any], Any] | None = None) -> Any:
-    """Read what `DecisionEnsemble.save` or `Runs.save` wrote. No code is run from the file.
-
-    Parameters
-    ----------
-    path
-        The saved file.
-    transform
-        Makes the model's columns from new rows, such as `pipeline[:-1].transform`. It is used only where the
-        rules are in a pipeline's transformed columns, as after `PCA`.
-
-    Returns
-    -------
-    DecisionEnsemble or Runs
-    """
-
-    def build(content: dict[str, Any]) -> DecisionEnsemble | Runs:
-        require(
-            content["kind"] in ("runs", "ensemble"),
-            "it is part of a checkpoint; pass its folder as checkpoint=",
-        )
-        unpack = _unpack_runs if content["kind"] == "runs" else _unpack_ensemble
-        return unpack(content, unpack_prepared(content["prepared"], transform))
-
-    return read_archive(path, build)
+def unpack(content: dict[str, Any], transform: Callable[[Any], Any] | None) -> DecisionEnsemble | Runs:
+    """The result or runs that `save` wrote."""
+    require(
+        content["kind"] in ("runs", "ensemble"), "it is part of a checkpoint; pass its folder as checkpoint="
+    )
+    own = _unpack_runs if content["kind"] == "runs" else _unpack_ensemble
+    return own(content, unpack_prepared(content["prepared"], transform))
 
 
 def pack_outcome(outcome: Outcome | None) -> dict[str, Any] | None:
@@ -74,7 +57,6 @@ def pack_outcome(outcome: Outcome | None) -> dict[str, Any] | None:
         "rules": pack_rules(scored.rules),
         "measures": measures,
         "pruned": outcome.pruned,
-        "over_budget": outcome.over_budget,
     }
 
 
@@ -83,7 +65,7 @@ def unpack_outcome(item: dict[str, Any] | None, tests: int) -> Outcome | None:
         return None
     rules = unpack_rules(item["rules"], tests)
     measures = (vector(values, float, rules.size) for values in item["measures"])
-    return Outcome(Scored(rules, *measures), int(item["pruned"]), int(item["over_budget"]))
+    return Outcome(Scored(rules, *measures), int(item["pruned"]))
 
 
 def _pack_runs(runs: Resamples) -> dict[str, Any]:
@@ -123,7 +105,7 @@ def _pack_ensemble(de: Content) -> dict[str, Any]:
         "selected": de.selected and [pack_rules(de.selected[0]), de.selected[1]],
         "pruned": de.pruned and pack_rules(de.pruned),
         "terms": terms and terms._asdict(),
-        "tables": {name: _pack_frame(frame) for name, frame in frames.items() if frame is not None},
+        "tables": {name: pack_frame(frame) for name, frame in frames.items() if frame is not None},
         "notes": de.notes,
     }
 
@@ -136,16 +118,17 @@ def _unpack_ensemble(content: dict[str, Any], prepared: Prepared) -> DecisionEns
         return rules, {name: vector(values, None, rules.size) for name, values in mapping(columns).items()}
 
     kept, measures = measured(*content["kept"])
-    frames = {name: _unpack_frame(item) for name, item in mapping(content["tables"]).items()}
+    frames = {name: unpack_frame(item) for name, item in mapping(content["tables"]).items()}
     terms = content["terms"] and NodeTerms(**content["terms"])
+    settings = mapping(content["settings"])
+    options = Options.of_settings(settings)
     de = Content(
         prepared=prepared,
         kept=kept,
         measures=measures,
         network=Network(frames["nodes"], frames["edges"], terms, frames.get("new_features")),
-        options=Options.of_settings(content["settings"]),
-        q=mapping(content["settings"]).get("q"),
-        over_budget=content["settings"]["over_budget"],
+        options=options,
+        derived={name: value for name, value in settings.items() if name not in options.settings()},
         notes=list(content["notes"]),
         pruned=content["pruned"] and unpack_rules(content["pruned"], tests),
         selected=content["selected"] and measured(*content["selected"]),
@@ -154,17 +137,3 @@ def _unpack_ensemble(content: dict[str, Any], prepared: Prepared) -> DecisionEns
     if "interactions" in frames:
         de.interactions = frames["interactions"]
     return DecisionEnsemble(de)
-
-
-def _pack_frame(frame: pd.DataFrame) -> dict[str, Any]:
-    columns = [
-        [name, str(own.dtype), own.to_numpy() if own.dtype.kind in "biuf" else own.tolist()]
-        for name, own in frame.items()
-    ]
-    return {"columns": columns, "attrs": frame.attrs}
-
-
-def _unpack_frame(item: dict[str, Any]) -> pd.DataFrame:
-    frame = pd.DataFrame({name: pd.Series(values, dtype=dtype) for name, dtype, values in item["columns"]})
-    frame.attrs = item["attrs"]
-    return frame

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import InputError
+from endopy.data.design import Design
 from endopy.data.table import Table
 from endopy.data.target import Target
+from endopy.evidence.associations import Associations
 from endopy.method.options import Options
 from endopy.method.prepare import Prepared
 from endopy.rules.ruleset import IN, Factor, Level, Rules, RuleSet, Tests
@@ -53,45 +55,62 @@ def unpack_rules(item: dict[str, Any], tests: int) -> Rules:
 
 
 def pack_prepared(prepared: Prepared) -> dict[str, Any]:
-    target = prepared.target
+    target, design = prepared.target, prepared.design
+    found = vars(prepared).get("associations", prepared.tested)
     return {
-        "table": _pack_table(prepared.ruleset.table),
-        "branches": _pack_ruleset(prepared.branches),
-        "ruleset": None if prepared.ruleset is prepared.branches else _pack_ruleset(prepared.ruleset),
+        "table": pack_table(prepared.ruleset.table),
+        "branches": pack_ruleset(prepared.branches),
+        "ruleset": None if prepared.ruleset is prepared.branches else pack_ruleset(prepared.ruleset),
         "target": {
             "name": target.name,
             "values": target.values,
             "classes": target.classes,
             "class_pos": target.class_pos,
+            "weights": target.weights,
         },
-        "groups": prepared.groups,
+        "groups": design.groups,
+        "covariates": design.covariates and pack_table(design.covariates),
+        "merged": prepared.merged,
+        "adjusted": design.adjusted,
+        "associations": found and found._replace(table=pack_frame(found.table))._asdict(),
         "settings": prepared.options.settings(),
         "notes": prepared.notes,
     }
 
 
 def unpack_prepared(item: dict[str, Any], transform: Callable[[Any], Any] | None) -> Prepared:
-    table, own = _unpack_table(item["table"], transform or _absent_steps), item["target"]
-    branches = _unpack_ruleset(item["branches"], table)
+    table, own = unpack_table(item["table"], transform or _absent_steps), item["target"]
+    branches = unpack_ruleset(item["branches"], table)
     values = vector(own["values"], np.int64 if own["classes"] else float, table.n_rows)
-    target = Target(str(own["name"]), values, _labels(own["classes"]), _labels([own["class_pos"]])[0])
+    weights = None if own["weights"] is None else vector(own["weights"], float, table.n_rows)
+    target = Target(
+        str(own["name"]), values, unpack_labels(own["classes"]), unpack_labels([own["class_pos"]])[0], weights
+    )
     require(np.isfinite(target.y).all(), "its target is not finite")
+    groups = None if item["groups"] is None else vector(item["groups"], np.int64, table.n_rows)
+    covariates, found = (
+        item["covariates"] and unpack_table(item["covariates"], _absent_steps),
+        item["associations"],
+    )
+    require(not covariates or covariates.n_rows == table.n_rows, "its covariates do not fit its rows")
     return Prepared(
         branches=branches,
-        ruleset=branches if item["ruleset"] is None else _unpack_ruleset(item["ruleset"], table),
+        ruleset=branches if item["ruleset"] is None else unpack_ruleset(item["ruleset"], table),
         target=target,
-        groups=None if item["groups"] is None else vector(item["groups"], np.int64, table.n_rows),
+        design=Design(groups, covariates, tuple(item["adjusted"])),
+        merged=int(item["merged"]),
+        tested=found and Associations(**found | {"table": unpack_frame(found["table"])}),
         options=Options.of_settings(item["settings"]),
         notes=tuple(item["notes"]),
     )
 
 
-def _pack_ruleset(ruleset: RuleSet) -> dict[str, Any]:
+def pack_ruleset(ruleset: RuleSet) -> dict[str, Any]:
     factors = [[column, factor.name, factor.levels] for column, factor in ruleset.factors.items()]
     return {"factors": factors, "tests": ruleset.tests._asdict(), "rules": pack_rules(ruleset.rules)}
 
 
-def _unpack_ruleset(item: dict[str, Any], table: Table) -> RuleSet:
+def unpack_ruleset(item: dict[str, Any], table: Table) -> RuleSet:
     factors = {
         int(column): Factor(
             str(name), tuple(Level(str(a), int(b), float(c), float(d)) for a, b, c, d in levels)
@@ -115,7 +134,7 @@ def _unpack_ruleset(item: dict[str, Any], table: Table) -> RuleSet:
     return RuleSet(table, factors, tests, unpack_rules(item["rules"], tests.size))
 
 
-def _pack_table(table: Table) -> dict[str, Any]:
+def pack_table(table: Table) -> dict[str, Any]:
     cells, index = table.cells, table.index
     return {
         "names": table.names,
@@ -127,12 +146,13 @@ def _pack_table(table: Table) -> dict[str, Any]:
         "sentinel_range": table.sentinel_range,
         "absent_is_missing": table.absent_is_missing,
         "transformed": table.transform is not None,
+        "fill": list(table.fill.items()),
         "named": table.named,
         "text_columns": sorted(table.text_columns),
     }
 
 
-def _unpack_table(item: dict[str, Any], transform: Callable[[Any], Any]) -> Table:
+def unpack_table(item: dict[str, Any], transform: Callable[[Any], Any]) -> Table:
     names, cells, index = tuple(map(str, item["names"])), item["cells"], item["index"]
     if isinstance(cells, np.ndarray):
         cells = cells.T
@@ -149,19 +169,34 @@ def _unpack_table(item: dict[str, Any], transform: Callable[[Any], Any]) -> Tabl
     return Table(
         names=names,
         cells=cells,
-        levels={int(column): _labels(labels) for column, labels in item["levels"]},
-        index=index and pd.Index(list(_labels(index["labels"]))).set_names(index["names"]),
+        levels={int(column): unpack_labels(labels) for column, labels in item["levels"]},
+        index=index and pd.Index(list(unpack_labels(index["labels"]))).set_names(index["names"]),
         sentinel=None if sentinel is None else float(sentinel),
         sentinel_range=None if span is None else (float(span[0]), float(span[1])),
         absent_is_missing=bool(item["absent_is_missing"]),
         transform=transform if item["transformed"] else None,
+        fill={int(column): float(value) for column, value in item["fill"]},
         named=bool(item["named"]),
         text_columns=frozenset(item["text_columns"]),
     )
 
 
-def _labels(labels: list[Any]) -> tuple[Any, ...]:
-    return tuple(_labels(label) if isinstance(label, list) else label for label in labels)
+def pack_frame(frame: pd.DataFrame) -> dict[str, Any]:
+    columns = [
+        [name, str(own.dtype), own.to_numpy() if own.dtype.kind in "biuf" else own.tolist()]
+        for name, own in frame.items()
+    ]
+    return {"columns": columns, "attrs": frame.attrs}
+
+
+def unpack_frame(item: dict[str, Any]) -> pd.DataFrame:
+    frame = pd.DataFrame({name: pd.Series(values, dtype=dtype) for name, dtype, values in item["columns"]})
+    frame.attrs = item["attrs"]
+    return frame
+
+
+def unpack_labels(labels: list[Any]) -> tuple[Any, ...]:
+    return tuple(unpack_labels(label) if isinstance(label, list) else label for label in labels)
 
 
 def _absent_steps(data: Any) -> Any:

@@ -98,9 +98,9 @@ class _Loop:
         builder.store(following, word)
         builder.cbranch(builder.icmp_signed("<", following, self.words), again, done)
         builder.position_at_end(done)
-        return [self._across(builder.load(total), add) for total in totals]
+        return [self.across(builder.load(total), add) for total in totals]
 
-    def _across(self, vector: Any, add: Any) -> Any:
+    def across(self, vector: Any, add: Any) -> Any:
         for half in (4, 2, 1):
             vector = add(self._lanes(vector, [*range(half)]), self._lanes(vector, [*range(half, 2 * half)]))
         return self.builder.extract_element(vector, ir.IntType(32)(0))
@@ -123,6 +123,7 @@ class _Loop:
 
 
 _PAIR = types.UniTuple(types.int64, 2)
+_TRIPLE = types.UniTuple(types.float64, 3)
 
 
 @intrinsic
@@ -170,6 +171,52 @@ def and_weigh(typing: Any, a: Any, i: Any, b: Any, j: Any, weights: Any) -> Any:
         return loop.context.make_tuple(builder, result, loop.sums(_REALS, 4, body))
 
     return result(a, i, b, j, weights), write
+
+
+@intrinsic
+def and_dot(typing: Any, a: Any, i: Any, b: Any, j: Any, weights: Any) -> Any:
+    """Three sums over the rows in both `a[i]` and `b[j]`. `weights` is a float64 matrix of three rows by words."""
+
+    def write(*site: Any) -> Any:
+        loop = _Loop(*site)
+        builder, first, second = loop.builder, loop.row(0), loop.row(2)
+        rows = [loop.row(4, k) for k in range(3)]
+
+        def body() -> list[Any]:
+            count = builder.sitofp(loop.popcount(builder.and_(loop.load(first), loop.load(second))), _REALS)
+            return [builder.fmul(count, loop.load(row, _REALS), flags=_FUSED) for row in rows]
+
+        return loop.context.make_tuple(builder, _TRIPLE, loop.sums(_REALS, 3, body))
+
+    return _TRIPLE(a, i, b, j, weights), write
+
+
+@intrinsic
+def masked_sums(typing: Any, a: Any, i: Any, values: Any, start: Any, stop: Any) -> Any:
+    """Three sums over the rows of `a[i]` from `start` to `stop`, which are multiples of 16.
+
+    `values` is a float64 matrix of three rows, with one column a bit.
+    """
+
+    def write(*site: Any) -> Any:
+        loop = _Loop(*site)
+        builder = loop.builder
+        octets = builder.bitcast(loop.row(0), ir.IntType(8).as_pointer())
+        rows = [loop.row(2, k) for k in range(3)]
+        # Two sets of sums, so that an addition need not wait for the one before it.
+        totals = [[cgutils.alloca_once_value(builder, _REALS(None)) for _ in rows] for _ in range(2)]
+        with cgutils.for_range_slice(builder, loop.integer(3), loop.integer(4), _WORD(2 * LANES)) as (bit, _):
+            for half, own in enumerate(totals):
+                loop.word = builder.add(bit, _WORD(half * LANES))
+                octet = builder.load(builder.gep(octets, [builder.lshr(loop.word, _WORD(3))]))
+                mask = builder.bitcast(octet, ir.VectorType(ir.IntType(1), LANES))
+                for total, row in zip(own, rows, strict=True):
+                    old = builder.load(total)
+                    builder.store(builder.select(mask, builder.fadd(old, loop.load(row, _REALS)), old), total)
+        sums = [builder.fadd(*map(builder.load, pair)) for pair in zip(*totals, strict=True)]
+        return loop.context.make_tuple(builder, _TRIPLE, [loop.across(own, builder.fadd) for own in sums])
+
+    return _TRIPLE(a, i, values, start, stop), write
 
 
 @intrinsic

@@ -1,16 +1,21 @@
 """Rules in endoR's notation, "X[,3]>0.5 & X[,7]<=2.5", in both directions. The text is parsed, never run."""
 
+import math
 import re
+from collections.abc import Collection
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from endopy._utils import limits
+from endopy._utils.arrays import offsets_of
 from endopy._utils.errors import InputError, InputTypeError
 from endopy.rules.literal import Literal
-from endopy.rules.ruleset import GT, IN, LE, Factor, RuleSet, Tests
+from endopy.rules.ruleset import GT, IN, LE, RuleSet, Tests
 from endopy.rules.text import join_tests
+from endopy.rules.variables import Variables
 
 _LABEL = r"'(?:[^'\\]|\\.)*'|" + r'"(?:[^"\\]|\\.)*"'
 _TESTS = re.compile(rf"(?:{_LABEL}|[^&])+", re.DOTALL)
@@ -38,32 +43,72 @@ def write_tests(tests: Tests, position: np.ndarray) -> np.ndarray:
     fields = zip(position.tolist(), *(array.tolist() for array in tests[1:4]), strict=True)
     for i, (column, op, threshold, missing) in enumerate(fields):
         cell = f"X[,{column + 1}]"
-        test = f"{cell}>0.5" if op == IN else f"{cell}{'<=' if op == LE else '>'}{r_number(threshold)}"
+        whole = math.nextafter(threshold, math.inf)
+        if op == IN:
+            test = f"{cell}>0.5"
+        elif whole.is_integer() and not threshold.is_integer():
+            test = f"{cell}{'<' if op == LE else '>='}{r_number(whole)}"
+        else:
+            test = f"{cell}{'<=' if op == LE else '>'}{r_number(threshold)}"
         text[i] = f"({test} | is.na({cell}))" if missing else test
     return text
 
 
+def write_over_variables(ruleset: RuleSet, variables: Variables) -> list[str]:
+    """Each rule's text over a column for each variable."""
+    used, local = np.unique(ruleset.rules.ids, return_inverse=True)
+    tests = ruleset.tests.take(used)
+    text = write_tests(tests, variables.of_test[used])
+    for i in np.flatnonzero(tests.op == IN).tolist():
+        passes = _passing(ruleset, tests, i)
+        if passes.sum() != 1:
+            text[i] = _write_dummies(
+                variables.find(np.full(len(passes), tests.column[i]), np.arange(len(passes))), passes
+            )
+    return join_tests(ruleset.rules._replace(ids=local), text)
+
+
 def write_conditions(ruleset: RuleSet) -> list[str]:
-    """Each rule's text over the table's own columns, with `%in%` for a set of levels."""
-    tests = ruleset.tests
+    """Each rule's text over the table's own columns, with `%in%` for a set of a column's labels."""
+    tests, groups = ruleset.tests, ruleset.groups
     text = write_tests(tests, tests.column)
-    passing: dict[int, list[int]] = {test: [] for test in np.flatnonzero(tests.op == IN).tolist()}
-    for test, level in zip(*(array.tolist() for array in tests.allowed()), strict=True):
-        passing[test].append(level)
-    for test, levels in passing.items():
-        text[test] = _write_levels(ruleset.factors[tests.column[test]], int(tests.column[test]), levels)
+    for i in np.flatnonzero(tests.op == IN).tolist():
+        column, passes = int(tests.column[i]), _passing(ruleset, tests, i)
+        levels = ruleset.factors[column].levels
+        if column in groups:
+            text[i] = _write_dummies(np.array([level.column for level in levels]), passes)
+        else:
+            labels = (
+                "NA" if np.isnan(level.low) else "'" + re.sub(r"(['\\])", r"\\\1", level.label) + "'"
+                for level in compress(levels, passes)
+            )
+            text[i] = f"X[,{column + 1}] %in% c({','.join(labels)})"
     return join_tests(ruleset.rules, text)
 
 
-def _write_levels(factor: Factor, column: int, passing: list[int]) -> str:
-    levels = [factor.levels[number] for number in passing]
-    if any(level.column < 0 for level in levels):
-        return " & ".join(f"X[,{dummy.column + 1}]<=0.5" for dummy in factor.levels if dummy.column >= 0)
-    labels = (
-        "NA" if np.isnan(level.low) else "'" + re.sub(r"(['\\])", r"\\\1", level.label) + "'"
-        for level in levels
+def written_lengths(ruleset: RuleSet, dummies: Collection[int] | None = None) -> np.ndarray:
+    """The tests in each rule's text, where the factors `dummies`, by default the groups, are 0/1 columns."""
+    tests, parts = ruleset.tests, np.ones(ruleset.tests.size, int)
+    sets = np.flatnonzero(
+        (tests.op == IN) & np.isin(tests.column, list(ruleset.groups if dummies is None else dummies))
     )
-    return f"X[,{column + 1}] %in% c({','.join(labels)})"
+    levels = np.array([len(ruleset.factors[column].levels) for column in tests.column[sets].tolist()], int)
+    passing = np.bitwise_count(tests.levels[sets]).sum(axis=1, dtype=int)
+    parts[sets] = np.where(passing == 1, 1, np.maximum(levels - passing, 1))
+    return np.diff(offsets_of(parts[ruleset.rules.ids])[ruleset.rules.offsets])
+
+
+def _passing(ruleset: RuleSet, tests: Tests, i: int) -> np.ndarray:
+    size = len(ruleset.factors[tests.column[i]].levels)
+    return np.unpackbits(tests.levels[i], count=size, bitorder="little").view(bool)
+
+
+def _write_dummies(columns: np.ndarray, passes: np.ndarray) -> str:
+    """One level's column is 1, or each other level's is 0. A reference level has the column -1."""
+    if passes.sum() == 1 and columns[passes][0] >= 0:
+        return f"X[,{columns[passes][0] + 1}]>0.5"
+    zeros = np.sort(columns[~passes & (columns >= 0)]).tolist()
+    return " & ".join(f"X[,{j + 1}]<=0.5" for j in zeros) or f"X[,{columns.max() + 1}]<=Inf"
 
 
 def r_order(tests: Tests, position: np.ndarray) -> np.ndarray:

@@ -127,21 +127,32 @@ def _intervals(ruleset: RuleSet, flip: np.ndarray) -> list[np.ndarray]:
 
 
 def _level_intervals(ruleset: RuleSet, flip: np.ndarray) -> list[np.ndarray]:
-    test, level = ruleset.tests.allowed()
+    test, level, negated = ruleset.named_levels()
+    flip ^= negated
     columns, local = np.unique(ruleset.tests.column[test], return_inverse=True)
+    width = len(ruleset.table.names)
     factors = [ruleset.factors[column].levels for column in columns.tolist()]
     bounds = np.array([level[1:] for levels in factors for level in levels], float).reshape(-1, 3)
     starts = offsets_of(np.array([len(levels) for levels in factors], int))
     flat = starts[local] + level
     # A reference level is all rows but those of its group's other levels.
     reference = bounds[flat, 0] < 0
-    flip[test[reference]] = True
+    flip[test[reference]] ^= True
     sizes = np.diff(starts)[local[reference]]
     test = np.r_[test, np.repeat(test[reference], sizes)]
     flat = np.r_[flat, ranges(starts[local[reference]], sizes)]
     real = bounds[flat, 0] >= 0
     column, low, high = bounds[flat[real]].T
-    return [test[real], column.astype(np.int32), low, high]
+    # Where a column has no level of missing values, they fail a negated test too.
+    gapless = [
+        j
+        for j, levels in zip(columns.tolist(), factors, strict=True)
+        if j < width and not np.isnan(levels[-1].low)
+    ]
+    blank = np.flatnonzero(negated & np.isin(ruleset.tests.column, gapless))
+    nan = np.full(len(blank), np.nan)
+    column = np.r_[column, ruleset.tests.column[blank]].astype(np.int32)
+    return [np.r_[test[real], blank], column, np.r_[low, nan], np.r_[high, nan]]
 
 
 @bare_kernel

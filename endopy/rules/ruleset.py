@@ -140,6 +140,10 @@ class Rules(NamedTuple):
         return Rules(ids.astype(np.int32), np.searchsorted(starts, self.offsets), self.n)
 
 
+NO_TEST = Rules.of_lengths(np.empty(0), np.zeros(1, int), np.ones(1))
+"""The one rule that holds all rows."""
+
+
 @dataclass(frozen=True, eq=False)
 class RuleSet:
     """Rules with the tests and the table that give them meaning.
@@ -154,6 +158,24 @@ class RuleSet:
 
     def feature_name(self, column: int) -> str:
         return self.factors[column].name if column in self.factors else self.table.names[column]
+
+    def named_levels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each pair of an `IN` test and a level that it names, and for each test whether it is negated.
+
+        A test names the levels that pass it, or those that fail it if they are fewer. A negated one also passes a
+        label that the factor has never seen, as its text says.
+        """
+        tests = self.tests
+        sets = np.flatnonzero(tests.op == IN)
+        columns, local = np.unique(tests.column[sets], return_inverse=True)
+        sizes = np.array([len(self.factors[column].levels) for column in columns.tolist()], int)
+        passing = np.bitwise_count(tests.levels[sets]).sum(axis=1, dtype=int)
+        negated = np.zeros(tests.size, bool)
+        negated[sets] = (2 * passing > sizes[local]) & (passing < sizes[local])
+        every = np.packbits(np.arange(8 * tests.levels.shape[1]) < sizes[:, None], axis=1, bitorder="little")
+        levels = tests.levels.copy()
+        levels[sets] ^= every[local] * negated[sets, None]
+        return *tests._replace(levels=levels).allowed(), negated
 
     @property
     def groups(self) -> dict[int, Factor]:

@@ -1,10 +1,11 @@
-"""The variables of spread rules: the columns that the data would have with a 0/1 column for each level."""
+"""The variables of rules: the columns that the data would have with a 0/1 column for each level."""
 
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.arrays import offsets_of
 from endopy._utils.errors import InputError
 from endopy.rformat.names import alphabetical
 from endopy.rules.ruleset import IN, RuleSet
@@ -23,7 +24,8 @@ class Variable(NamedTuple):
 class Variables:
     """All variables in R's order: as the table's columns, with a feature's levels in alphabetical order.
 
-    `of_test` gives each test's variable. `own_features` makes each dummy column a feature of its own.
+    Test t names the variables `named[starts[t]:starts[t + 1]]`, of which `of_test` gives the first: its column, or
+    its levels, which it excludes if it is `negated`. `own_features` makes each dummy column a feature of its own.
     """
 
     def __init__(self, ruleset: RuleSet, own_features: bool = False) -> None:
@@ -32,12 +34,36 @@ class Variables:
         if len(set(self.names)) < len(self.names):
             name = Counter(self.names).most_common(1)[0][0]
             raise InputError(f"Two columns or levels would both be called {name!r}. Rename one of them.")
-        tests = ruleset.tests
-        number = np.full(tests.size, -1, np.int64)
-        number[tests.op == IN] = tests.allowed()[1]
+        self._ruleset = ruleset
         keys = np.array([(variable.column << 32) + variable.number for variable in self.all], np.int64)
-        order = np.argsort(keys)
-        self.of_test = order[np.searchsorted(keys[order], (tests.column.astype(np.int64) << 32) + number)]
+        self._order = np.argsort(keys)
+        self._keys = keys[self._order]
+        tests = ruleset.tests
+        test, level, self.negated = ruleset.named_levels()
+        numeric = np.flatnonzero(tests.op != IN)
+        test, level = np.r_[test, numeric], np.r_[level, np.full(len(numeric), -1)]
+        self.named = self.find(tests.column[test], level)[np.argsort(test, kind="stable")]
+        self.starts = offsets_of(np.bincount(test, minlength=tests.size))
+        self.of_test = np.append(self.named, 0)[self.starts[:-1]]
+
+    def find(self, column: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """The variable of each level of a column, or of the column itself where `level` is -1."""
+        column, level = column.astype(np.int64), level.copy()
+        for group, factor in self._ruleset.groups.items():
+            own = np.flatnonzero(column == group)
+            dummy = np.array([member.column for member in factor.levels])[level[own]]
+            own, dummy = own[dummy >= 0], dummy[dummy >= 0]
+            column[own], level[own] = dummy, -1
+        return self._order[np.searchsorted(self._keys, (column << 32) + level)]
+
+
+def column_values(ruleset: RuleSet, variable: Variable) -> np.ndarray:
+    """As `variable_values`, with NaN where the model sees a missing value."""
+    return (
+        variable_values(ruleset, variable)
+        if variable.number >= 0
+        else ruleset.table.routed([variable.column])[0]
+    )
 
 
 def variable_values(ruleset: RuleSet, variable: Variable) -> np.ndarray:

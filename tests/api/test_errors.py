@@ -105,6 +105,6 @@ def test_selection():
 def test_limits_name_the_way_out(limit, monkeypatch):
     monkeypatch.setattr(limits, limit, 5)
     with pytest.raises(ValueError, match="maxdepth"):
-        endopy.model2de(MODEL, "rf", X, Y, discretize=True, k=4)
+        endopy.model2de(MODEL, "rf", X, Y, discretize=True, k=4, compat=limit == "RULES")
     monkeypatch.setattr(limits, limit, 100)
     assert len(endopy.model2de(MODEL, "rf", X, Y, discretize=True, maxdepth=2).rules)

@@ -34,7 +34,7 @@ def stable():
     return de
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
 def test_workers_change_nothing(stable, backend):
     with joblib.parallel_config(backend, n_jobs=2):
         assert_identical(select(resample()), stable)
@@ -44,7 +44,7 @@ def test_dask_gets_the_rules_once(stable, monkeypatch):
     distributed = pytest.importorskip("distributed")
     sent = []
     monkeypatch.setattr(
-        resampling._Job, "__getstate__", lambda job: sent.append(1) or vars(job), raising=False
+        resampling.Job, "__getstate__", lambda job: sent.append(1) or vars(job), raising=False
     )
     cluster = distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
@@ -114,6 +114,36 @@ def test_a_checkpoint_of_something_else_is_refused(change, named, tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_checkpoint_goes_on_with_more_resamples_and_its_own_seed(tmp_path, monkeypatch):
+    seed = resample(checkpoint=tmp_path, times=5, seed=None).settings["seed"]
+    expected = select(resample(seed=seed))
+    (tmp_path / f".{'a' * 32}.part").touch()
+    ran, run = [], resampling._run
+    monkeypatch.setattr(resampling, "_run", lambda *task: ran.append(1) or run(*task))
+    assert_identical(select(resample(checkpoint=tmp_path, seed=None)), expected)
+    assert len(resample(checkpoint=tmp_path, seed=None, times=3).resamples) == 3
+    assert len(ran) == 7
+    assert len(list(tmp_path.iterdir())) == 12
+
+
+def test_a_piece_prunes_as_it_is_told():
+    plan = endopy.pre_cluster(MODEL, "rf", X, Y, **OPTIONS)
+    pieces = [endopy.model2de_cluster(plan, number, max_decay=0.3) for number in range(12)]
+    assert_identical(select(pieces), select(resample(max_decay=0.3)))
+
+
+@pytest.mark.parametrize(
+    ("compat", "expected"),
+    [(False, (100, 0.75, False, 5)), (True, (10, 0.5, True, 1))],
+    ids=["paper", "endoR"],
+)
+def test_defaults(compat, expected):
+    settings = endopy.stability_selection(
+        endopy.model2de_resampling(MODEL, "rf", X, Y, compat=compat)
+    ).settings
+    assert tuple(settings[name] for name in ("times", "p", "discretize", "alpha_error")) == expected
+
+
 def test_a_checkpoint_that_is_a_file_is_refused(tmp_path):
     (tmp_path / "taken").touch()
     with pytest.raises(ValueError, match="must be a folder"):
@@ -163,7 +193,7 @@ def test_evaluate_alpha_counts_what_selection_gives():
 
 def test_spread_of_a_node():
     rule = {"condition": ["X[,4]>0.5"]}
-    runs = endopy.model2de_resampling(data=X, target=Y > 0, rules=rule, times=5)
+    runs = endopy.model2de_resampling(data=X, target=Y > 0, rules=rule, times=5, fdr=None, prune=False)
     lifts = [Y.iloc[rows][X["a"].iloc[rows] > 0.5].mean() - Y.iloc[rows].mean() for rows in runs.partitions]
     node = endopy.stability_selection(runs).nodes.iloc[0]
     assert [node["influence"], node["influence_sd"]] == pytest.approx([np.mean(lifts), np.std(lifts, ddof=1)])

@@ -61,4 +61,4 @@ def test_loaded_and_fresh_pieces_are_of_one_analysis(tmp_path):
     plan.save(tmp_path / "plan")
     pieces = [endopy.model2de_cluster(plan, 0), endopy.model2de_cluster(tmp_path / "plan", 1)]
     de = endopy.stability_selection(pieces, alpha_error=10)
-    assert de.rules.loc[0, ["condition", "inN"]].tolist() == ["visit = (1.0, 2.0]", 2]
+    assert de.rules.set_index("condition").loc["visit = (1.0, 2.0]", "inN"] == 2

@@ -1,4 +1,4 @@
-"""The default method, written as plainly as it can be. The kernels are checked against it.
+"""endoR's method with its faults corrected, written as plainly as it can be. The kernels are checked against it.
 
 A test is `(variable, op, threshold, missing)`, a rule a sorted tuple of tests, and a rule set a Counter of `n`.
 """

@@ -15,7 +15,7 @@ from endopy.data.containers import to_frame
 from endopy.data.table import Table
 from endopy.method.compat import choices
 from endopy.method.keywords import names_its_options
-from endopy.method.options import Preparing, checked
+from endopy.method.options import LEVELS, checked
 from endopy.method.steps.cuts import Cut, cut_columns, level_names
 from endopy.rules.ruleset import Factor, Level
 
@@ -33,7 +33,7 @@ class Splits(NamedTuple):
 @names_its_options
 def discretize_data(
     data: Any,
-    k: int = Preparing.k,
+    k: int = LEVELS,
     features: Iterable[Hashable] | None = None,
     knames: Sequence[str] | None = None,
     return_split: bool = False,

@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import InputError
@@ -14,12 +13,10 @@ from endopy.api.stepwise.levels import Medians, at_medians
 from endopy.api.stepwise.reading import RulesLike, merged, rule_frame, written
 from endopy.api.stepwise.scoring import get_decisions_metrics
 from endopy.data.containers import as_table
-from endopy.data.target import Target
 from endopy.method.compat import choices
-from endopy.method.inputs import Inputs
 from endopy.method.keywords import names_its_options
-from endopy.method.options import Options, Preparing, checked
-from endopy.method.prepare import prepare
+from endopy.method.options import LEVELS, Options, Preparing, checked
+from endopy.method.prepare import rewrite
 from endopy.method.sources import tree_rules
 from endopy.method.steps.discretize import discretize
 from endopy.method.steps.dummies import DummyVar, find_groups, group_dummies, with_groups
@@ -81,7 +78,9 @@ def change_decisions_dummies(
     *,
     compat: bool = False,
 ) -> pd.DataFrame:
-    """Rewrite "these dummy columns are 0" as one rule for each level that is left.
+    """Read each rule's tests on a group of dummy columns as one test on the group's levels.
+
+    With `compat`, "these columns are 0" becomes one rule for each level that is left.
 
     Parameters
     ----------
@@ -100,7 +99,9 @@ def change_decisions_dummies(
     chosen = choices(**checked(compat=compat))
     ruleset = merged(rules, data, chosen)
     grouped = group_dummies(with_groups(ruleset, find_groups(ruleset.table, dummy_var, chosen)))
-    return _measured_like(rules, written(spread(grouped, only_groups=True)), data, target, class_pos, compat)
+    if compat:
+        grouped = spread(grouped, only_groups=True)
+    return _measured_like(rules, written(grouped), data, target, class_pos, compat)
 
 
 @names_its_options
@@ -109,7 +110,7 @@ def discretize_decisions(
     data: Any,
     target: Any = None,
     mode: str = Preparing.mode,
-    k: int = Preparing.k,
+    k: int = LEVELS,
     split_v: Medians | None = None,
     class_pos: Hashable | None = None,
     *,
@@ -117,6 +118,8 @@ def discretize_decisions(
     compat: bool = False,
 ) -> Discretized:
     """Cut the numeric columns into levels, and rewrite the rules with one level a test.
+
+    A set of levels says that each other level is 0. With `compat` it becomes one rule for each of its levels.
 
     Parameters
     ----------
@@ -150,7 +153,7 @@ def decisions2full_dummy(
 ) -> Dummies:
     """Give each level of a categorical column its own 0/1 column, and each rule one level a test.
 
-    Combinations of levels that hold no row are left out. The arguments are those of `discretize_decisions`.
+    Sets of levels are written as in `discretize_decisions`, and the arguments are those of that function.
 
     Returns
     -------
@@ -180,12 +183,9 @@ def compatible_names(x: str | Iterable[str]) -> str | list[str]:
 def _one_level_a_test(ruleset: RuleSet, dummy_var: DummyVar | None, options: Options) -> Dummies:
     table = ruleset.table
     dummies = [] if dummy_var is None else find_groups(table, dummy_var, options.choices)
-    # These steps never read the target.
-    target = Target("target", np.zeros(table.n_rows))
-    prepared = prepare(
-        Inputs(table, target, None, dummies, (), replace(options, model="rules"), lambda: ruleset)
-    )
-    return Dummies(rule_table(prepared, prepared.ruleset.rules), dummy_data(prepared))
+    branches = group_dummies(with_groups(ruleset, dummies))
+    levelled = rewrite(branches, replace(options, model="rules"))
+    return Dummies(rule_table(levelled), dummy_data(branches, levelled))
 
 
 def _measured_like(

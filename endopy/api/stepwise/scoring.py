@@ -12,16 +12,18 @@ from endopy._utils.rounding import significant
 from endopy._utils.workers import Progress
 from endopy.api.pipeline import model2de
 from endopy.api.stepwise.reading import RulesLike, as_written, merged, rule_frame, sample_of, written
+from endopy.method.analysis import score_all_rows
 from endopy.method.compat import choices
+from endopy.method.inputs import Given, read_inputs
 from endopy.method.keywords import names_its_options
-from endopy.method.options import Running, Scoring, checked
-from endopy.method.prepare import by_feature, reorder
-from endopy.method.steps.dummies import DummyVar, level_columns, with_groups
-from endopy.method.steps.prune import prune
+from endopy.method.options import Options, Running, Scoring, checked
+from endopy.method.prepare import prepare, reorder
+from endopy.method.steps.dummies import DummyVar
+from endopy.method.steps.exhaustive.prune import prune_exhaustively
 from endopy.method.steps.score import important, score
 from endopy.method.steps.sums import sum_features
 from endopy.result.ensemble import DecisionEnsemble
-from endopy.rules.notation import r_order
+from endopy.rules.notation import r_order, written_lengths
 
 _SCORES = ["gain", "imp"]
 
@@ -71,11 +73,14 @@ def prune_decisions(
     max_decay: float = 0,
     type_decay: int = 1,
     *,
+    fdr: float | None = Options.fdr,
+    adjust: Any = None,
+    groups: Any = None,
     n_jobs: int | None = None,
     progress: Progress = "auto",
     compat: bool = False,
 ) -> pd.DataFrame:
-    """Replace each rule by the smallest subset of its tests that predicts nearly as well.
+    """Keep the tests on supported features that add to each rule, and merge rules that are alike.
 
     The arguments are those of `model2de`. As in endoR, `max_decay` and `type_decay` have other defaults here.
 
@@ -84,19 +89,27 @@ def prune_decisions(
     DataFrame
         `condition`, `len`, `support`, `err`, `pred` and `n`, with equal rules merged.
     """
-    decay, chosen = checked(max_decay=max_decay, type_decay=type_decay), choices(**checked(compat=compat))
-    ruleset = merged(rules, data, chosen)
-    ruleset = with_groups(ruleset, level_columns(ruleset.table))
-    tests = ruleset.tests
-    ruleset = (
-        reorder(ruleset, r_order(tests, tests.column)) if chosen.ties_by_position else by_feature(ruleset)
+    scoring = Scoring(max_decay=max_decay, type_decay=type_decay)
+    options, workers = (
+        Options(compat=compat, fdr=fdr, scoring=scoring),
+        Running(n_jobs=n_jobs, progress=progress).workers(),
     )
-    sample = sample_of(
-        ruleset, target, class_pos, chosen, Running(n_jobs=n_jobs, progress=progress).workers()
-    )
-    scored = score(sample, prune(sample, ruleset.rules, choices=chosen, **decay)[0])
+    if compat:
+        ruleset = merged(rules, data, options.choices)
+        ruleset = reorder(ruleset, r_order(ruleset.tests, ruleset.tests.column))
+        sample = sample_of(ruleset, target, class_pos, options.choices, workers)
+        scored = score(
+            sample, prune_exhaustively(sample, ruleset.rules, max_decay, type_decay, options.choices)
+        )
+    else:
+        given = Given(
+            None, None, data, target, class_pos, rules=rule_frame(rules), groups=groups, adjust=adjust
+        )
+        prepared = prepare(read_inputs(given, options), workers)
+        ruleset, scored = prepared.ruleset, score_all_rows(prepared, prepared.ruleset, workers)[0]
     conditions = written(replace(ruleset, rules=scored.rules))[["condition"]]
-    return conditions.assign(**scored.columns()).drop(columns=_SCORES)
+    columns = scored.columns() | {"len": written_lengths(replace(ruleset, rules=scored.rules))}
+    return conditions.assign(**columns).drop(columns=_SCORES)
 
 
 @names_its_options
@@ -128,7 +141,7 @@ def filter_decisions_importances(
     min_imp : float
         Rules with at least this share of the highest importance are always kept.
     compat : bool
-        This step is the same in both modes.
+        Thin a list of up to 500 rules too, as endoR does. By default it loses only negligible rules.
 
     Returns
     -------
@@ -137,7 +150,7 @@ def filter_decisions_importances(
     """
     min_imp = checked(min_imp=min_imp, compat=compat)["min_imp"]
     imp, n = _numbers(rules, ["imp", "n"], "rules")
-    return rules.iloc[important(imp, n, min_imp)].reset_index(drop=True)
+    return rules.iloc[important(imp, n, min_imp, choices(compat))].reset_index(drop=True)
 
 
 @names_its_options
@@ -170,6 +183,7 @@ def get_network(
         dummy_var=dummy_var,
         prune=False,
         filter=False,
+        fdr=None,
         aggregate_taxa=aggregate_taxa,
         taxa=taxa,
         n_jobs=n_jobs,

@@ -47,6 +47,8 @@ def cut_columns(ruleset: RuleSet, k: int, mode: str, choices: Choices) -> dict[i
                 found = _peaks(
                     np.repeat(tests.threshold[own], uses[own]), values[i, 0], values[i, present[i] - 1], k
                 )
+                if not choices.endor_method:
+                    found = _nearest(tests.threshold[own], found, values[i, 0], values[i, present[i] - 1])
                 edges[i, : len(found)] = found
         stops = np.column_stack([*((values <= edge[:, None]).sum(axis=1) for edge in edges.T), present])
         medians = _medians(values, stops, mode == "data" and choices.median_without_minimum)
@@ -117,6 +119,12 @@ def _peaks(thresholds: np.ndarray, lowest: float, highest: float, k: int) -> np.
         peaks = peaks[(lowest <= grid[peaks]) & (grid[peaks] <= highest)]
         thresholds = np.sort(grid[peaks[np.argsort(-height[peaks], kind="stable")[: k - 1]]])
     return thresholds if len(thresholds) else np.array([lowest])
+
+
+def _nearest(thresholds: np.ndarray, peaks: np.ndarray, lowest: float, highest: float) -> np.ndarray:
+    """The model's own threshold next to each peak. A peak lies on a grid, which is coarse if thresholds are few."""
+    inside = np.unique(thresholds[(lowest <= thresholds) & (thresholds < highest)])
+    return np.unique(inside[np.abs(inside - peaks[:, None]).argmin(axis=1)]) if len(inside) else peaks
 
 
 def density(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

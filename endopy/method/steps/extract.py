@@ -14,15 +14,25 @@ from endopy.rules.build import categorical_factors, level_codes
 from endopy.rules.merge import tidy
 from endopy.rules.ruleset import GT, IN, LE, Factor, Rules, RuleSet, Tests
 
+TREE_PARTS, FOREST_PARTS = 64, 12_800
+"""A twig is a subtree with at most one part of its tree's leaves. A tree has this many parts, or its share of the
+forest's if that is more. So the work follows the number of trees and not their size, and no depth is out of reach:
+only groups too small to matter are left undivided."""
+
 
 def extract(trees: Trees, choices: Choices, ntree: int | None = None, maxdepth: int | None = None) -> RuleSet:
-    """The branches of the first `ntree` trees, cut at `maxdepth` tests."""
-    size = len(trees.left)
-    parent, depth, ends = np.full(size, -1, np.int32), np.zeros(size, np.int32), np.empty(size, np.int32)
+    """The branches of the first `ntree` trees, cut at `maxdepth` tests.
+
+    By default a branch of a large tree ends where a twig begins, and counts once for each of the twig's leaves.
+    """
+    size, roots = len(trees.left), trees.roots[:ntree]
+    parts = 2 * size if choices.endor_method else max(TREE_PARTS, FOREST_PARTS // max(len(roots), 1))
+    parent, depth, leaves = np.full(size, -1, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)
+    queue, ends = np.empty((2, size), np.int32)
     arrays = [
-        np.array(a, np.int32) for a in (trees.roots[:ntree], trees.left, trees.right, _in_use(trees, choices))
+        np.require(a, np.int32, ["C", "W"]) for a in (roots, trees.left, trees.right, _in_use(trees, choices))
     ]
-    ends = ends[: _walk(*arrays, min(maxdepth or size, size), np.empty(size, np.int32), parent, depth, ends)]
+    ends = ends[: _walk(*arrays, min(maxdepth or size, size), parts, queue, parent, depth, leaves, ends)]
     lengths = depth[ends]
     if lengths.max(initial=0) > limits.TREE_DEPTH or lengths.sum() > limits.TESTS:
         raise InputError(
@@ -31,7 +41,7 @@ def extract(trees: Trees, choices: Choices, ntree: int | None = None, maxdepth: 
         )
     factors = categorical_factors(trees.table, choices.missing_fails)
     tests, test_of_node = _tests_into(trees, np.flatnonzero(parent >= 0), parent, factors)
-    rules = Rules(np.empty(lengths.sum(), np.int32), offsets_of(lengths), np.ones(len(ends)))
+    rules = Rules(np.empty(lengths.sum(), np.int32), offsets_of(lengths), leaves[ends].astype(float))
     _climb(ends, parent, test_of_node, rules.offsets, rules.ids)
     return settle(RuleSet(trees.table, factors, tests, rules), choices)
 
@@ -134,23 +144,42 @@ def _walk(
     right: np.ndarray,
     missing: np.ndarray,
     maxdepth: int,
-    stack: np.ndarray,
+    parts: int,
+    queue: np.ndarray,
     parent: np.ndarray,
     depth: np.ndarray,
+    leaves: np.ndarray,
     ends: np.ndarray,
 ) -> int:
-    """Fill in the parent and depth of each node within reach, and list those where a branch ends."""
+    """List the nodes where a branch ends, and fill in the parent, depth and leaves of each node on a branch."""
     found = 0
     for root in roots:
-        stack[0], top = root, 1
+        queue[0], reached, i = root, 1, 0
+        while i < reached:
+            node = queue[i]
+            i += 1
+            leaves[node] = left[node] < 0 or depth[node] >= maxdepth
+            for side in range(0 if leaves[node] else 3):
+                child = right[node] if side == 0 else left[node] if side == 1 else missing[node]
+                if parent[child] < 0:
+                    parent[child], depth[child], queue[reached] = node, depth[node] + 1, child
+                    reached += 1
+        for i in range(reached - 1, 0, -1):
+            leaves[parent[queue[i]]] += leaves[queue[i]]
+        twig = max(leaves[root] // parts, 1)
+        for i in range(1, reached):
+            if leaves[parent[queue[i]]] <= twig:
+                parent[queue[i]] = -1
+        # Depth first, so that the branches come in the order of the leaves.
+        queue[0], top = root, 1
         while top:
             top -= 1
-            node = stack[top]
-            if left[node] >= 0 and depth[node] < maxdepth:
+            node = queue[top]
+            if leaves[node] > twig:
                 for side in range(3):
                     child = right[node] if side == 0 else left[node] if side == 1 else missing[node]
-                    if parent[child] < 0:
-                        parent[child], depth[child], stack[top] = node, depth[node] + 1, child
+                    if side < 2 or (child != left[node] and child != right[node]):
+                        queue[top] = child
                         top += 1
             elif node != root:
                 ends[found] = node

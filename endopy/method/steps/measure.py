@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
+from endopy.data.target import Target
 from endopy.method.steps.sample import Sample
-from endopy.rules.bits import and_count, and_into, lowest_bit, new_bitsets, unpack
+from endopy.rules.bits import and_count, and_into, lowest_bit, masked_sums, new_bitsets
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.rows import RowIndex
 from endopy.rules.ruleset import Rules
 
-_CELLS_AT_ONCE = 1 << 22
+_ROWS_IN_CACHE = 1024
+_WORDS_AT_ONCE = 1 << 22
 
 
 class Measures(NamedTuple):
@@ -21,7 +23,7 @@ class Measures(NamedTuple):
     mean: np.ndarray
     variance: np.ndarray
 
-    def take(self, which: np.ndarray | tuple | None) -> "Measures":
+    def take(self, which: np.ndarray | tuple | slice | int | None) -> "Measures":
         return Measures(*(array[which] for array in self))
 
     def error(self, regression: bool, prediction: np.ndarray | float | None = None) -> np.ndarray:
@@ -45,18 +47,44 @@ def measure(sample: Sample, rules: Rules) -> Measures:
     return Measures(*np.hstack(sample.map(run, rules, 32 if sample.regression else 8, "Measuring")))
 
 
-def measure_resamples(index: RowIndex, y: np.ndarray, copies: np.ndarray, rules: Rules) -> Measures:
-    """Measure a few rules on many resamples at once, as arrays of resamples by rules."""
-    bits = rule_bitsets(index, rules, len(y))
-    sums = np.zeros((3, len(copies), rules.size))
-    words = max(1, _CELLS_AT_ONCE // (64 * (rules.size + len(copies))))
-    for word in range(0, -(-len(y) // 64), words):
-        own = slice(64 * word, 64 * (word + words))
-        passes = unpack(bits[:, word : word + words].copy(), len(y[own])).T.astype(float)
-        for power in range(3):
-            sums[power] += (copies[:, own] * y[own] ** power) @ passes
-    mean, squares = sums[1:] / np.maximum(sums[0], 1)
-    return Measures(sums[0], mean, np.maximum(squares - mean**2, 0))
+class RowSums(NamedTuple):
+    """Measures under any weights of the rows. `powers` holds 1, the target less `centre`, and its square."""
+
+    powers: np.ndarray
+    centre: float
+
+    @classmethod
+    def of(cls, target: Target) -> "RowSums":
+        centre = float(np.median(target.y)) if target.regression else 0.0
+        return cls((target.y - centre) ** np.arange(3)[:, None], centre)
+
+    def measure(self, bits: np.ndarray, weights: np.ndarray) -> Measures:
+        """Measure the rows of each bitset, in which bit r stands for row r."""
+        values = new_bitsets(3, 64 * bits.shape[1]).view(float)
+        np.multiply(self.powers, weights, out=values[:, : len(weights)])
+        sums = np.zeros((3, len(bits)))
+        _add_up(bits, values, -(-len(weights) // 16) * 16, sums)
+        mean, squares = np.divide(sums[1:], sums[0], out=np.zeros_like(sums[1:]), where=sums[0] > 0)
+        return Measures(sums[0], mean, np.maximum(squares - mean**2, 0))
+
+
+def measure_weighted(index: RowIndex, sums: RowSums, weights: np.ndarray, rules: Rules) -> Measures:
+    """Measure rules under each row of `weights`, as arrays of those by rules."""
+    step, parts = max(1, 64 * _WORDS_AT_ONCE // weights.shape[1]), []
+    for start in range(0, max(rules.size, 1), step):
+        bits = rule_bitsets(index, rules.between(start, start + step), weights.shape[1])
+        parts.append(np.stack([sums.measure(bits, own) for own in weights], axis=1))
+    return Measures(*np.concatenate(parts, axis=2))
+
+
+@bare_kernel
+def _add_up(bits: np.ndarray, values: np.ndarray, rows: int, sums: np.ndarray) -> None:
+    for start in range(0, rows, _ROWS_IN_CACHE):
+        for i in range(len(bits)):
+            weight, total, squares = masked_sums(bits, i, values, start, min(start + _ROWS_IN_CACHE, rows))
+            sums[0, i] += weight
+            sums[1, i] += total
+            sums[2, i] += squares
 
 
 @inline

@@ -1,47 +1,193 @@
-"""Step 6: each rule becomes the smallest subset of its tests that predicts nearly as well."""
+"""Step 6: a rule keeps the tests that add to its effect.
+
+A rule's effect d is its mean target less the overall mean. Without one of its tests it would hold more rows, and
+its mean would move by some s towards the overall mean. The test stays if
+
+- s has the sign of d, and s^2 > max_decay d^2. These are the rises in the squared error on the rule's own rows when
+  they are given the shorter rule's mean, and the overall mean. With `type_decay=1` the limit is max_decay itself;
+- the rows that it excludes differ from the rule's beyond chance, by a score test.
+
+The weakest test goes, until all pass. A bound that only cuts a group of like rows in two is then widened.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
-from endopy.method.compat import Choices
-from endopy.method.steps import short_rules
-from endopy.method.steps.decay import Search
-from endopy.method.steps.sample import Sample
-from endopy.method.steps.subsets import ALWAYS_EXACT, search_subsets
+from endopy._utils.arrays import offsets_of, positions_by_value
+from endopy._utils.jit import bare_kernel, inline
+from endopy._utils.workers import Workers
+from endopy.method.options import Scoring
+from endopy.method.steps.cells import Cells
+from endopy.rules.bits import and_dot, and_into, new_bitsets
 from endopy.rules.merge import merge
-from endopy.rules.ruleset import Rules
+from endopy.rules.ruleset import IN, Rules, RuleSet
 
-_ERROR_FLOOR = 1e-6
+CHANCE_CHI2 = float(chdtri(1, 0.005))
+"""One-sided p = 0.0025. It is strict because the model chose these tests on the same rows."""
+CHI2_A_LEVEL = 2 / np.pi
+"""What the best split of many levels of pure noise explains, for each level: the split of a normal at its mean."""
+MOST_ALTERNATIVES = 24
+"""The tests on one column, the most used first, to which a rule's own may be widened."""
 
-# The subsets that may be tried for one long rule: an equal share of the total, within these bounds.
-_TOTAL_BUDGET, _LEAST_BUDGET, _MOST_BUDGET = 1 << 26, 1 << 11, 1 << 18
+_WORDS_A_TASK = 1 << 21
 
 
-def prune(
-    sample: Sample, rules: Rules, max_decay: float, type_decay: int, choices: Choices
-) -> tuple[Rules, int]:
-    """The pruned rules that hold a row, and how many rules used up the work budget of the search."""
-    scaled = sample.regression and not choices.absolute_tolerances
-    share = _TOTAL_BUDGET // max(int((rules.lengths > ALWAYS_EXACT).sum()), 1)
-    budget = min(max(share, _LEAST_BUDGET), _MOST_BUDGET)
-    search = Search(
-        split=sample.split,
-        max_decay=float(max_decay),
-        relative=type_decay == 2,
-        floor=_ERROR_FLOOR * (sample.variance if scaled else 1.0),
-        by_support=not choices.ties_by_position,
-        budget=1 << 62 if choices.unlimited_search else budget,
+class Limits(NamedTuple):
+    """The options of pruning, as its kernel takes them, for a target in units of its spread.
+
+    `design_effect` divides each chi-square. With `keep_last`, a rule's last test stays whatever it adds.
+    """
+
+    max_decay: float
+    relative: bool
+    design_effect: float
+    keep_last: bool
+
+    @classmethod
+    def of(cls, scoring: Scoring, spread: float, design_effect: float, keep_last: bool) -> "Limits":
+        relative = scoring.type_decay == 2
+        return cls(scoring.max_decay / (1.0 if relative else spread**2), relative, design_effect, keep_last)
+
+
+@inline
+def adds_enough(effect: float, shift: float, max_decay: float, relative: bool) -> bool:
+    """Whether a test that moves a rule's mean by `shift` adds to its `effect`. It takes arrays too."""
+    return (shift * effect > 0) & (shift * shift > max_decay * (effect * effect if relative else 1.0))
+
+
+def prune(ruleset: RuleSet, bits: np.ndarray, cells: Cells, limits: Limits, workers: Workers) -> Rules:
+    """The pruned rules, with equal ones merged. `bits` holds each test's rows in `cells`, and then all rows."""
+    rules = ruleset.rules
+    wider, starts = _wider_tests(ruleset, bits)
+    bars = _chance_bars(ruleset)
+
+    def run(start: int) -> Rules:
+        part = rules.between(start, start + step)
+        depth, kept = int(part.lengths.max(initial=0)) + 1, part.ids.copy()
+        work = new_bitsets(depth + 2, bits.shape[1]), np.empty(depth, np.int32)
+        _prune(bits, cells.sums, part.offsets, bars, wider, starts, limits, *work, kept)
+        return part._replace(ids=kept)
+
+    step = max(64, _WORDS_A_TASK // bits.shape[1])
+    tasks = [(start,) for start in range(0, max(rules.size, 1), step)]
+    return merge(Rules.join(list(workers.map(run, tasks, "Pruning"))))
+
+
+def _chance_bars(ruleset: RuleSet) -> np.ndarray:
+    """The chi-square that each test must pass. A set of levels pays for having been chosen among all sets."""
+    tests, bars = ruleset.tests, np.full(ruleset.tests.size, CHANCE_CHI2)
+    sets = np.flatnonzero(tests.op == IN)
+    levels = np.array([len(ruleset.factors[column].levels) for column in tests.column[sets].tolist()], int)
+    passing = np.bitwise_count(tests.levels[sets]).sum(axis=1, dtype=int)
+    bars[sets] += CHI2_A_LEVEL * np.maximum(levels - 2, 0) * (np.minimum(passing, levels - passing) > 1)
+    return bars
+
+
+def _wider_tests(ruleset: RuleSet, bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For test t, `wider[starts[t]:starts[t + 1]]` are tests of its kind and column that hold its rows and more."""
+    tests, rules = ruleset.tests, ruleset.rules
+    use = np.bincount(rules.ids, np.repeat(rules.n, rules.lengths), tests.size).round(6)
+    rows = np.bitwise_count(bits[:-1]).sum(axis=1)
+    pairs = [np.empty((2, 0), int)]
+    for _, own in positions_by_value(tests.column * 3 + tests.op):
+        leading = np.sort(own[np.argsort(-use[own], kind="stable")[:MOST_ALTERNATIVES]])
+        if tests.op[own[0]] == IN:
+            within = np.column_stack(
+                [~(tests.levels[own] & ~tests.levels[other]).any(axis=1) for other in leading]
+            )
+        else:
+            within = tests.missing[own, None] <= tests.missing[leading]
+        test, other = np.nonzero(within & (rows[own, None] < rows[leading]))
+        pairs.append(np.array([own[test], leading[other]]))
+    test, wider = np.hstack(pairs)
+    return wider[np.argsort(test, kind="stable")].astype(np.int32), offsets_of(
+        np.bincount(test, minlength=tests.size)
     )
-    small = not sample.regression and sample.bitsets.words <= short_rules.MOST_WORDS
 
-    def run(bits: np.ndarray, local: np.ndarray, part: Rules) -> tuple[Rules, int]:
-        kept = part.ids.copy()
-        if small:
-            short_rules.try_every_subset(bits, local, part, search, kept)
-        rest = np.flatnonzero(part.lengths > (short_rules.LONGEST if small else 0))
-        over = search_subsets(bits, local, part, rest, sample, search, kept) if len(rest) else 0
-        return part._replace(ids=kept), over
 
-    typical = min(len(rules.ids) / max(rules.size, 1), 30)
-    cost = 16 + min(2**typical, search.budget) / (1 if sample.regression else 4)
-    parts, over = zip(*sample.map(run, rules, cost, "Pruning"), strict=True)
-    return merge(Rules.join(list(parts))), sum(over)
+@inline
+def _deviate(own: tuple[float, float, float], both: tuple[float, float, float]) -> float:
+    """The score statistic for a rule's `own` rows against the rest of `both`, signed by their difference.
+
+    Its variance is the larger of the pooled one and the sandwich, so that a few extreme rows prove nothing.
+    """
+    share, mean = own[0] / both[0], both[1] / both[0]
+    if share > 1 - 1e-12:
+        return 0.0
+    squares = both[2] - mean * both[1]
+    inside = own[2] - 2 * mean * own[1] + mean * mean * own[0]
+    sandwich = (1 - share) ** 2 * inside + share * share * (squares - inside)
+    score = own[1] - mean * own[0]
+    return score * abs(score) / max(share * (1 - share) * squares, sandwich, 1e-9)
+
+
+@inline
+def _fill_suffixes(bits: np.ndarray, tests: np.ndarray, length: int, rows: np.ndarray) -> None:
+    """`rows[i]` becomes the rows that pass the tests from position i on, and `rows[-1]` all rows."""
+    everyone = len(bits) - 1
+    and_into(bits, everyone, bits, everyone, 0, rows, len(rows) - 1)
+    and_into(bits, everyone, bits, everyone, 0, rows, length)
+    for i in range(length - 1, -1, -1):
+        and_into(rows, i + 1, bits, tests[i], 0, rows, i)
+
+
+@bare_kernel
+def _prune(
+    bits: np.ndarray,
+    sums: np.ndarray,
+    offsets: np.ndarray,
+    bars: np.ndarray,
+    wider: np.ndarray,
+    starts: np.ndarray,
+    limits: Limits,
+    rows: np.ndarray,
+    tests: np.ndarray,
+    kept: np.ndarray,
+) -> None:
+    """Rewrite each rule's entries of `kept`, with -1 for the tests that it loses."""
+    before, others = len(rows) - 1, len(rows) - 2
+    for rule in range(len(offsets) - 1):
+        length = offsets[rule + 1] - offsets[rule]
+        for i in range(length):
+            tests[i], kept[offsets[rule] + i] = kept[offsets[rule] + i], -1
+        while length:
+            _fill_suffixes(bits, tests, length, rows)
+            own = and_dot(rows, 0, rows, 0, sums)
+            if own[0] == 0:
+                length = 0
+                break
+            effect = own[1] / own[0]
+            sign = np.sign(effect) / limits.design_effect
+
+            weakest, lowest = -1, np.inf
+            for i in range(length):
+                without = and_dot(rows, before, rows, i + 1, sums)
+                strength = sign * _deviate(own, without) / bars[tests[i]]
+                shift = effect - without[1] / without[0]
+                stays = strength > 1 and adds_enough(effect, shift, limits.max_decay, limits.relative)
+                if not stays and strength < lowest - 1e-9:
+                    weakest, lowest = i, strength
+                and_into(rows, before, bits, tests[i], 0, rows, before)
+            if weakest >= 0 and not (length == 1 and limits.keep_last):
+                length -= 1
+                for i in range(weakest, length):
+                    tests[i] = tests[i + 1]
+                continue
+
+            and_into(bits, len(bits) - 1, bits, len(bits) - 1, 0, rows, before)
+            place, widest, explained = -1, -1, own[1] * effect
+            for i in range(length):
+                and_into(rows, before, rows, i + 1, 0, rows, others)
+                for entry in range(starts[tests[i]], starts[tests[i] + 1]):
+                    more = and_dot(rows, others, bits, wider[entry], sums)
+                    better = more[1] * effect > 0 and more[1] * more[1] > explained * more[0] * (1 + 1e-9)
+                    if better and sign * _deviate(own, more) <= CHANCE_CHI2:
+                        place, widest, explained = i, wider[entry], more[1] * more[1] / more[0]
+                and_into(rows, before, bits, tests[i], 0, rows, before)
+            if place < 0:
+                break
+            tests[place] = widest
+        for i in range(length):
+            kept[offsets[rule] + i] = tests[i]

@@ -6,11 +6,16 @@ import numpy as np
 
 from endopy._utils.jit import bare_kernel
 from endopy._utils.rounding import significant
-from endopy.method.steps.measure import measure
+from endopy.method.compat import Choices
+from endopy.method.steps.measure import Measures, measure
 from endopy.method.steps.sample import Sample
 from endopy.rules.ruleset import Rules
 
 _CUTS = 501
+
+SHORT_LIST, NEGLIGIBLE = 500, 0.001
+"""endoR's cut thins long lists. From a short one, as pruning leaves by default, it would take small groups of high
+risk, so there a rule goes only below this share of the highest `imp * n`. Tuned."""
 
 
 class Scored(NamedTuple):
@@ -49,13 +54,21 @@ class Scored(NamedTuple):
 def score(sample: Sample, rules: Rules) -> Scored:
     """Measure and score the rules, and drop those that hold no row."""
     measures = measure(sample, rules)
-    err, guessing = measures.error(sample.regression), measures.error(sample.regression, sample.mean)
-    gain = 1 - np.divide(err, guessing, out=np.ones(rules.size), where=guessing > err)
-    scored = Scored(rules, measures.rows / sample.rows, err, measures.mean + sample.centre, gain)
+    everyone = Measures(*np.array([sample.rows, sample.mean, sample.variance]))
+    scored = scored_by(rules, measures, everyone, sample.centre, sample.regression)
     return scored if measures.rows.all() else scored.take(np.flatnonzero(measures.rows))
 
 
-def important(imp: np.ndarray, n: np.ndarray, min_imp: float) -> np.ndarray:
+def scored_by(
+    rules: Rules, measures: Measures, everyone: Measures, centre: float, regression: bool
+) -> Scored:
+    """The rules' scores from their measures and those of all rows, in which the target is less `centre`."""
+    err, guessing = measures.error(regression), measures.error(regression, everyone.mean)
+    gain = 1 - np.divide(err, guessing, out=np.ones(rules.size), where=guessing > err)
+    return Scored(rules, measures.rows / everyone.rows, err, measures.mean + centre, gain)
+
+
+def important(imp: np.ndarray, n: np.ndarray, min_imp: float, choices: Choices) -> np.ndarray:
     """The positions of the rules that the filter keeps."""
     cuts = np.linspace(0, min_imp * imp.max(initial=0), _CUTS)
     nearest = np.minimum(imp / (cuts[1] or 1) + 0.5, _CUTS - 1).astype(int)
@@ -63,7 +76,10 @@ def important(imp: np.ndarray, n: np.ndarray, min_imp: float) -> np.ndarray:
     weight = np.bincount(highest, imp * n, _CUTS)[::-1].cumsum()[::-1]
     counts = np.bincount(highest, minlength=_CUTS)
     merit = significant(weight * (counts.cumsum() - counts))
-    return np.flatnonzero(highest >= _CUTS - 1 - merit[::-1].argmax())
+    kept = highest >= _CUTS - 1 - merit[::-1].argmax()
+    if not choices.endor_method and len(imp) <= SHORT_LIST:
+        kept |= imp * n >= NEGLIGIBLE * (imp * n).max(initial=0)
+    return np.flatnonzero(kept)
 
 
 def ranking(rules: Rules, weight: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:

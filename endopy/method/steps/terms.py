@@ -11,15 +11,22 @@ from endopy._utils.rounding import TIE
 from endopy.method.compat import Choices
 from endopy.method.steps.measure import Measures
 from endopy.rules.ruleset import LE, Rules, RuleSet
+from endopy.rules.variables import Variables, variable_values
+
+Measurer = Callable[[Rules], Measures]
 
 _TERMS_AT_ONCE = 1 << 20
+
+MOST_LEVELS = 6
+"""A test that names more levels than this is shown in the network by the most frequent of them."""
 
 
 class NodeTerms(NamedTuple):
     """One entry for each variable of each rule on each sample, sorted by sample and then by rule.
 
     `tests` counts the rule's tests on the variable. `rows` and `mean` are the rule's; `rows_without` and
-    `mean_without` are those of the rule without these tests.
+    `mean_without` are those of the rule without these tests. A test that names several `levels` has an entry for
+    each, with an equal part of its importance; `later_levels` counts those that follow.
     """
 
     sample: np.ndarray
@@ -33,6 +40,8 @@ class NodeTerms(NamedTuple):
     mean: np.ndarray
     rows_without: np.ndarray
     mean_without: np.ndarray
+    levels: np.ndarray
+    later_levels: np.ndarray
 
 
 class EdgeTerms(NamedTuple):
@@ -49,7 +58,7 @@ class EdgeTerms(NamedTuple):
 
 
 class Samples(NamedTuple):
-    """One or more samples: how often each holds each row, and which rules count on it.
+    """One or more samples: the weight that each gives each row, and which rules count on it.
 
     `measure` gives arrays of samples by rules.
     """
@@ -57,15 +66,15 @@ class Samples(NamedTuple):
     copies: np.ndarray
     holds: np.ndarray
     regression: bool
-    measure: Callable[[Rules], Measures]
+    measure: Measurer
 
 
-def node_terms(samples: Samples, ruleset: RuleSet, variable_of: np.ndarray, choices: Choices) -> NodeTerms:
-    """The terms of the rule set's rules. `variable_of` has one entry a test."""
+def node_terms(samples: Samples, ruleset: RuleSet, variables: Variables, choices: Choices) -> NodeTerms:
+    """The terms of the rule set's rules."""
     rules, regression = ruleset.rules, samples.regression
-    starts = rules.run_starts(variable_of)
+    starts = rules.run_starts(variables.of_test)
     tests = np.diff(starts, append=len(rules.ids))
-    rule, variable = rules.owner[starts], variable_of[rules.ids[starts]]
+    rule, first = rules.owner[starts], rules.ids[starts]
     sample, term = np.nonzero(samples.holds[:, rule])
     whole = samples.measure(rules).take((sample, rule[term]))
     counted = tests
@@ -73,7 +82,7 @@ def node_terms(samples: Samples, ruleset: RuleSet, variable_of: np.ndarray, choi
         counted = np.minimum(tests, 2)
         rules = rules.keep_tests(np.arange(len(rules.ids)) - np.repeat(starts, tests) < 2)
         starts = offsets_of(counted)[:-1]
-    without = [samples.measure(part)[:2] for part in _without(rules, rule, starts, counted)]
+    without = [samples.measure(part)[:2] for part in without_each(rules, rule, starts, counted)]
     rows, mean = np.concatenate(without, axis=2)[:, sample, term]
 
     if regression and not choices.summed_squares:
@@ -85,8 +94,30 @@ def node_terms(samples: Samples, ruleset: RuleSet, variable_of: np.ndarray, choi
         )
         loss = worse.round(10) - err.round(10) if choices.absolute_tolerances else worse - err
     direction = _directions(samples.copies, ruleset, rules.ids, starts, counted)[sample, term]
-    effects = direction, np.maximum(loss, 0), direction * (whole.mean - mean)
-    return NodeTerms(sample, rule[term], variable[term], tests[term], *effects, *whole[:2], rows, mean)
+    direction[variables.negated[first[term]]] = -1
+    shown, places = _shown(ruleset, variables, first)
+    levels = np.diff(places)[term]
+    effects = direction, np.maximum(loss, 0) / levels, direction * (whole.mean - mean)
+    entries = ranges(places[term], levels)
+    columns = [
+        np.repeat(own, levels)
+        for own in (sample, rule[term], tests[term], *effects, *whole[:2], rows, mean, levels)
+    ]
+    later = np.repeat(places[term + 1], levels) - entries - 1
+    return NodeTerms._make([*columns[:2], shown[entries], *columns[2:], later])
+
+
+def _shown(ruleset: RuleSet, variables: Variables, tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The variables that stand for `tests` in the network, end to end, and where those of each test start."""
+    counts = np.diff(variables.starts)[tests]
+    named = variables.named[ranges(variables.starts[tests], counts)]
+    if counts.max(initial=0) > MOST_LEVELS:
+        rows = np.zeros(len(variables.all))
+        for i in np.unique(named[np.repeat(counts > MOST_LEVELS, counts)]).tolist():
+            rows[i] = variable_values(ruleset, variables.all[i]).sum()
+        named = named[np.lexsort((-rows[named], np.repeat(np.arange(len(tests)), counts)))]
+        named = named[ranges(offsets_of(counts)[:-1], np.minimum(counts, MOST_LEVELS))]
+    return named, offsets_of(np.minimum(counts, MOST_LEVELS))
 
 
 def edge_terms(nodes: NodeTerms, choices: Choices) -> Iterator[EdgeTerms]:
@@ -95,10 +126,11 @@ def edge_terms(nodes: NodeTerms, choices: Choices) -> Iterator[EdgeTerms]:
     if choices.edges_between_tests:
         term = np.repeat(term, nodes.tests)
     owner = ((nodes.sample << 32) + nodes.rule)[term]
-    partners = np.searchsorted(owner, owner, "right") - np.arange(len(term)) - 1
+    following = np.arange(len(term)) + 1 + nodes.later_levels[term]
+    partners = np.searchsorted(owner, owner, "right") - following
     for start, stop in _bounded_runs(partners):
         own = np.arange(start, stop)
-        v, w = term[np.repeat(own, partners[own])], term[ranges(own + 1, partners[own])]
+        v, w = term[np.repeat(own, partners[own])], term[ranges(following[own], partners[own])]
         rows, mean, rows_v, rows_w = (
             nodes.rows[v],
             nodes.mean[v],
@@ -114,7 +146,8 @@ def edge_terms(nodes: NodeTerms, choices: Choices) -> Iterator[EdgeTerms]:
             y=nodes.variable[w],
             x_direction=nodes.direction[v],
             y_direction=nodes.direction[w],
-            importance=np.sqrt(nodes.importance[v]) * np.sqrt(nodes.importance[w]),
+            importance=np.sqrt(nodes.importance[v] / nodes.levels[v])
+            * np.sqrt(nodes.importance[w] / nodes.levels[w]),
             influence=lift / (rows_v + rows_w - rows) * direction,
         )
 
@@ -124,7 +157,7 @@ def _bounded_runs(sizes: np.ndarray) -> list[tuple[int, int]]:
     return list(pairwise([0, *starts.tolist(), len(sizes)]))
 
 
-def _without(rules: Rules, rule: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> Iterator[Rules]:
+def without_each(rules: Rules, rule: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> Iterator[Rules]:
     """For each term, its rule less its own tests, in parts of bounded size."""
     before = starts - rules.offsets[rule]
     after = rules.offsets[rule + 1] - starts - counts

@@ -58,7 +58,7 @@ def test_chain_equals_model2de(compat, regression, mode, dummy_var):
     assert_same(network["nodes"], expected["nodes"])
     assert_same(network["edges"], expected["edges"])
     if not dummy_var:
-        assert_same(endopy.feature_importance(network["nodes_agg"]), whole.features)
+        assert_same(endopy.feature_importance(network["nodes_agg"]), whole.features.query("importance > 0"))
 
 
 def test_prepared_rules_break_ties_as_the_model_s_own():

@@ -27,14 +27,16 @@ def test_metrics_keep_text_order_and_other_columns():
 
 def test_pruning_merges_and_writes_level_sets():
     rules = ["X[,3] %in% c('c') & X[,2]>0.5", "X[,2]<=0.5 & X[,3] %in% c('c')"]
-    assert endopy.prune_decisions(rules, X, Y)[["condition", "n"]].to_numpy().tolist() == [
+    assert endopy.prune_decisions(rules, X, Y, compat=True)[["condition", "n"]].to_numpy().tolist() == [
         ["X[,3] %in% c('c')", 2]
     ]
 
 
 def test_dummies_keep_combinations_without_rows():
     data = pd.concat([X[["age"]], pd.get_dummies(X["site"], prefix="site")], axis=1)
-    rules = endopy.change_decisions_dummies("X[,1]>4.5 & X[,2]<=0.5", "site", data)
+    rules = endopy.change_decisions_dummies("X[,2]<=0.5 & X[,3]<=0.5", "site", data)
+    assert rules.to_numpy().tolist() == [["X[,4]>0.5", 1]]
+    rules = endopy.change_decisions_dummies("X[,1]>4.5 & X[,2]<=0.5", "site", data, compat=True)
     assert rules.to_numpy().tolist() == [["X[,1]>4.5 & X[,3]>0.5", 0.5], ["X[,1]>4.5 & X[,4]>0.5", 0.5]]
     measured = endopy.get_decisions_metrics("X[,1]>4.5 & X[,2]<=0.5", data, Y)
     assert endopy.change_decisions_dummies(measured, "site", data, Y)["support"].tolist() == [1 / 3]
@@ -64,7 +66,7 @@ def test_given_medians_give_the_same_rules():
     splits = endopy.discretize_data(X, 3, return_split=True)
     given = endopy.discretize_decisions(rules, splits.data_ctg, split_v=splits.split_v_med)
     own = endopy.discretize_decisions(rules, X, k=3)
-    assert len(own.rules_ctg) == 3
+    assert own.rules_ctg["condition"].tolist() == ["X[,2]<=0.5 & X[,5]<=0.5", "X[,2]>0.5"]
     assert_same(given.rules_ctg, own.rules_ctg)
     pd.testing.assert_frame_equal(given.data_ctg, own.data_ctg)
 

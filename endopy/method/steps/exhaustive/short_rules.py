@@ -7,7 +7,7 @@ the batch, so that each becomes vector instructions.
 import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
-from endopy.method.steps.decay import Search, impurity_limit
+from endopy.method.steps.exhaustive.decay import Search, impurity_limit
 from endopy.rules.bits import lowest_bit, new_bitsets, popcount
 from endopy.rules.ruleset import Rules
 

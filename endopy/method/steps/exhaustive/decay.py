@@ -20,7 +20,6 @@ class Search(NamedTuple):
     relative: bool
     floor: float
     by_support: bool
-    budget: int
 
 
 @inline

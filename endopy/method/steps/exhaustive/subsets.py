@@ -9,15 +9,12 @@ import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
 from endopy._utils.rounding import TIE
-from endopy.method.steps.decay import Search, impurity_limit
+from endopy.method.steps.exhaustive.decay import Search, impurity_limit
 from endopy.method.steps.measure import moments
 from endopy.method.steps.sample import Sample
 from endopy.rules.bits import and_count, and_into, and_weigh, new_bitsets
 from endopy.rules.merge import sort_range
 from endopy.rules.ruleset import Rules
-
-ALWAYS_EXACT = 12
-"""Rules of up to this many tests are searched to the end."""
 
 _WORTH_ORDERING = 8
 _REMEMBERED = 1 << 15
@@ -35,8 +32,8 @@ def search_subsets(
     sample: Sample,
     search: Search,
     kept: np.ndarray,
-) -> int:
-    """In `kept`, a copy of `rules.ids`, write -1 over what the rules `which` lose. Returns how many met the budget."""
+) -> None:
+    """In `kept`, a copy of `rules.ids`, write -1 over what the rules `which` lose."""
     depth = int(rules.lengths[which].max()) + 1
     rows, cores = new_bitsets(depth, bits.shape[1]), new_bitsets(depth, bits.shape[1])
     work = (
@@ -46,7 +43,7 @@ def search_subsets(
         np.zeros((2, depth)),
         np.zeros((_REMEMBERED if sample.regression else 0, 2)),
     )
-    return _search_subsets(
+    _search_subsets(
         bits, local, rules.ids, rules.offsets, which, sample.values, sample.bins, search, *work, kept
     )
 
@@ -156,7 +153,6 @@ def _best_of_size(
     size: int,
     length: int,
     limit: float,
-    budget: int,
     bits: np.ndarray,
     rows: np.ndarray,
     cores: np.ndarray,
@@ -165,13 +161,12 @@ def _best_of_size(
     values: np.ndarray,
     bins: np.ndarray,
     search: Search,
-) -> tuple[bool, int]:
-    """Leave the best subset of `size` within `limit` in `work[BEST]`. Returns if there is one, and the budget left."""
+) -> bool:
+    """Leave the best subset of `size` within `limit` in `work[BEST]`. Returns whether there is one."""
     found, lowest, most_rows = False, np.inf, 0
     depth, first, i = 0, 0, 0
-    while budget >= 0:
+    while True:
         if depth + 1 == size:
-            budget -= length - i
             for last in range(i, length):
                 bitset = work[BITS, last]
                 if not len(values):
@@ -205,49 +200,22 @@ def _best_of_size(
                     work[BEST, k] = tried[k]
                 found, most_rows, lowest = True, count, min(lowest, impurity)
                 limit = min(limit, lowest * (1 + TIE))
-        elif i + size - depth <= length:
-            budget -= 2
-            if i == first or not _out_of_reach(
-                rows, depth, cores, i, work, limit, search.split, values, bins
-            ):
-                positive, negative = and_into(rows, depth, bits, work[BITS, i], search.split, rows, depth + 1)
-                # A test that sheds no row is in no smallest subset.
-                if positive + negative < work[POSITIVE, depth] + work[NEGATIVE, depth]:
-                    work[PATH, depth] = i
-                    depth += 1
-                    work[POSITIVE, depth], work[NEGATIVE, depth], first = positive, negative, i + 1
-                i += 1
-                continue
+        elif i + size - depth <= length and (
+            i == first or not _out_of_reach(rows, depth, cores, i, work, limit, search.split, values, bins)
+        ):
+            positive, negative = and_into(rows, depth, bits, work[BITS, i], search.split, rows, depth + 1)
+            # A test that sheds no row is in no smallest subset.
+            if positive + negative < work[POSITIVE, depth] + work[NEGATIVE, depth]:
+                work[PATH, depth] = i
+                depth += 1
+                work[POSITIVE, depth], work[NEGATIVE, depth], first = positive, negative, i + 1
+            i += 1
+            continue
         if depth == 0:
             break
         depth -= 1
         i, first = work[PATH, depth] + 1, -1
-    return found, budget
-
-
-@inline
-def _drop_spare_tests(
-    bits: np.ndarray,
-    rows: np.ndarray,
-    cores: np.ndarray,
-    work: np.ndarray,
-    length: int,
-    limit: float,
-    split: int,
-    values: np.ndarray,
-) -> int:
-    """Drop tests one by one, the least needed first, while the rule stays within `limit`. Returns how many stay."""
-    for i in range(length):
-        and_into(rows, i, bits, work[BITS, i], 0, rows, i + 1)
-    kept = length
-    for i in range(length - 1, -1, -1):
-        if kept > 1 and _impurity(rows, i, cores, length, split, values)[1] <= limit:
-            kept -= 1
-            for k in range(i, kept):
-                work[ORDER, k], work[BITS, k] = work[ORDER, k + 1], work[BITS, k + 1]
-        else:
-            and_into(cores, length, bits, work[BITS, i], 0, cores, length)
-    return kept
+    return found
 
 
 @bare_kernel
@@ -266,12 +234,9 @@ def _search_subsets(
     need: np.ndarray,
     known: np.ndarray,
     kept: np.ndarray,
-) -> int:
-    """A rule that uses up the budget loses its spare tests, and the search goes on among those that stay.
-
-    `known` remembers variances.
-    """
-    split, everyone, over = search.split, len(bits) - 1, 0
+) -> None:
+    """`known` remembers variances."""
+    split, everyone = search.split, len(bits) - 1
     work[POSITIVE, 0], work[NEGATIVE, 0] = and_into(bits, everyone, bits, everyone, split, rows, 0)
     for rule in which:
         length = offsets[rule + 1] - offsets[rule]
@@ -283,30 +248,16 @@ def _search_subsets(
         if not count:
             continue
         limit = impurity_limit(impurity, len(values) > 0, search)
-        size, found, cut_short, ordered = 1, False, False, length < _WORTH_ORDERING
-        budget = search.budget + length if length > ALWAYS_EXACT else 1 << 62
+        size, found, ordered = 1, False, length < _WORTH_ORDERING
         while size < length and limit >= 0:
             if size > 1 and not ordered:
                 _order_by_need(bits, rows, cores, work, need, length, split, values)
                 _fill_cores(bits, cores, work, length)
                 ordered = True
-            found, budget = _best_of_size(
-                size, length, limit, budget, bits, rows, cores, work, known, values, bins, search
-            )
-            cut_short |= budget < 0
+            found = _best_of_size(size, length, limit, bits, rows, cores, work, known, values, bins, search)
             if found:
                 break
-            if budget < 0:
-                left = _drop_spare_tests(bits, rows, cores, work, length, limit, split, values)
-                if left == length:
-                    break
-                length, ordered = left, False
-                budget = search.budget // 4 if length <= ALWAYS_EXACT else -1
-                _fill_cores(bits, cores, work, length)
-            else:
-                size += 1
-        over += cut_short
+            size += 1
         for i in range(size if found else length):
             entry = work[BEST if found else ORDER, i]
             kept[entry] = ids[entry]
-    return over

@@ -1,16 +1,23 @@
-"""The fast pipeline against its plain twin."""
+"""endoR's method against its plain twin, with R's faults corrected as in the analyses of format 1."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import endopy
+from endopy.method.compat import choices
+from endopy.method.options import Options
 from endopy.method.steps import sample
 from endopy.method.steps import terms as network
 from endopy.rules import chunks
 from tests.method import plain
 from tests.method.cases import assert_identical, forest, table
 from tests.method.recorded import assert_same
+
+
+@pytest.fixture(autouse=True)
+def endor_method(monkeypatch):
+    monkeypatch.setattr(Options, "choices", property(lambda options: choices(options.compat, format_1=True)))
 
 
 def rules_of(de):
@@ -100,13 +107,12 @@ def long_rules(seed, length, regression, count, rows=600):
 
 
 def pruned_alone(X, y, condition, **options):
-    """The one rule before and after pruning, and whether it met the budget."""
+    """The one rule before and after pruning."""
     arguments = {"data": X, "target": y, "rules": {"condition": [condition]}, "filter": False}
     after = endopy.model2de(**arguments, **options)
     return (
         rules_of(endopy.model2de(**arguments, prune=False))[0],
         rules_of(after)[0],
-        after.settings["over_budget"],
     )
 
 
@@ -116,25 +122,8 @@ def test_search_on_long_rules_is_exhaustive(length, regression):
     X, y, conditions = long_rules(length, length, regression, 16)
     columns = {name: X[name].to_numpy() for name in X}
     for condition in conditions:
-        before, after, over_budget = pruned_alone(X, y, condition)
-        assert (after, over_budget) == (plain.prune(before, columns, y.to_numpy(float), regression), 0)
-
-
-@pytest.mark.parametrize("regression", [False, True])
-def test_past_the_budget_a_rule_stays_within_max_decay(regression):
-    X, y, conditions = long_rules(1, 30, regression, 25, rows=20_000)
-    columns, values, met = {name: X[name].to_numpy() for name in X}, y.to_numpy(float), 0
-    for condition in conditions:
-        before, after, over_budget = pruned_alone(X, y, condition)
-        met += over_budget
-        most = plain.allowed_error(
-            plain.own_error(before, columns, values, regression), values, regression, 0.05, 2
-        )
-        assert set(after) <= set(before)
-        assert plain.own_error(after, columns, values, regression) <= most
-        if over_budget:
-            assert pruned_alone(X[::-1], y[::-1], condition)[1:] == (after, 1)
-    assert met
+        before, after = pruned_alone(X, y, condition)
+        assert after == plain.prune(before, columns, y.to_numpy(float), regression)
 
 
 @pytest.mark.parametrize("options", [{}, {"discretize": True, "k": 3}, {"prune": False}])

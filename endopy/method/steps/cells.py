@@ -1,0 +1,66 @@
+"""The rows laid out so that one popcount a word gives a rule's weight, its mean target and its spread.
+
+Rows of like target and weight form a cell, which fills whole words, and each row stands for its cell's mean.
+That is exact for classes. For a number it is a fine grouping by rank, which also tames wild values. Only pruning
+reads these cells: every number that is reported comes from the target itself.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from endopy._utils.arrays import offsets_of
+from endopy.data.target import Target
+from endopy.rules.rows import Layout
+
+TARGET_BINS, WEIGHT_BINS = 48, 6
+
+
+class Cells(NamedTuple):
+    """`residuals` holds each row's target, centred and in units of its spread, and `weights` its weight.
+
+    `sums` has a column a word: the weight w of each of its rows, w times the residual, and w times its square.
+    """
+
+    layout: Layout
+    sums: np.ndarray
+    residuals: np.ndarray
+    weights: np.ndarray
+    spread: float
+
+    @classmethod
+    def of(cls, target: Target) -> "Cells":
+        y, weights = target.y, target.row_weights
+        _, cell = np.unique(_bins(y, TARGET_BINS) * len(y) + _bins(weights, WEIGHT_BINS), return_inverse=True)
+        # Sums in this order do not depend on the order of the table's rows.
+        order = np.lexsort((weights, y, cell))
+        order = order[weights[order] > 0]
+        sizes = np.bincount(cell[order], minlength=cell.max() + 1)
+        mass = np.bincount(cell[order], weights[order], len(sizes))
+        mean = np.bincount(cell[order], (weights * (y - np.median(y)))[order], len(sizes)) / np.maximum(
+            mass, 1e-300
+        )
+        mean -= mass @ mean / mass.sum()
+        spread = float(np.sqrt(mass @ mean**2 / mass.sum())) or 1.0
+        residual, weight = mean / spread, mass / np.maximum(sizes, 1)
+
+        words = -(-sizes // 64)
+        first = np.zeros(len(y), np.int64)
+        first[order] = np.arange(len(order)) + np.repeat(
+            (64 * offsets_of(words) - offsets_of(sizes))[:-1], sizes
+        )
+        occupied = np.zeros(64 * words.sum(), bool)
+        occupied[first[order]] = True
+        layout = Layout.of(first, weights > 0, occupied)
+        sums = np.zeros((3, layout.everyone.shape[1]))
+        sums[:, : words.sum()] = np.repeat(weight * residual ** np.arange(3)[:, None], words, axis=1)
+        return cls(layout, sums, residual[cell], weight[cell] * (weights > 0), spread)
+
+
+def _bins(values: np.ndarray, most: int) -> np.ndarray:
+    """A number for each value, from about `most` groups by rank. Equal values share a group."""
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(distinct) <= most:
+        return codes
+    middle_rank = 2 * counts.cumsum() - counts
+    return (middle_rank * most // (2 * len(values)))[codes]

@@ -1,0 +1,151 @@
+"""Step 6, last part: of the rules that say the same, one stands for the others.
+
+Rules that hold nearly the same rows become one, with their `n` added. Of those that are left, a rule stands if
+forward selection finds that it adds to the others, or if it is the best one on a single feature; of two opposites,
+one stands.
+"""
+
+import numpy as np
+
+from endopy._utils.jit import bare_kernel
+from endopy.method.steps.cells import Cells
+from endopy.method.steps.prune import CHANCE_CHI2
+from endopy.method.steps.score import ranking
+from endopy.rules.bits import and_count, and_dot, and_into, new_bitsets
+from endopy.rules.ruleset import Rules, RuleSet
+
+ALIKE = 0.78
+"""The correlation between two rules' rows from which they count as one. It is a Jaccard index of about 0.7."""
+PRICE_A_TEST = 0.85
+"""Of two rules that are alike, a longer one must explain this much more for each further test. Tuned."""
+MOST_COMPARED, MOST_SELECTED = 2000, 60
+"""The leading rules that are compared, and those that forward selection may choose."""
+LEAST_SHARE = 0.001
+"""What a rule must add, as a share of what those before it explain. Tuned on public tables."""
+
+
+def merge_duplicates(ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float) -> Rules:
+    """The rules that stand. `bits` holds each test's rows in `cells`, and then all rows.
+
+    Among rules that are alike, the one whose weight times its squared effect is highest stands, so of two
+    opposites it is the smaller group. The leading split is kept from both sides.
+    """
+    rules = ruleset.rules
+    sums = np.empty((rules.size, 2))
+    _rule_rows(bits, rules.ids, rules.offsets, cells.sums, new_bitsets(1, bits.shape[1]), sums)
+    explained = (sums[:, 1] ** 2 / sums[:, 0] * PRICE_A_TEST**rules.lengths).round(6)
+    plain = _best_of_each(_only_feature(ruleset), explained)
+    order = ranking(rules, explained * rules.n)
+    order = order[(np.arange(rules.size) < MOST_COMPARED) | plain[order]]
+    order = order[np.argsort(-explained[order], kind="stable")]
+    rules, explained, sums = rules.take(order), explained[order], sums[: len(order)]
+    rows = new_bitsets(rules.size, bits.shape[1])
+    _rule_rows(bits, rules.ids, rules.offsets, cells.sums, rows, sums)
+
+    like = _first_alike(rows, bits[-1], 1)
+    n, distinct = np.bincount(like, rules.n, rules.size), np.unique(like)
+    chosen = _forward_selection(rows[distinct], sums[distinct], bits[-1], cells, design_effect)
+    standing = np.union1d(distinct[chosen], like[plain[order]])
+    standing = standing[np.unique(_first_alike(rows[standing], bits[-1], -1))]
+    if len(standing):
+        leader = standing[(explained * n)[standing].round(6).argmax()]
+        pool = np.r_[leader, distinct]
+        opposites = pool[1:][_first_alike(rows[pool], bits[-1], -1, most=1)[1:] == 0]
+        standing = np.union1d(standing, opposites[:1])
+    return rules._replace(n=n).take(standing)
+
+
+def _only_feature(ruleset: RuleSet) -> np.ndarray:
+    """Each rule's column if it tests just one, and else -1. In normal form a column's tests are neighbours."""
+    column, rules = ruleset.tests.column, ruleset.rules
+    first, last = column[rules.ids[rules.offsets[:-1]]], column[rules.ids[rules.offsets[1:] - 1]]
+    return np.where(first == last, first, -1)
+
+
+def _best_of_each(feature: np.ndarray, explained: np.ndarray) -> np.ndarray:
+    """Whether each rule is the first to explain most among those on its feature alone."""
+    order = np.argsort(-explained, kind="stable")
+    best = np.zeros(len(feature), bool)
+    best[order[np.unique(feature[order], return_index=True)[1]]] = True
+    return best & (feature >= 0)
+
+
+def _first_alike(rows: np.ndarray, everyone: np.ndarray, sign: int, most: int | None = None) -> np.ndarray:
+    """For each rule, itself, or the one that it is most like among the first `most` that are their own.
+
+    With the `sign` -1, rules are alike if they are opposites.
+    """
+    like, sizes = np.empty(len(rows), np.int64), np.bitwise_count(rows).sum(axis=1, dtype=float)
+    _match(
+        rows,
+        sizes,
+        float(np.bitwise_count(everyone).sum()),
+        sign,
+        np.empty(most or len(rows), np.int64),
+        like,
+    )
+    return like
+
+
+def _forward_selection(
+    rows: np.ndarray, sums: np.ndarray, everyone: np.ndarray, cells: Cells, design_effect: float
+) -> list[int]:
+    """The rules that a weighted least-squares model takes in, one by one, by a Cholesky factor that grows."""
+    weight, _, squares = cells.sums @ np.bitwise_count(everyone)
+    mass, scores = sums.T.copy()
+    whole = mass * (1 - mass / weight)
+    left, factor, unexplained = whole.copy(), np.empty((0, len(rows))), squares
+    chosen: list[int] = []
+    while len(chosen) < min(MOST_SELECTED, len(rows)):
+        gains = np.divide(scores**2, left, out=np.zeros(len(rows)), where=left > 1e-6 * whole + 1e-9)
+        best = int(gains.round(6).argmax())
+        chance = CHANCE_CHI2 * design_effect * unexplained / weight
+        if gains[best] <= max(chance, LEAST_SHARE * (squares - unexplained), 1e-6):
+            break
+        column = np.bitwise_count(rows & rows[best]) @ cells.sums[0] - mass * mass[best] / weight
+        column = (column - factor[:, best] @ factor) / np.sqrt(left[best])
+        scores -= column * scores[best] / np.sqrt(left[best])
+        left -= column**2
+        factor, unexplained = np.vstack([factor, column]), unexplained - gains[best]
+        chosen.append(best)
+    return chosen
+
+
+@bare_kernel
+def _rule_rows(
+    bits: np.ndarray,
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    words: np.ndarray,
+    rows: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Each rule's weight and sum of residuals, and its bitset as far as `rows` has room."""
+    everyone = len(bits) - 1
+    for rule in range(len(offsets) - 1):
+        own = min(rule, len(rows) - 1)
+        and_into(bits, everyone, bits, everyone, 0, rows, own)
+        for entry in range(offsets[rule], offsets[rule + 1]):
+            and_into(rows, own, bits, ids[entry], 0, rows, own)
+        sums[rule, 0], sums[rule, 1], _ = and_dot(rows, own, rows, own, words)
+
+
+@bare_kernel
+def _match(
+    rows: np.ndarray, sizes: np.ndarray, total: float, sign: int, own: np.ndarray, like: np.ndarray
+) -> None:
+    count = 0
+    for rule in range(len(sizes)):
+        size, highest, like[rule] = sizes[rule], ALIKE, rule
+        for other in own[:count]:
+            expected = size * sizes[other] / total
+            scale = sign * (np.sqrt(expected * (total - size) * (total - sizes[other]) / total) + 1e-12)
+            # The sizes alone bound the correlation.
+            extreme = min(size, sizes[other]) if sign > 0 else max(size + sizes[other] - total, 0.0)
+            if (extreme - expected) / scale > highest:
+                correlation = (and_count(rows, rule, rows, other, 0)[1] - expected) / scale
+                if correlation > highest + 1e-9:
+                    like[rule], highest = other, correlation
+        if like[rule] == rule and count < len(own):
+            own[count] = rule
+            count += 1
