@@ -19,6 +19,8 @@ _ROUNDS, _MOST_CONTEXTS = 3, 8
 _SURE = 1e-4
 # Between the first round and the last, only features below this p-value are tested again; tuned.
 _HOPEFUL = 0.05
+# A feature whose ranks go this closely with a found one is also tested in its place; tuned.
+_TWINS = 0.65
 # The most log odds that one found feature adds to those of the view after others, and that all do; tuned.
 _MOST_VOTE, _MOST_ODDS = 1.0, 2.0
 
@@ -80,7 +82,10 @@ def search(
     gated = {feature: product for feature, product in gated.items() if not inside[feature]}
     for feature in np.flatnonzero(inside & ~sure).tolist():
         if (own := without(base, terms, feature)) is not base:
-            gated |= retest(own, np.array([feature]))
+            twins = np.flatnonzero(~inside & ~sure & (factors.closeness(feature) >= _TWINS))
+            beside = after[twins]
+            gated |= {i: one for i, one in retest(own, np.append(twins, feature)).items() if i == feature}
+            after[twins] = (after[twins] + beside) / 2
     mains = [term for term in terms if len(term.owners) == 1]
     paired = among_all(null if len(mains) == len(terms) else without(base, mains), factors, alone, n_features)
     return Conditional(after, gated, paired, _trust(base, mains, size), terms)

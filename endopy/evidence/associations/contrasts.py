@@ -16,8 +16,10 @@ _BETTER_BY, _BETTER_TIMES = 4.0, 1.2
 # Zeros read as absence if they are this share of the values; tuned.
 _ABSENT_SHARE = 0.2
 # A stretch that goes the other way counts from this deviate on, if it has this share of the main one's size; tuned.
-_REVERSAL_Z, _REVERSAL_SIZE = 3.0, 0.15
-# Where a bent shape fits best, a smaller deviate will do, and the line needs this share of that shape's; tuned.
+_REVERSAL_Z, _REVERSAL_SIZE = 3.2, 0.15
+# The least share of the rows in such a stretch; tuned.
+_LEAST_STRETCH = 0.045
+# Where a bent shape fits clearly best, a smaller deviate will do, and the line needs this share of that shape's; tuned.
 _BENT_REVERSAL_Z, _LINE_TO_BENT = 2.0, 0.5
 # The deviate from which the known values of a feature speak for it, however much its gaps say; tuned.
 _CLEAR_Z = 3.5
@@ -110,8 +112,8 @@ def _signs(scores: Scores, shapes: Shapes, above: np.ndarray, step: np.ndarray) 
     a, b, c = np.array(list(combinations(range(sums.shape[1]), 3))).T
     lower, upper = (np.maximum(shares[:, i] - shares[:, j], 1e-12) for i, j in ((a, b), (b, c)))
     rise = sign[:, None] * ((sums[:, b] - sums[:, c]) / upper - (sums[:, a] - sums[:, b]) / lower)
-    rise = np.where(np.minimum(lower, upper) > 1e-9, rise, 0)
+    rise = np.where(np.minimum(lower, upper) > _LEAST_STRETCH, rise, 0)
     deviates = rise / np.sqrt(unit * (1 / lower + 1 / upper))
     main = rise[each, deviates.argmax(axis=1), None]
-    bar = np.where(bent > monotone + 1e-6, _BENT_REVERSAL_Z, _REVERSAL_Z)[:, None]
+    bar = np.where(bent**2 > monotone**2 + _BETTER_BY, _BENT_REVERSAL_Z, _REVERSAL_Z)[:, None]
     return sign * (plain & ~((deviates < -bar) & (rise < -_REVERSAL_SIZE * main)).any(axis=1))

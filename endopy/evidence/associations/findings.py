@@ -15,8 +15,9 @@ from endopy.evidence.associations.signals import find_leaders, joint_signs
 from endopy.evidence.associations.tails import from_cauchy, strongest_first
 from endopy.evidence.associations.views import AFTER, ALONE, BETWEEN, GATED, Shortlist, Views
 
-# A view shows a feature well enough to describe it from this p-value on; tuned.
-_SHOWS = 0.01
+# A view shows a feature well enough to describe it from this p-value on, if the logarithm of that is this share
+# of the best view's; tuned.
+_SHOWS, _SHOWS_SHARE = 0.01, 0.15
 # The most features that are sorted into signals.
 _MOST_SIGNALS = 2000
 _CONTRAST = ("effect", "error", "df", "cut", "level", "contrast")
@@ -31,9 +32,10 @@ def describe_findings(setting: Setting, views: Views, supported: np.ndarray, des
     if shortlist is None:
         return found
     _compare(views, shortlist, found, supported[:_MOST_SIGNALS], design_effect)
-    for i in supported[from_cauchy(views.evidence[supported, ALONE]) > _SHOWS].tolist():
-        plain = np.flatnonzero(from_cauchy(views.evidence[i]) <= _SHOWS)
-        view = plain[0] if len(plain) else np.nanargmax(views.evidence[i])
+    surprise = -np.log(from_cauchy(views.evidence[supported]))
+    most = np.nanmax(surprise, axis=1, keepdims=True)
+    shows = surprise >= np.minimum(np.maximum(-np.log(_SHOWS), _SHOWS_SHARE * most), most)
+    for i, view in zip(supported.tolist(), shows.argmax(axis=1).tolist(), strict=True):
         place, column = int(np.searchsorted(shortlist.places, i)), views.columns[[i]]
         if view == BETWEEN:
             part = describe_columns(Null(setting, setting.basis, between_only=True), column, views.shapes)
@@ -45,7 +47,7 @@ def describe_findings(setting: Setting, views: Views, supported: np.ndarray, des
             part["contrast"] += ", given other features"
             assign(found, [i], {name: part[name] for name in (*_CONTRAST, "sign")})
             found["view"][i] = "after"
-        elif view != ALONE and (
+        elif view != ALONE and place in (
             products := shortlist.found.gated if view == GATED else shortlist.found.paired
         ):
             partners = products[place].partners

@@ -54,6 +54,12 @@ class Factors:
             own = setting.centre(own.reshape(-1, setting.size)).reshape(own.shape)
             self.centred[:, part] = own.round(9).swapaxes(0, 1)
 
+    def closeness(self, feature: int) -> np.ndarray:
+        """The size of its rank correlation with each feature, given the covariates."""
+        lines = self.centred[_LINE]
+        lengths = np.sqrt(np.einsum("ij,ij->i", lines, lines)) + 1e-9
+        return np.abs(lines @ lines[feature] / (lengths * lengths[feature])).round(3)
+
     def context(self, feature: int, step: int) -> Context:
         holds = self.features.take([feature]).shapes(self.shapes, [step])[0, 0]
         columns = [holds, 1 - holds, self.setting.centre(holds), self.centred[_LINE, feature]]

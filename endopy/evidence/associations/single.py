@@ -6,7 +6,8 @@ import numpy as np
 
 from endopy.evidence.associations.levels import level_test
 from endopy.evidence.associations.null import Null, Scores
-from endopy.evidence.associations.shapes import BOWL, LINE, Ranked, Shapes
+from endopy.evidence.associations.setting import Setting
+from endopy.evidence.associations.shapes import BOWL, LINE, VALUE, Ranked, Shapes, mid_ranks
 from endopy.evidence.associations.tails import p_values, to_cauchy
 
 # The numbers that are tested at a time: they stay in the processor's cache.
@@ -32,9 +33,23 @@ def score_shapes(null: Null, features: Ranked, shapes: Shapes, which: np.ndarray
         part = features.take(slice(start, start + step))
         for first in range(0, len(which), few):
             columns = part.shapes(shapes, which[first : first + few])
+            if (
+                null.units.within
+                and not null.setting.covariates
+                and VALUE in (some := which[first : first + few])
+            ):
+                _signed_ranks(null.setting, columns[:, list(some).index(VALUE)])
             found = np.array(null.test(columns.reshape(-1, size)))
             out[:, start : start + step, first : first + few] = found.reshape(len(found), *columns.shape[:2])
     return Scores(*out)
+
+
+def _signed_ranks(setting: Setting, values: np.ndarray) -> None:
+    """Replace each difference from a subject's mean by its signed rank, as Wilcoxon's test of pairs does."""
+    changes = (values - setting.means(values)[:, setting.subjects]).round(12)
+    ranks = mid_ranks(np.where(changes == 0, np.nan, np.abs(changes)))[0]
+    varied = changes.any(axis=1)
+    values[varied] = np.nan_to_num(np.sign(changes) * ranks)[varied]
 
 
 def examine(null: Null, features: Ranked, shapes: Shapes, which: list[int] | None = None) -> Tested:
