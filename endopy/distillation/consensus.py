@@ -14,10 +14,13 @@ from endopy.distillation.step import Problem, Step
 TWIN = 0.9
 """The correlation from which two rules count as the same."""
 
+_ALIKE = 0.75
+"""Of two rules that correlate so much, only one gets its bonus: both may be twins of one rule."""
+
 # Tuned on benchmarks/distill.py. The temperature and the bonus are in units of `Step.noise`.
 SWEEPS = 100
-TEMPERATURE = 2.0
-BONUS = 20.0
+TEMPERATURE = 3.0
+BONUS = 50.0
 _STARTS = 8
 _COLLINEAR = 1e-3
 _BLOCK_ROWS = 2048
@@ -29,7 +32,8 @@ def consensus(
     """As many rules as `rules`, from among them and those that were `tried`."""
     pool, step = list(dict.fromkeys([*rules, *tried])), Step(problem, rules)
     correlations, pulls = _correlations(problem, pool)
-    prices, twins = np.array([step.price(rule) for rule in pool]), np.abs(correlations) >= TWIN
+    prices = np.array([step.price(rule) for rule in pool])
+    twins, alike = np.abs(correlations) >= TWIN, np.abs(correlations) >= _ALIKE
 
     def worth(others: list[int]) -> np.ndarray:
         whiten = np.linalg.inv(np.linalg.cholesky(correlations[np.ix_(others, others)]))
@@ -51,13 +55,14 @@ def consensus(
     bonus = BONUS * step.noise * np.mean([twins[held].any(axis=0) for held in draws], axis=0)
 
     def total(held: list[int]) -> float:
+        repeats = np.tril(alike[np.ix_(held, held)], -1).any(axis=1)
         amounts = np.linalg.solve(correlations[np.ix_(held, held)], pulls[held])
-        return float((amounts * pulls[held]).sum() + (bonus - prices)[held].sum())
+        return float((amounts * pulls[held]).sum() + bonus[held] @ ~repeats - prices[held].sum())
 
     ends = []
     for held in [draws[0], *sorted(draws, key=total)[-_STARTS:]]:
         for _ in range(3 * len(rules)):
-            held = exchanged(held, worth(held[1:]) + bonus * ~twins[held[1:]].any(axis=0))
+            held = exchanged(held, worth(held[1:]) + bonus * ~alike[held[1:]].any(axis=0))
         ends.append(held)
     return [pool[i] for i in max(ends, key=total)]
 

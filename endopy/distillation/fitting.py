@@ -25,17 +25,24 @@ from endopy.rules.text import conditions
 
 _MOST_COLUMNS = 40  # Tuned, for time.
 _LEADS = 3
+_ROWS_A_COLUMN = 10  # The usual rule of thumb for a regression.
+LEAST_FIDELITY = 0.05
+"""Rules that add less R² than this, on the rows that are held out, have only fitted what the model learnt by heart."""
 POOR_FIDELITY = 0.5
 
 NO_SIGNAL = (
     "No column predicts y beyond chance, so no rule is given: the model seems to have learnt noise. "
     "To describe the model all the same, leave y out."
 )
-NO_RULE = "No rule follows the model's predictions better than their mean does."
+NO_RULE = "No rule follows the model's predictions notably better than their mean does."
 POOR = "The rules follow the model poorly: they give less than half of the variation of its predictions."
 SEEN = (
     "The scores against y are no validation: the model has seen those rows if it was fitted on them, and the rules "
     "have learnt from the model. Score both on new rows."
+)
+WIDE = (
+    "With so many columns for the rows, a model learns some by chance, and the rules follow it. For rules on the "
+    'features that the data supports, pass features=model2de(...).features["feature"].'
 )
 UNCALIBRATED = "The model gives no probabilities, so those of the rules are not calibrated."
 
@@ -59,11 +66,12 @@ def fit_card(teacher: Teacher, max_rules: int, features: Iterable[Hashable] | No
             rules, notes = [], [NO_SIGNAL]
     fits = [imitation(first) for first in range(len(rules) + 1)]
     curve = pd.DataFrame([teacher.fidelity(predictions) for _, predictions in fits], dtype=float)
-    if curve["r2"].iloc[-1] <= curve["r2"].iloc[0]:
+    if curve["r2"].iloc[-1] < curve["r2"].iloc[0] + LEAST_FIDELITY:
         rules, notes = [], notes or [NO_RULE]
     amounts, predictions = fits[len(rules)]
     fidelity = curve.iloc[len(rules)].to_dict()
     notes += [POOR] * bool(rules and fidelity["r2"] < POOR_FIDELITY)
+    notes += [WIDE] * bool(rules and features is None and len(allowed) * _ROWS_A_COLUMN > table.n_rows)
     scored = teacher.outputs.kind == "labels" or teacher.outputs.method == "decision_function"
     notes += [UNCALIBRATED] * scored
     if y is not None:

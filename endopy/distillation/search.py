@@ -8,10 +8,9 @@ from endopy.distillation.grid import Rule, Test
 from endopy.distillation.step import Problem, Step
 
 # Tuned on benchmarks/distill.py.
-PASSES = 2
 LEAST_GAIN = 0.002
 """A rule must explain this share of the margin's variance."""
-LEAST_SIGNAL = 1.0
+LEAST_SIGNAL = 0.5
 """And this many times `Step.noise`."""
 CHANCE_CHI_SQUARE = 30.0
 """And more than the best rule does on random predictions: about 2 log(rules tried), for millions."""
@@ -39,7 +38,7 @@ def select(problem: Problem, max_rules: int, rng: np.random.Generator) -> list[R
             rules.insert(place, rule)
         full = not (old or rule in rules)
 
-    places = [(place,) for place in range(max_rules)] * (1 + PASSES)
+    places = [(place,) for place in range(max_rules)] * 2
     for _ in Workers(progress="auto").map(renew, places, "Choosing rules"):
         pass
     rules = _eliminate(problem, rules)

@@ -14,14 +14,14 @@ from endopy.distillation.scan import scan
 
 # All were tuned on benchmarks/distill.py. Prices are in units of `Step.noise`.
 BEAM = 2
-TEST_PRICE = 7.0
+TEST_PRICE = 8.0
 """Of each test after the first. Without it, rules pack unrelated effects together, in another way on every sample."""
-CUT_PRICE = 1.0
+CUT_PRICE = 1.5
 """Of each degree of a cut's `fineness`."""
-LEVEL_PRICE = 0.7
+LEVEL_PRICE = 0.3
 """Of each level after the first in a set."""
 LEAST_NOISE = 4e-5
-MISFIT_AS_NOISE = 5.0
+MISFIT_AS_NOISE = 4.5
 """How noisy a regression's data is, is not known. This times what the rules leave unexplained stands in for it."""
 MOST_NOISE = 100.0
 """Times what the rules leave unexplained: a model that a few rules follow exactly has no noise to guard against."""

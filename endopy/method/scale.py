@@ -50,8 +50,8 @@ class LogOdds(Numbers):
         return softmax(np.hstack([0 * margin, margin]) if margin.shape[1] == 1 else margin, axis=1)
 
     def weights(self, predictions: np.ndarray) -> np.ndarray:
-        # The variance itself, as in a Newton step, would let the rules be far wrong where the model is sure.
-        return (1 - (self.mean(self.margin(predictions)) ** 2).sum(axis=1)) ** POWER
+        # The standard deviation. The variance, as in a Newton step, would let the rules be far wrong where the model is sure.
+        return np.sqrt(1 - (self.mean(self.margin(predictions)) ** 2).sum(axis=1))
 
     def dispersion(self, predictions: np.ndarray, weights: np.ndarray) -> float:
         deviance = 2 * rel_entr(predictions, np.average(predictions, 0, weights).clip(1e-300)).sum(axis=1)
@@ -70,9 +70,6 @@ class LogOdds(Numbers):
             design.astype(float), np.repeat(np.arange(len(counts)), len(patterns)), counts.ravel()
         )
         return np.vstack([fitted.intercept_, fitted.coef_.T])
-
-
-POWER = 0.5
 
 
 def scale_of(classes: Sequence[Hashable]) -> Numbers:

@@ -31,7 +31,7 @@ _MOST_CELLS = 10_000_000
 _ROWS_HOWEVER_WIDE = 500
 _LESSON_ROWS = 5_000
 _MOST_COPIES = 20
-_MIXED_CELLS = 0.15
+_MIXED_CELLS = 0.2
 _PROBES = 128
 _LEAST_EFFECT = 0.002
 """A column counts as ignored if changing it moves the margin by less than this share of what another does."""
