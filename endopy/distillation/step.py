@@ -21,7 +21,7 @@ CUT_PRICE = 1.5
 LEVEL_PRICE = 0.3
 """Of each level after the first in a set."""
 LEAST_NOISE = 4e-5
-MISFIT_AS_NOISE = 4.5
+MISFIT_AS_NOISE = 3.0
 """How noisy a regression's data is, is not known. This times what the rules leave unexplained stands in for it."""
 MOST_NOISE = 100.0
 """Times what the rules leave unexplained: a model that a few rules follow exactly has no noise to guard against."""

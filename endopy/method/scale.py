@@ -50,7 +50,8 @@ class LogOdds(Numbers):
         return softmax(np.hstack([0 * margin, margin]) if margin.shape[1] == 1 else margin, axis=1)
 
     def weights(self, predictions: np.ndarray) -> np.ndarray:
-        # The standard deviation. The variance, as in a Newton step, would let the rules be far wrong where the model is sure.
+        # The standard deviation. The variance, as in a Newton step, would let the rules be far wrong
+        # where the model is sure.
         return np.sqrt(1 - (self.mean(self.margin(predictions)) ** 2).sum(axis=1))
 
     def dispersion(self, predictions: np.ndarray, weights: np.ndarray) -> float:

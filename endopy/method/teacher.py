@@ -31,7 +31,9 @@ _MOST_CELLS = 10_000_000
 _ROWS_HOWEVER_WIDE = 500
 _LESSON_ROWS = 5_000
 _MOST_COPIES = 20
-_MIXED_CELLS = 0.2
+_MIXED_CELLS = 0.15
+_REAL_SHARE = 0.35
+"""The real rows have at least this share of the weight."""
 _PROBES = 128
 _LEAST_EFFECT = 0.002
 """A column counts as ignored if changing it moves the margin by less than this share of what another does."""
@@ -112,7 +114,9 @@ class Teacher:
         moved = ((margin - margin[origin])[real:] ** 2).sum(axis=1)
         sensitivity = np.einsum("i,ij->j", moved - moved.mean(), mixed)[self._columns]
         effective = weights.sum() ** 2 / (weights**2).sum()
-        weights = weights[origin] * (effective / weights[origin].sum())
+        weights = weights[origin]
+        weights[:real] *= max(1, _REAL_SHARE / (1 - _REAL_SHARE) * (total - real) / real)
+        weights *= effective / weights.sum()
         return Lesson(table, predictions, margin, weights, real, sensitivity)
 
     def reads(self, columns: np.ndarray) -> np.ndarray:
