@@ -108,7 +108,7 @@ class Feature:
         curves = np.zeros((count, self.size + 1), np.float32)
         if not count:
             return curves
-        share, rank, raw, score = self._scores
+        share, rank, raw, score = self._scores()
         line, other = (raw, score) if share @ (raw * raw) ** 2 < _LONG_TAILED else (score, raw)
 
         def shapes() -> Iterator[np.ndarray]:
@@ -122,7 +122,6 @@ class Feature:
             row[:-1] = _standardize(shape, share)
         return curves
 
-    @cached_property
     def _scores(self) -> np.ndarray:
         """Each value's share of the rows and mid-rank, and the standardized value and normal score."""
         share = self.counts / self.counts.sum()

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from endopy.evidence.sample import MIN_CELL
 from endopy.plots import names, style
 from endopy.result.profile import Profile, pair_profile
 
@@ -28,7 +29,7 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
 
     Lines that are not parallel suggest an interaction. If the pair acts within a test on a third feature, solid
     lines show the rows that pass it, and dashed lines the others. The subtitle gives the verdict, which also
-    allows for the other features and for the search.
+    allows for the other features and for the search. A point needs 4 rows.
 
     Parameters
     ----------
@@ -54,6 +55,7 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
     """
     style.check_result(de)
     profile = pair_profile(de._content, de.interactions, x, y)
+    profile = profile._replace(table=profile.table[profile.table["n"] >= MIN_CELL])
     ax = style.new_figure(6.4, 4.6).add_subplot() if ax is None else ax
     if profile.table.empty:
         reason = "Too few rows have one without the other, the two rank the rows alike, or the model hardly uses them."
@@ -186,5 +188,7 @@ def _verdict(profile: Profile) -> str:
     scale = "" if pair["scale"] == "target" else f" on the {pair['scale']}"
     text = f"Supported{scale} ({q}){', as a triple with ' + pair['third'] if pair.get('third') else ''}."
     if "size" in pair:
-        text += f" It explains {style.number(100 * pair['size'])}% of the variation beyond the main effects."
+        text += (
+            f"\nIt explains {style.number(100 * pair['size'])}% of the variation, beyond the main effects."
+        )
     return text

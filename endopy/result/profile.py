@@ -73,8 +73,8 @@ def pair_profile(content: Content, pairs: pd.DataFrame, x: object, y: object, mi
     lines = _lines(branches, cuts[y], 2 if context else min(_MOST_LINES, known.sum() // (2 * _ROWS_A_BIN)))
     known &= (lines.codes >= 0) & (content.target.row_weights > 0)
     rows = np.flatnonzero(known)
-    room = len(rows) / len(lines.labels) / len(panels.labels)
-    bins = _bins(values[rows], cuts[x], room) if ordered else _levels(branches, values[rows], cuts[x])
+    share = np.mean(panels.codes[rows] == 0) / len(lines.labels)
+    bins = _bins(values[rows], cuts[x], share) if ordered else _levels(branches, values[rows], cuts[x])
     places = _places(values[rows], bins.codes) if ordered else np.arange(len(bins.labels))
     cells = pd.DataFrame({"panel": panels.codes[rows], "line": lines.codes[rows], "bin": bins.codes})
     table = []
@@ -137,22 +137,28 @@ def _lines(branches: RuleSet, cut: Cut, most: int) -> _Grouping:
     return _Grouping(np.where(np.isnan(values), -1, np.searchsorted(distinct, values)), labels)
 
 
-def _bins(values: np.ndarray, cut: Cut, room: float) -> _Grouping:
-    """Each value, or bins of about equal size with an edge at the cut. A line has `room` rows."""
+def _bins(values: np.ndarray, cut: Cut, share: float) -> _Grouping:
+    """Each value, or bins of about equal size, with an edge at the cut. A line has this share of the rows."""
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    if len(distinct) <= max(2, min(_MOST_VALUES, room / _ROWS_A_VALUE)):
-        return _Grouping(codes, list(map(decimal_text, distinct)))
-    below, count = np.cumsum(counts) / len(values), int(np.clip(room // _ROWS_A_BIN, 2, _MOST_BINS))
-    last = np.searchsorted(distinct, cut.threshold, "right") - 1
-    edges = {last} & {*range(len(distinct) - 1)}
-    for end in np.searchsorted(below, np.arange(1, count) / count).tolist():
-        if all(abs(below[end] - share) > 0.5 / count for share in [1, *below[list(edges)]]):
-            edges.add(end)
+    below, room = np.cumsum(counts) / len(values), share * len(values)
+    if len(distinct) <= min(_MOST_VALUES, room / _ROWS_A_VALUE):
+        wanted, least = distinct.tolist(), _ROWS_A_VALUE / room
+    else:
+        count = int(np.clip(room // _ROWS_A_BIN, 2, _MOST_BINS))
+        middles, least = np.arange(1, count) / count, 0.5 / count
+        # An edge is the shortest number near its quantile.
+        lows, highs = (
+            distinct[np.searchsorted(below, middles + side * least / 3)].tolist() for side in (-1, 1)
+        )
+        wanted = [shortest_between(low, high) for low, high in zip(lows, highs, strict=True)]
+    edges: dict[int, float] = {}
+    for edge in [cut.threshold, *wanted]:
+        end = int(np.searchsorted(distinct, edge, "right")) - 1
+        apart = all(abs(below[end] - other) >= least for other in [0, 1, *below[list(edges)]])
+        if 0 <= end < len(distinct) - 1 and (apart or not edges):
+            edges[end] = edge
     ends = sorted(edges)
-    texts = [
-        decimal_text(cut.threshold if end == last else shortest_between(*distinct[end : end + 2].tolist()))
-        for end in ends
-    ]
+    texts = [decimal_text(edges[end]) for end in ends]
     labels = []
     for i, (start, end) in enumerate(zip([0, *np.add(ends, 1)], [*ends, len(distinct) - 1], strict=True)):
         if start == end:

@@ -43,6 +43,7 @@ _SURE = 5.0
 _OTHER_SCALE = 3.0
 # The upper end of a 95% interval.
 _UPPER = 0.975
+_NORMAL_UPPER = float(ndtri(_UPPER))
 
 
 class Finding(NamedTuple):
@@ -122,11 +123,14 @@ def _over_levels(
 ) -> dict[Pair, Finding]:
     """Better findings for doubtful pairs with a category, from two sets of its levels."""
     better, trials = {}, []
-    doubtful = [pair for pair, finding in findings.items() if finding.evidence < _SURE]
-    for pair in [pair for pair in doubtful if any(can_split(grid, index) for index in pair)][:_SPLITS]:
+    categories = {index for index in grid.named if can_split(grid, index)}
+    doubtful = [
+        pair for pair in findings if not categories.isdisjoint(pair) and findings[pair].evidence < _SURE
+    ]
+    for pair in doubtful[:_SPLITS]:
         null, prior = nulls.get(pair, (fit, whole))
         for index, other in (pair, pair[::-1]):
-            if can_split(grid, index) and (split := best_split(grid, null, index, other)):
+            if index in categories and (split := best_split(grid, null, index, other)):
                 odds = np.log(prior.odds(np.array([pair]), None)[0] / 2) + split.allowance
                 trials.append((-round(odds + split.chi2 / 2, 6), pair, split, odds))
     for rough, pair, (levels, partner, _, _), odds in sorted(trials)[:_RUNNERS_UP]:
@@ -225,7 +229,7 @@ def _share(
 def _rough(grid: Grid, fit: Fit, candidate: Candidate) -> Finding:
     """What the scan alone says of a pair."""
     first, second = candidate.atoms(grid, tests=True)
-    margin = ndtri(_UPPER) * candidate.best[VARIANCE] ** 0.5
+    margin = _NORMAL_UPPER * candidate.best[VARIANCE] ** 0.5
     return Finding(
         candidate.evidence,
         0.0,

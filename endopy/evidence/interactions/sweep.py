@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
     pair: tuple[int, int]
     evidence: float
     context: Atom | None
-    best: np.ndarray
+    best: list[float]
 
     def given(self, chi2: float) -> float:
         """The log odds, if the best term's statistic is really this."""
@@ -40,8 +40,8 @@ class Candidate(NamedTuple):
 
     def atoms(self, grid: Grid, tests: bool = False) -> list[Atom]:
         """The pair's best two atoms, or its best two tests."""
-        start = FIRST_TEST if tests else FIRST
-        return [grid.atom(feature, int(self.best[start + i])) for i, feature in enumerate(self.pair)]
+        (first, second), start = self.pair, FIRST_TEST if tests else FIRST
+        return [grid.atom(first, int(self.best[start])), grid.atom(second, int(self.best[start + 1]))]
 
     def term(self, grid: Grid, tests: bool = False) -> Term:
         """The product of `atoms` and the context. Of four cells, it picks out the one least like the rest."""
@@ -66,14 +66,17 @@ class Sweep(NamedTuple):
 
     def candidate(self, i: int) -> Candidate | None:
         """None if the pair has no four cells to compare."""
-        if not self.best[i, FIRST_TEST]:
-            return None
-        first, second = self.pairs[i].tolist()
-        return Candidate((first, second), float(self.evidence[i]), self.contexts[self.where[i]], self.best[i])
+        return next(iter(self._candidates(np.array([i]))), None)
 
     def leaders(self, count: int) -> list[Candidate]:
+        return self._candidates(_ranked(self.evidence)[:count])
+
+    def _candidates(self, which: np.ndarray) -> list[Candidate]:
+        which = which[self.best[which, FIRST_TEST] > 0]
+        fields = (array[which].tolist() for array in (self.pairs, self.evidence, self.where, self.best))
         return [
-            candidate for i in _ranked(self.evidence)[:count].tolist() if (candidate := self.candidate(i))
+            Candidate((first, second), evidence, self.contexts[where], best)
+            for (first, second), evidence, where, best in zip(*fields, strict=True)
         ]
 
 
