@@ -121,7 +121,7 @@ def _draw_lines(ax: Axes, profile: Profile, places: np.ndarray) -> dict[str, Lin
     if len(lines) > 2 and profile.graded:
         colours = colormaps["viridis"](np.linspace(0, 0.85, len(lines)))
     banded = profile.ordered and len(distinct) > _MOST_BARS
-    series, keys = table.groupby(["panel", "line"], sort=False), {}
+    series, keys = table.groupby(["panel", "line"], sort=False), dict[str, Line2D]()
     step = 0 if banded else min(_DODGE, 0.5 / len(series)) * np.ptp(distinct) / max(len(distinct) - 1, 1)
     for number, ((panel, line), cells) in enumerate(series):
         i, outside = lines.index(line), panels.index(panel) > 0
@@ -141,8 +141,8 @@ def _draw_lines(ax: Axes, profile: Profile, places: np.ndarray) -> dict[str, Lin
         else:
             ax.vlines(at, cells["low"], cells["high"], color=colour, linewidth=1, alpha=0.5 if outside else 1)
     _limit_height(ax, table)
-    for panel, dashes in zip(panels if profile.third else [], ("-", "--"), strict=False):
-        keys[panel] = Line2D([], [], color=style.INK, linestyle=dashes, linewidth=1.2)
+    for i, panel in enumerate(panels if profile.third else []):
+        keys[panel] = Line2D([], [], color=style.INK, linestyle="--" if i else "-", linewidth=1.2)
     return keys
 
 

@@ -204,7 +204,7 @@ def _mean(content: Content, rows: np.ndarray) -> tuple[int, float, float, float]
     # Kish's effective number of subjects.
     effective = 1 / (np.bincount(subjects, shares) ** 2).sum()
     if not target.regression:
-        low, high = wilson(min(mean, 1.0), effective)
+        low, high = wilson(np.clip(mean, 0, 1), effective)
         return count, mean, min(mean, float(low)), max(mean, float(high))
     if count < 2:
         return count, mean, np.nan, np.nan
