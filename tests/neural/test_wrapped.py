@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -19,7 +18,6 @@ def test_a_search_gives_its_best_estimator():
     assert endopy.model2de(search, data=X, target=Y).rules["condition"].tolist() == ["a > 0.5"]
 
 
-def test_a_pipeline_is_refused_with_the_way_out():
+def test_a_pipeline_is_explained_in_the_users_columns():
     pipeline = make_pipeline(StandardScaler(), Rebc(n_init=1, random_state=0)).fit(X, Y)
-    with pytest.raises((TypeError, ValueError), match="Pass it to model2de alone"):
-        endopy.model2de(pipeline, data=X, target=Y)
+    assert endopy.model2de(pipeline, data=X, target=Y).features["feature"].iloc[0] == "a"

@@ -18,8 +18,9 @@ from endopy.neural.aln.surface import Pieces, Variables, evaluated
 
 LARGEST = 1e100
 _IDLE_CHECK = 10
-# Training has settled if its later half, of at least so many epochs, took less than this share off the error.
-_FEWEST_EPOCHS, _TOLERANCE = 10, 0.02
+# Training has settled if so many last epochs, two rounds of restarting idle pieces, took less than this share
+# off the error. The share was tuned: it is about the standard error of an RMS over 1,000 rows.
+_LAST_EPOCHS, _TOLERANCE = 2 * _IDLE_CHECK, 0.02
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,7 @@ class Trainer:
                 break
             if epoch % _IDLE_CHECK == 0:
                 self._revive(state, squares, active)
-        settled = epoch >= 2 * _FEWEST_EPOCHS and best.rms >= (1 - _TOLERANCE) * errors[epoch // 2 - 1]
+        settled = epoch > _LAST_EPOCHS and best.rms >= (1 - _TOLERANCE) * errors[-1 - _LAST_EPOCHS]
         return best._replace(epochs=epoch, settled=settled)
 
     def _revive(self, state: State, squares: np.ndarray, active: np.ndarray) -> None:

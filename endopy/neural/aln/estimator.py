@@ -70,8 +70,8 @@ class ALN(RegressorMixin, BaseEstimator):
     rms_, n_iter_
         The training error, and the epochs of the start that was kept. An inverse keeps its source's.
     converged_
-        Whether training met its target or, if you set no `target_rms`, had stopped gaining: the later half
-        of its epochs took less than 2% off the error.
+        Whether training met its target or, if you set no `target_rms`, had stopped gaining: its last 20
+        epochs took less than 2% off the error.
     tree_, n_pieces_
         The fitted tree as text, such as `"MIN(0, 1)"`, and its number of pieces.
     monotonicity_

@@ -17,7 +17,7 @@ from endopy.neural.trepan.tree import Node, Tree, take_rows
 from endopy.rules.literal import Literal
 
 # These were tuned on the development tables of benchmarks/trepan.py.
-_PRICE = 0.002  # of a comparison, as a share of the rows outside the commonest class
+_PRICE = 0.002  # of a comparison, as a share of the mean size of the classes other than the commonest
 _RAREST = 0.1  # the most that it may be as a share of the rarest class, which would else be pruned away
 _PASSES = 3
 _THRESHOLDS = 64
@@ -31,7 +31,8 @@ def comparison_price(examples: np.ndarray, queries: np.ndarray) -> float:
     """The rows that a comparison must put right, given the counts by class of the pool's examples and queries."""
     counts = examples + queries
     rarest = counts[(examples if examples.any() else counts) > 0].min()
-    return min(_PRICE * (counts.sum() - counts.max()), _RAREST * rarest)
+    others = max(1, np.count_nonzero(examples if examples.any() else counts) - 1)
+    return min(_PRICE * (counts.sum() - counts.max()) / others, _RAREST * rarest)
 
 
 class _Refiner:
