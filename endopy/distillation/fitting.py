@@ -1,6 +1,7 @@
 """From a teacher to a card: the rules, their amounts, and their fidelity."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -12,7 +13,7 @@ from endopy._utils.phrases import listed
 from endopy.data.columns import label_codes
 from endopy.data.table import Table
 from endopy.data.target import as_numbers
-from endopy.distillation.card import Card, Conjunction, holding
+from endopy.distillation.card import Card, holding, templates_of
 from endopy.distillation.grid import MISSING, Grid, Test, flags
 from endopy.distillation.search import select
 from endopy.distillation.signal import has_signal
@@ -21,7 +22,9 @@ from endopy.method.teacher import Lesson, Teacher, leading_columns
 from endopy.rules.build import from_literals
 from endopy.rules.literal import Literal
 from endopy.rules.merge import tidy
-from endopy.rules.text import conditions
+from endopy.rules.ruleset import RuleSet
+
+Conjunction = tuple[Literal, ...]
 
 _MOST_COLUMNS = 40  # Tuned, for time.
 _LEADS = 3
@@ -52,7 +55,8 @@ def fit_card(teacher: Teacher, max_rules: int, features: Iterable[Hashable] | No
     allowed, y = _allowed_columns(features, table), _encoded_target(teacher)
     lesson = teacher.lesson()
     rules = _rules_on_read_columns(teacher, lesson, allowed, max_rules)
-    fitted, everywhere = holding(rules, lesson.table), holding(rules, table)
+    ruleset = _ruleset(rules, table)
+    fitted, everywhere = holding(ruleset, lesson.table), holding(ruleset, table)
     asked, notes = everywhere[teacher.rows], []
 
     def imitation(first: int) -> tuple[np.ndarray, np.ndarray]:
@@ -79,10 +83,10 @@ def fit_card(teacher: Teacher, max_rules: int, features: Iterable[Hashable] | No
         fidelity[f"rules_{metric}"] = _score(teacher, y, predictions)
         fidelity[f"model_{metric}"] = _score(teacher, y, own)
         notes.append(SEEN)
+    ruleset = _ruleset(rules, table)
     return Card(
-        columns=table.header(),
-        rules=tuple(rules),
-        conditions=tuple(conditions(tidy(from_literals(table, [(rule, 1)])))[0] for rule in rules),
+        ruleset=replace(ruleset, table=table.header()),
+        templates=templates_of(ruleset) if rules else (),
         support=teacher.weights @ everywhere[:, : len(rules)] / teacher.weights.sum(),
         amounts=amounts,
         classes=teacher.classes,
@@ -92,6 +96,11 @@ def fit_card(teacher: Teacher, max_rules: int, features: Iterable[Hashable] | No
         curve={name: curve[name].to_numpy()[: len(amounts)] for name in curve.columns.drop("rows")},
         notes=tuple(notes),
     )
+
+
+def _ruleset(rules: list[Conjunction], table: Table) -> RuleSet:
+    ruleset = from_literals(table, [(rule, 1) for rule in rules])
+    return tidy(ruleset) if rules else ruleset
 
 
 def _rules_on_read_columns(
@@ -126,7 +135,7 @@ def _rules(teacher: Teacher, lesson: Lesson, columns: np.ndarray, max_rules: int
         leads,
     )
     return [
-        tuple(_literal(test, grid, int(columns[test.column]), table) for test in sorted(rule))
+        tuple(_literal(test, grid, int(columns[test.column]), teacher.table) for test in sorted(rule))
         for rule in select(problem, max_rules, teacher.rng)
     ]
 
@@ -138,11 +147,12 @@ def _literal(test: Test, grid: Grid, column: int, table: Table) -> Literal:
         return Literal(column, "in", frozenset(compress(table.levels[column], passing)), missing)
     cuts = grid.cuts[test.column]
     threshold = float(cuts[test.cut]) if test.cut < len(cuts) else np.inf
-    values = grid.values[test.column, np.isfinite(grid.values[test.column])]
+    values = table.values([column])[0]
+    values = values[np.isfinite(values)]
     if threshold < np.inf and np.isin(values, (0, 1)).all():
         threshold = 0.5
-    elif threshold < np.inf and (values % 1 == 0).all():
-        # On whole numbers the text says "x < 16", which must hold for 15.7 too.
+    elif (values % 1 == 0).all() and np.isin(np.floor(threshold) + np.arange(2), values).all():
+        # Between whole numbers that are neighbours the text says "x < 16", which must hold for 15.7 too.
         threshold = float(np.nextafter(np.floor(threshold) + 1, -np.inf))
     return Literal(column, "<=" if test.bins & 1 else ">", threshold, missing)
 

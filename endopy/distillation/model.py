@@ -26,6 +26,7 @@ from endopy.method.teacher import Teacher
 from endopy.models.predictor import is_unfitted
 from endopy.result.archive import write_archive
 from endopy.rules.literal import Literal
+from endopy.rules.text import Name, Number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -151,6 +152,29 @@ class RuleModel(BaseEstimator):
         """Sentences on what to heed in reading the rules."""
         return list(self._card.notes)
 
+    def conditions(self, *, name: Name = str, number: Number | None = None) -> list[str]:
+        """The text of each rule, with names and cuts written in another way.
+
+        Parameters
+        ----------
+        name : callable
+            From a feature's name to its text.
+        number : callable, optional
+            From a feature's name and a cut on it to the text of the cut.
+
+        Returns
+        -------
+        list of str
+
+        Examples
+        --------
+        >>> import endopy, numpy as np
+        >>> short = endopy.distill(lambda X: X[:, 0] > 0.5, np.linspace(0, 1, 100)[:, None])
+        >>> short.conditions(name=str.upper, number=lambda feature, cut: f"{cut:.0%}")
+        ['X0 > 50%']
+        """
+        return self._card.conditions(name, number)
+
     def predict(self, X: Any) -> np.ndarray:
         """The number, or the likeliest class, for each row.
 
@@ -254,7 +278,7 @@ class RuleModel(BaseEstimator):
         [False, True]
         """
         table = self._table(X)
-        return pd.DataFrame(holding(self._card.rules, table), index=table.index)
+        return pd.DataFrame(holding(self._card.ruleset, table), index=table.index)
 
     def explain(self, X: Any) -> pd.DataFrame:
         """The baseline and the rules that hold for each row, with the amounts that sum to its prediction.
@@ -372,7 +396,7 @@ class RuleModel(BaseEstimator):
 
     def conjunctions(self, table: Table) -> Iterator[tuple[Sequence[Literal], float]]:
         """The rules as `model2de` reads them."""
-        return ((rule, 1.0) for rule in self._card.rules)
+        return ((rule, 1.0) for rule in self._card.literals())
 
     @property
     def _card(self) -> Card:
@@ -394,7 +418,7 @@ class RuleModel(BaseEstimator):
         return conform(rows, self._card.columns)
 
     def _margin(self, X: Any) -> np.ndarray:
-        return self._card.margin(holding(self._card.rules, self._table(X)))
+        return self._card.margin(holding(self._card.ruleset, self._table(X)))
 
     def _task(self) -> str | None:
         if hasattr(self, "card_"):

@@ -27,8 +27,8 @@ def rule_table(card: Card) -> pd.DataFrame:
     favoured = amounts.argmax(axis=1)
     table = pd.DataFrame(
         {
-            "condition": pd.Series(card.conditions, dtype=object),
-            "len": np.array([len(rule) for rule in card.rules], int),
+            "condition": pd.Series(card.conditions(), dtype=object),
+            "len": card.ruleset.rules.lengths,
             "support": card.support,
             "amount": amounts[np.arange(len(amounts)), favoured],
         }
@@ -47,7 +47,7 @@ def explanation(card: Card, holds: np.ndarray, labels: pd.Index) -> pd.DataFrame
     table = pd.DataFrame(
         {
             "row": labels.to_flat_index()[row],
-            "condition": np.array([BASELINE, *card.conditions], object)[line],
+            "condition": np.array([BASELINE, *card.conditions()], object)[line],
             "amount": card.amounts[line, shown],
             "total": totals[np.arange(len(row)), shown],
         }
@@ -80,17 +80,17 @@ def as_html(card: Card) -> str:
 def _opening(card: Card) -> str:
     source = card.source.replace("The function", "a function")
     return (
-        f"{counted(len(card.rules), 'rule')} in place of {source}. "
+        f"{counted(card.n_rules, 'rule')} in place of {source}. "
         f"The baseline and the rules that hold add up to the {unit(card)}."
     )
 
 
 def _cells(card: Card) -> list[list[str]]:
     """The header and the lines of the scorecard, with three digits in the largest amount of a rule."""
-    size = np.abs(card.amounts[1:] if card.rules else card.amounts).max() or 1.0
+    size = np.abs(card.amounts[1:] if card.n_rules else card.amounts).max() or 1.0
     form = f"+,.{max(0, 2 - int(np.floor(np.log10(size))))}f" if 1e-4 <= size < 1e9 else "+.3g"
     names = list(map(str, card.classes)) if len(card.classes) > 2 else ["amount"]
-    lines = zip(card.amounts.tolist(), [1.0, *card.support], [BASELINE, *card.conditions], strict=True)
+    lines = zip(card.amounts.tolist(), [1.0, *card.support], [BASELINE, *card.conditions()], strict=True)
     return [
         [*names, "support", "condition"],
         *(

@@ -1,6 +1,6 @@
 """Trees that stand in for a predictor that has none, so that they can propose its rules."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from endopy.data.columns import label_codes
 from endopy.data.recode import take_columns
 from endopy.data.table import Table
 from endopy.method.teacher import Teacher, leading_columns
-from endopy.models import Trees, read_model
+from endopy.models import Forest, Trees, read_model
 from endopy.models.joined import join
 
 # Tuned for fidelity against time. The depth leaves room for a rule of three tests and a step of noise.
@@ -56,11 +56,14 @@ def fit_surrogate(model: Any, data: Any, target: Any) -> Surrogate:
         ]
         margin = np.column_stack([booster.predict(held_out[teacher.held_out]) for booster in boosters])
     fidelity = teacher.fidelity(teacher.scale.mean(centre + spread * margin))
-    trees = join([read_model(booster) for booster in boosters], teacher.name).bind(
-        take_columns(table, columns)
-    )
+    forest = join([read_model(booster) for booster in boosters], teacher.name, _side_by_side)
+    trees = forest.bind(take_columns(table, columns))
     trees = replace(_over(table, trees, columns), notes=(_note(teacher, fidelity),))
     return Surrogate(trees, teacher.name, teacher.classes)
+
+
+def _side_by_side(parts: Sequence[Forest], data: Any) -> np.ndarray:
+    return np.column_stack([part.predict_margin(data) for part in parts])
 
 
 def _over(table: Table, trees: Trees, columns: np.ndarray) -> Trees:

@@ -36,8 +36,8 @@ _BAR = 11.0
 
 
 def plot_rules(card: Card, ax: Axes | None) -> Figure:
-    sheet, title = Sheet(ax, None, False), f"{counted(len(card.rules), 'rule')} in place of the model"
-    if not card.rules:
+    sheet, title = Sheet(ax, None, False), f"{counted(card.n_rules, 'rule')} in place of the model"
+    if not card.n_rules:
         return sheet.advise(title, "There is no rule.", list(card.notes[:1]))
     amounts, like = card.amounts[1:], np.abs(card.amounts[1:]).max() / 10
     several = amounts.shape[1] > 1
@@ -46,7 +46,7 @@ def plot_rules(card: Card, ax: Axes | None) -> Figure:
         f"Each rule that holds adds its amount to the baseline{baseline}. {_fidelity(card)}: "
         f"R² = {card.fidelity['r2']:.2f}."
     )
-    labels = _labels(card, card.conditions)
+    labels = _labels(card, card.conditions())
     if several:
         classes = shorten(card.classes, 24)
         cell = max(_CELL, *(text_size(label, NOTE_SIZE)[0] + 2 for label in classes))
@@ -88,7 +88,7 @@ def plot_explanation(card: Card, lines: pd.DataFrame, ax: Axes | None) -> Figure
     else:
         verdict = f"{unit(card)} is {number(totals[-1], like=like)}"
     labels = ["baseline", *_labels(card, lines["condition"].iloc[1:]), "total"]
-    note = f"Rules that hold: {len(lines) - 1} of {len(card.rules)}. The others add nothing."
+    note = f"Rules that hold: {len(lines) - 1} of {card.n_rules}. The others add nothing."
     title = f"Row {shorten([last['row']])[0]}: by the rules, the {verdict}"
     panel, places = _rows(sheet, labels, title, note, 1.2 * _BARS, 0)
     panel.vlines(totals, places[:-1], places[1:], color=MUTED, linewidth=0.6, zorder=1)
@@ -112,7 +112,7 @@ def plot_fidelity(card: Card, ax: Axes | None) -> Figure:
     for (key, values), colour, marker in zip(card.curve.items(), (HIGH, LOW), "os", strict=False):
         panel.plot(values, color=colour, marker=marker, markersize=4, label=names[key], clip_on=False)
     panel.set(
-        xlim=(-0.3, max(len(card.rules), 1) + 0.3), ylim=(min(0, np.nan_to_num(card.curve["r2"]).min()), 1)
+        xlim=(-0.3, max(card.n_rules, 1) + 0.3), ylim=(min(0, np.nan_to_num(card.curve["r2"]).min()), 1)
     )
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
     panel.set_xlabel("Rules", size=TEXT_SIZE)

@@ -145,6 +145,34 @@ def test_it_follows_scikit_learn(iris):
     assert cross_val_score(endopy.RuleModel(LogisticRegression(max_iter=300), 3), X, y, cv=2).mean() > 0.85
 
 
+def test_a_row_is_read_as_the_text_says_whatever_rows_come_with_it():
+    X = pd.DataFrame({"site": ["gut"] * 90 + ["skin", "oral", "nose"] * 10, "visits": np.arange(120) % 8})
+    short = endopy.distill(lambda rows: 2.0 * (rows["site"] != "gut") + (rows["visits"] > 3), X)
+    assert sorted(short.rules["condition"]) == ["site != gut", "visits >= 4"]
+    new = pd.DataFrame({"site": ["ear", "gut", "skin", None], "visits": [3.9, 4, 0, np.nan]})
+    assert short.predict(new) == pytest.approx([2, 1, 2, 0], abs=1e-9)
+    assert [short.predict(new.iloc[[i]])[0] for i in range(4)] == pytest.approx([2, 1, 2, 0], abs=1e-9)
+
+
+def test_it_saves_and_loads(short, iris, tmp_path):
+    empty = endopy.distill(planted, table(50), features=[])
+    for model, X in ((short, table(seed=1)), iris[:2], (empty, table(9))):
+        model.save(tmp_path / "short.endopy")
+        loaded = endopy.load(tmp_path / "short.endopy")
+        assert str(loaded) == str(model) and (loaded.predict(X) == model.predict(X)).all()
+        pd.testing.assert_frame_equal(loaded.explain(X), model.explain(X))
+        assert (tmp_path / "short.endopy").stat().st_size < 6000
+
+
+def test_a_model_file_gives_the_rules_of_its_model(tmp_path):
+    xgboost = pytest.importorskip("xgboost")
+    X = table(200).astype({"site": "category"})
+    model = xgboost.XGBClassifier(n_estimators=5, enable_categorical=True, n_jobs=1).fit(X, planted(X) > 2)
+    model.save_model(tmp_path / "model.json")
+    live, saved = (endopy.distill(source, X, max_rules=2) for source in (model, tmp_path / "model.json"))
+    pd.testing.assert_frame_equal(live.rules, saved.rules, atol=1e-3)
+
+
 def test_model2de_takes_it():
     X = table()
     y = planted(X) + np.random.default_rng(0).normal(size=len(X))
