@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -77,25 +78,21 @@ def read_regular_rows(
                 raise
             return np.nan
 
-    # NumPy's own conversion knows neither a missing value nor a decimal comma.
-    readings: list[Any] = [None] * (decimal == ".") + [
-        {at: number for at, kind in enumerate(numeric) if kind}
-    ]
+    # NumPy's own conversion knows neither a missing value nor a decimal comma, but is several times as fast.
+    everywhere: dict[int, Any] = {at: number for at, kind in enumerate(numeric) if kind}
+    gappy: dict[int, Any] = {} if decimal == "." else dict(everywhere)
 
     def block(begin: int, end: int) -> np.ndarray | None:
         lines = text[begin:end]
-        if lines.count('"') % 2 or f'{separator} "' in lines:
+        if '"' in lines and (lines.count('"') % 2 or f'{separator} "' in lines):
             return None
-        for converters in readings:
-            try:
-                return np.loadtxt(
-                    io.StringIO(lines), fields, None, separator, converters, ndmin=1, quotechar='"'
-                )
-            except ValueError:
-                continue
+        for converters in (gappy, everywhere):
+            with suppress(ValueError):
+                stream = io.StringIO(lines)
+                return np.loadtxt(stream, fields, None, separator, converters, ndmin=1, quotechar='"')
         return None
 
-    filled = 0
+    filled, positions = 0, np.arange(len(numeric))
     spans = list(pairwise(ends))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of a block of empty lines.
         for rows in Workers(1, progress).map(block, spans, "Reading"):
@@ -104,8 +101,9 @@ def read_regular_rows(
             for array, kind in ((numbers, True), (words, False)):
                 if parts := [rows[f"f{at}"] for at, run in enumerate(runs) if run[0] == kind]:
                     np.concatenate(parts, axis=1, out=array[filled : filled + len(rows)])
+            gaps = np.isnan(numbers[filled : filled + len(rows)]).any(axis=0)
+            gappy |= dict.fromkeys(positions[numeric][gaps].tolist(), number)
             filled += len(rows)
-    positions = np.arange(len(numeric))
     frame = pd.DataFrame(numbers[:filled], columns=positions[numeric], copy=False)
     with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
         for at, cells in zip(positions[np.logical_not(numeric)].tolist(), words[:filled].T, strict=True):

@@ -241,7 +241,7 @@ def _bare_ranks(
     whose = "of eukaryotes " if kind == "eukaryotes" else ""
     # Where no name shows its rank, only the number of names can speak for a scheme.
     if kind == "eukaryotes":
-        likely = _PR2 if length == len(_PR2) else _USUAL if length == 1 else None
+        likely = _PR2 if max(map(len, paths)) == len(_PR2) else _USUAL if length == 1 else None
     else:
         likely = _USUAL if length < len(_USUAL) else None
     for scheme in (_USUAL, _WITH_DOMAIN, _PR2):

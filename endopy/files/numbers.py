@@ -19,8 +19,12 @@ _DRESSED = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019\s]*[0-9])?)(?P<power>[eE][-+]?[0-9]+)?"
     r"(?P<unit>\s?(?:[%‰$€£¥]|°[CF]?)|\s[^\W\d][\w/²³^.]{0,9}|[kmµnc]?[gmlL]|yrs?|y|h|min)?"
 )
+_OWED = re.compile(r"\((.+)\)|(.*[\d%])-")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _ONE_MARK = re.compile(r"\d*([.,])\d+")
+_POINTED = re.compile(r"[-+]?\d*\.\d+")
+_SWAPPED = str.maketrans(",.", ".,")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -48,14 +52,18 @@ class Numbers:
 
 def is_numeral(cell: str) -> bool:
     """Whether a cell is a number in any of these ways."""
-    return bool(NUMBER.fullmatch(cell) or _DRESSED.fullmatch(cell))
+    return bool(NUMBER.fullmatch(cell) or _DRESSED.fullmatch(_usual(cell)))
 
 
 def read_numbers(cells: Iterable[str], decimal: str | None, missing: Collection[str]) -> Numbers:
     """Read the distinct cells of a column. `decimal` is None if the file does not show its mark."""
     cells = [cell for cell in cells if cell.casefold() not in missing]
-    swap = str.maketrans(",.", ".,") if decimal == "," else None
-    texts = {cell: cell.translate(swap) if swap else cell for cell in cells}
+    texts = {cell: cell if NUMBER.fullmatch(cell) else _usual(cell) for cell in cells}
+    if decimal is None and any("," in text for text in texts.values()):
+        shown = {_shown_mark(found["digits"]) for found in map(_DRESSED.fullmatch, texts.values()) if found}
+        decimal = "," if shown - {None} == {","} and not any(map(_POINTED.fullmatch, cells)) else None
+    if decimal == ",":
+        texts = {cell: text.translate(_SWAPPED) for cell, text in texts.items()}
     values = {cell: float(text) for cell, text in texts.items() if NUMBER.fullmatch(text)}
     dressed = {c: found for c in cells if c not in values and (found := _DRESSED.fullmatch(texts[c]))}
     digits = [found["digits"] for found in dressed.values()]
@@ -72,10 +80,19 @@ def read_numbers(cells: Iterable[str], decimal: str | None, missing: Collection[
             values[cell] = float(sign + text + (found["power"] or ""))
             units[cell] = (found["currency"] or "").strip() + (found["unit"] or "").strip()
     unit = next((each for each, _ in Counter(units.values()).most_common(1)), "")
-    are_labels = unit[:1].isalpha() and len(values) <= FEW_LEVELS
+    # Grades such as 1, 2- and 3 are no debts.
+    is_graded = any(cell.endswith("-") for cell in values) and all(v % 1 == 0 for v in values.values())
+    are_labels = (unit[:1].isalpha() or is_graded) and len(values) <= FEW_LEVELS
     values = {c: value for c, value in values.items() if units.get(c, unit) == unit and not are_labels}
     near = {cell for cell in cells if cell not in values and _is_near(cell, len(cells))}
     return Numbers(values, [cell for cell in cells if cell not in values], near, unit)
+
+
+def _usual(cell: str) -> str:
+    """With ASCII's digits, and the minus in front that accountants write as (5) or 5-."""
+    cell = cell.translate(_FULL_WIDTH)
+    owed = _OWED.fullmatch(cell)
+    return f"-{owed[1] or owed[2]}" if owed else cell
 
 
 def _is_near(cell: str, n_cells: int) -> bool:

@@ -27,7 +27,6 @@ from endopy.files.limits import check_bytes, check_size
 from endopy.rformat.read import read_rds
 
 _EXCEL_ROWS = 1 << 20
-_MOST_MESS = 0.2  # charset_normalizer's default: text with more odd characters is taken for another encoding.
 _PIECE_BYTES = 1 << 22
 _ARTIFACT_DATA = re.compile(r"[^/]+/data/(feature-table\.biom|taxonomy\.tsv)")
 _BIOM_SHAPE = re.compile(rb'"shape"\s*:\s*\[\s*(\d{1,15})\s*,\s*(\d{1,15})')
@@ -56,8 +55,8 @@ def open_cells(path: Path, dialect: Dialect, as_text: bool | Collection[str]) ->
         raise InputError(f"{suffix} files are not read. Save the table as CSV or .xlsx")
     if suffix in (".xlsx", ".xlsm"):
         text, worksheet = _worksheet(path, dialect)
-        frame, _ = delimited.parse(text, decimal=".", as_text=as_text, separator="\t")
-        return Cells(frame, worksheet=worksheet)
+        frame, _ = delimited.parse(text, decimal=dialect.decimal or ".", as_text=as_text, separator="\t")
+        return Cells(frame, dialect.decimal, worksheet)
     if path.name.lower().endswith((".parquet", ".pq", ".biom", ".biom.gz", ".rds")):
         with Workers(1, dialect.progress).waiting("Reading"):
             if suffix == ".rds":
@@ -93,12 +92,10 @@ def _decoded(content: bytearray, encoding: str | None) -> str:
         "".encode(encoding or "utf_8")
     except (LookupError, ValueError) as error:
         raise InputError(f"{encoding!r} is not an encoding; try cp1250, mac_roman or gb18030") from error
-    found = charset_normalizer.from_bytes(
-        content,
-        cp_isolation=["utf_8", "utf_16", encoding or "cp1252"],
-        threshold=math.inf if encoding else _MOST_MESS,
-        preemptive_behaviour=False,
-    ).best()
+    offered = ["utf_8", "utf_16", encoding or "cp1252"]
+    readings = charset_normalizer.from_bytes(content, cp_isolation=offered, threshold=math.inf)
+    # The library ranks readings by how much they look like prose, and would have 5 € in UTF-8 for cp1252.
+    found = min(readings, key=lambda reading: not reading.encoding.startswith("utf"), default=None)
     if found is None:
         raise InputError(
             f"it is not text in UTF-8, UTF-16 or {encoding or 'cp1252'}. "
@@ -141,7 +138,7 @@ def _worksheet(path: Path, dialect: Dialect) -> tuple[str, str]:
             if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible"):
                 rows = Workers(1, dialect.progress).shown(_rows(sheet), sheet.max_row, "Reading")
                 sheet.reset_dimensions()
-                text, wide_rows = _as_text(rows)
+                text, wide_rows = _as_text(rows, dialect.decimal or ".")
                 if wanted or wide_rows > 1:
                     return text, sheet.title
     problem = f"it has no sheet {wanted!r}" if wanted else "none of its sheets holds a table"
@@ -153,7 +150,7 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
         yield from sheet.iter_rows(values_only=True)
 
 
-def _as_text(rows: Iterable[tuple[Any, ...]]) -> tuple[str, int]:
+def _as_text(rows: Iterable[tuple[Any, ...]], decimal: str) -> tuple[str, int]:
     kept = []
     width = 0
     for count, row in enumerate(rows, 1):
@@ -162,11 +159,15 @@ def _as_text(rows: Iterable[tuple[Any, ...]]) -> tuple[str, int]:
         if count > _EXCEL_ROWS:
             raise InputError("it has more rows than Excel allows")
         if row.count(None) < len(row):
-            kept.append([int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row])
+            kept.append([_written(cell, decimal) if type(cell) is float else cell for cell in row])
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerows(row + [None] * (width - len(row)) for row in kept)
     return text.getvalue(), sum(len(row) - row.count(None) > 1 for row in kept)
+
+
+def _written(number: float, decimal: str) -> str:
+    return str(int(number)) if number.is_integer() else repr(number).replace(".", decimal)
 
 
 def _parquet(path: Path) -> pd.DataFrame:

@@ -26,6 +26,7 @@ from endopy.study.taxa import assumptions
 _NO_GROUP = ["", "NA", "-"]
 _SUBJECTS = {"subject", "hostsubject", "patient", "participant", "individual", "donor", "person", "animal"}
 _FEWEST_SUBJECTS = 5
+_TAXA_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +166,8 @@ def _joined(study: Study, progress: Progress) -> Cohort:
     table = layout.others.with_frame(_rows(layout.others.frame, rows, ids))
     abundances = None
     if layout.abundances is not None:
-        abundances = _rows(layout.abundances, rows, ids)
+        values = _taken(layout.abundances.to_numpy(), rows)
+        abundances = pd.DataFrame(values, ids, layout.abundances.columns, copy=False)
         abundances.attrs["lineages"] = lineages_of(layout.abundances, ranks)
     return Cohort(
         abundances,
@@ -191,12 +193,7 @@ def _layout(study: Study, dialect: Dialect, sheet: Sheet | None) -> Layout:
     )
     if study.abundances is False:
         return layout
-    used = [
-        part
-        for each in (study.target, study.groups or "", *study.covariates)
-        for part in (each, *each.split(","))
-    ]
-    found = with_abundances(layout, used, insist=bool(study.abundances))
+    found = with_abundances(layout, _named(study), insist=bool(study.abundances))
     # A supplied model may read the other columns too.
     if study.model is not None and not study.abundances and _unused(study, found):
         return layout
@@ -207,6 +204,20 @@ def _rows(frame: pd.DataFrame, rows: np.ndarray, ids: pd.Index) -> pd.DataFrame:
     if np.array_equal(rows, np.arange(len(frame))):
         return frame.set_axis(ids)
     return frame.iloc[rows].set_axis(ids)
+
+
+def _taken(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`values[rows]` with each taxon's values together in memory, as summing by rank needs them."""
+    taken = np.empty((len(rows), values.shape[1]), order="F")
+    for start in range(0, values.shape[1], _TAXA_AT_ONCE):
+        taken[:, start : start + _TAXA_AT_ONCE] = values[rows, start : start + _TAXA_AT_ONCE]
+    return taken
+
+
+def _named(study: Study) -> list[str]:
+    """The columns that options give another part than that of an abundance."""
+    options = (study.target, study.groups or "", *study.covariates)
+    return [part for each in options for part in (each, *each.split(","))]
 
 
 def _reads(abundances: pd.DataFrame | None, study: Study) -> Reads | None:
@@ -222,8 +233,7 @@ def _unused(study: Study, layout: Layout) -> list[str]:
     """The table's columns that are neither abundances nor named in an option."""
     if layout.abundances is None:
         return []
-    options = (study.target, study.groups or "", *study.covariates, *study.exclude)
-    used = {layout.others.lookup(part) for each in options for part in (each, *each.split(","))}
+    used = set(map(layout.others.lookup, _named(study)))
     return [name for name in layout.plain_columns if name not in used and name not in layout.about_samples]
 
 

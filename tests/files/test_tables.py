@@ -6,10 +6,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from endopy.files import limits, sources
+from endopy._utils.errors import InputError
+from endopy.files import body, limits, sources
 from endopy.files.lineages import rank_lineages
 from endopy.files.samples import match_ids
 from endopy.files.tables import read_metadata, read_table
+from endopy.study import prepare_taxa
 from tests.files import layouts
 
 CLEAN = "id,group,dose\n001,case,0.5\n002,contrôle,12.25\n003,case,\n"
@@ -215,3 +217,123 @@ def test_a_bug_of_ours_is_not_blamed_on_the_file(tmp_path, monkeypatch, bug):
     for layout in (layouts.excel, layouts.parquet):
         with pytest.raises(bug, match=r"^ours$"):
             read_table(layouts.write(tmp_path, layout, n=3)["table"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["30%", "2.5 %", "0"], [30, 2.5, 0]),
+        (["$1,200.50", "-$3", "$12"], [1200.5, -3, 12]),
+        (["1,234,567", "1,200", "5"], [1234567, 1200, 5]),
+        (["1\u00a0200", "1'300", "\u22125"], [1200, 1300, -5]),
+        (["1.234,5 €", "2,25 €", "1.000 €"], [1234.5, 2.25, 1000]),
+        ([f"{n} kg" for n in range(60, 66)], list(range(60, 66))),
+        (["(1.5)", "2.5-", "\uff13"], [-1.5, -2.5, 3]),
+        (["1", "2-", "3"], ["1", "2-", "3"]),
+        (["5 mg", "10 mg", "5 mg"], ["5 mg", "10 mg", "5 mg"]),
+        (["<50", ">50", "<50"], ["<50", ">50", "<50"]),
+        (["10-20%", "20-30%", "10-20%"], ["10-20%", "20-30%", "10-20%"]),
+    ],
+)
+def test_numbers_as_people_write_them(file, cells, expected):
+    text = "id\tx\n" + "".join(f"S{at}\t{cell}\n" for at, cell in enumerate(cells))
+    assert read_table(file(text))["x"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "cells", [["30%", "40%", "0.3"], ["0.5", "0.7", "<0.1"], [*(f"{n} kg" for n in range(7)), "9 lb"]]
+)
+def test_numbers_in_two_units_or_below_a_limit_are_refused(file, cells):
+    with pytest.raises(InputError, match=f"{cells[-1]!r} in column 'x'"):
+        read_table(file("id\tx\n" + "".join(f"S{at}\t{cell}\n" for at, cell in enumerate(cells))))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# name\tA\tB\nx\t1\t2\nz\t3\t4\n",
+        "# made\tby\tme\n# name\tA\tB\nx\t1\t2\nz\t3\t4\n",
+        "#made\tby\tme\nOTU\tA\tB\nx\t1\t2\nz\t3\t4\n",
+        "A\tB\ttaxonomy\n1\t2\tk__B;p__X\n3\t4\tk__B;p__Z\n",
+        "A\tB\tFamily\tGenus\n1\t2\tF\tX\n3\t4\tF\tZ\n",
+        "# Pathway\tA_Abundance\tB_Abundance\nx\t1\t2\nx|g__A.s__A_b\t1\t1\nx|unclassified\t0\t1\nz\t3\t4\n",
+        "Representative_Sequence\ttotal\tA\tB\nx\t3\t1\t2\nz\t7\t3\t4\n",
+        "taxonomy_id\tname\trank\tlineage\tA\tB\n1\tX\tphylum\tBacteria;X\t1\t2\n2\tZ\tphylum\tBacteria;Z\t3\t4\n",
+    ],
+)
+def test_no_row_or_sample_is_lost_or_counted_twice(file, text):
+    table = read_table(file(text), samples=["A", "B"])
+    assert (list(table.index), table.to_numpy().tolist()) == (["A", "B"], [[1, 3], [2, 4]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("A\tB\n1\t2\n3\t4\n", "no column that names its rows"),
+        ("k__B;p__X\t1\t2\nk__B;p__Z\t3\t4\n", "no header"),
+        ("# Pathway\tA_Coverage\tB_Coverage\nx\t1\t1\n", "pathabundance"),
+        ("taxlevel\trankID\ttaxon\tA\tB\n0\t0\tRoot\t1\t2\n", "mothur's summary"),
+    ],
+)
+def test_a_table_that_cannot_be_used_says_why(file, text, message):
+    with pytest.raises(InputError, match=message):
+        read_table(file(text), samples=["A", "B"])
+
+
+def test_a_workbook_may_hold_numbers_as_text(tmp_path):
+    frame = pd.DataFrame({"id": ["A", "B"], "x": [0.5, 2.0], "typed": ["1,5", "2"], "either": ["1,200", "5"]})
+    frame.to_excel(path := tmp_path / "book.xlsx", index=False)
+    assert read_metadata(path, columns=["x", "typed"]).to_numpy().tolist() == [[0.5, 1.5], [2, 2]]
+    for decimal, expected in ((",", 1.2), (".", 1200)):
+        assert read_metadata(path, columns=["x", "either"], decimal=decimal).loc["A"].tolist() == [
+            0.5,
+            expected,
+        ]
+
+
+def test_ids_match_without_the_one_ending_of_a_tools_files():
+    assert match_ids(["A.bracken", "B.bracken"], ["A", "B", "C"]) == {"A.bracken": "A", "B.bracken": "B"}
+    assert match_ids(["A"], ["A_Abundance"]) == {"A": "A_Abundance"}
+    assert not match_ids(["A_before", "A_after", "B_1"], ["A", "B"])
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"Consensus Lineage": "k__Bacteria; g__Dorea"},
+        {"taxonomy": [["k__Bacteria", "g__Dorea"]], "confidence": 0.9},
+        {"Kingdom": "Bacteria", "Genus": "Dorea"},
+        {"taxonomy_0": "k__Bacteria", "taxonomy_1": "g__Dorea"},
+        {"taxonomy": {"kingdom": "Bacteria", "genus": "Dorea"}},
+    ],
+)
+def test_biom_keeps_a_taxonomy_under_any_key_and_its_sample_sheet(tmp_path, entry):
+    biom = pytest.importorskip("biom")
+    table = biom.Table(np.eye(2) + 1, ["x", "z"], ["A", "B"], [entry, None], [{"y": "a"}, {"y": "b"}])
+    (path := tmp_path / "table.biom").write_text(table.to_json("test"))
+    assert prepare_taxa(read_table(path), shares=False).data.to_dict("list") == {"g_Dorea": [2, 1]}
+    assert read_metadata(path)["y"].to_dict() == {"A": "a", "B": "b"}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_reader_of_large_tables_agrees_with_the_general_one(file, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(260, 4)) * [1, 1e-9, 1e9, 1], columns=list("abcd"))
+    frame = frame.assign(a=frame["a"].mask(rng.random(260) < 0.05), n=rng.integers(0, 9, 260))
+    frame.insert(
+        seed % 5, "label", rng.choice(["x", "y, z", 'say "no"', None, "two\nlines"][: seed % 4 + 2], 260)
+    )
+    dialect = [{}, {"sep": "\t", "na_rep": "NA"}, {"sep": ";", "decimal": ","}][seed % 3]
+    path = file(frame.to_csv(index=seed % 2, **dialect))
+    expected = read_table(path)
+    monkeypatch.setattr(body, "BLOCK_CHARACTERS", 1000)
+    if seed % 4 < 3:
+        monkeypatch.delattr(body, "read_rows")
+    pd.testing.assert_frame_equal(read_table(path), expected, check_dtype=False, check_exact=True)
+
+
+def test_text_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "large.csv").open("wb") as large:
+        large.truncate(limits.MAX_BYTES + 1)
+    with pytest.raises(InputError, match=r"over 500 MB.*Parquet"):
+        read_table(tmp_path / "large.csv")
