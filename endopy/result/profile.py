@@ -1,6 +1,8 @@
 """The mean target along one feature, at each level of another: the numbers behind `plot_interaction`."""
 
+from collections.abc import Callable
 from difflib import get_close_matches
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from endopy.evidence.source import feature_columns, read_feature
 from endopy.result.content import Content
 from endopy.result.contrasts import wilson
 from endopy.rules.ruleset import RuleSet
+from endopy.rules.text import Name, Number
 
 # What a figure can show: the values of a number that get a point each (the days of a month), the bins of any
 # other, and the levels that get a line each.
@@ -50,10 +53,25 @@ class _Grouping(NamedTuple):
     labels: list[str]
 
 
-def pair_profile(content: Content, pairs: pd.DataFrame, x: object, y: object, min_group: int = 1) -> Profile:
+class _Wording(NamedTuple):
+    name: Name
+    number: Number
+
+
+def pair_profile(
+    content: Content,
+    pairs: pd.DataFrame,
+    x: object,
+    y: object,
+    min_group: int = 1,
+    *,
+    name: Name = str,
+    number: Number | None = None,
+) -> Profile:
     """The profile of two features, or of two nodes' features, which have a row in the table `pairs`.
 
     Cells with fewer than `min_group` rows, or subjects, are left out. The means are not adjusted for anything.
+    `name` and `number` may write a feature's name, and a value of it, in another way.
     """
     branches, columns = content.branches, feature_columns(content.branches)
     x, y = _feature(columns, x), _feature(columns, y)
@@ -63,18 +81,27 @@ def pair_profile(content: Content, pairs: pd.DataFrame, x: object, y: object, mi
         return Profile(x, y, "", ordered, graded, pair, pd.DataFrame(columns=_COLUMNS))
     if (third := pair.get("third", "")) and (not context or context.column != columns[third]):
         context = _cuts(content, x, third)[0].get(third)
-    values = read_feature(branches, columns[x])
+    values, words = (
+        read_feature(branches, columns[x]),
+        _Wording(name, number or (lambda _, at: decimal_text(at))),
+    )
     panels = (
-        _sides(branches, [context, context.opposite()])
+        _sides(branches, [context, context.opposite()], words)
         if context
         else _Grouping(np.zeros(len(values), int), [""])
     )
     known = ~np.isnan(values) & (panels.codes >= 0)
-    lines = _lines(branches, cuts[y], 2 if context else min(_MOST_LINES, known.sum() // (2 * _ROWS_A_BIN)))
+    lines = _lines(
+        branches, cuts[y], 2 if context else min(_MOST_LINES, known.sum() // (2 * _ROWS_A_BIN)), words
+    )
     known &= (lines.codes >= 0) & (content.target.row_weights > 0)
     rows = np.flatnonzero(known)
     share = np.mean(panels.codes[rows] == 0) / len(lines.labels)
-    bins = _bins(values[rows], cuts[x], share) if ordered else _levels(branches, values[rows], cuts[x])
+    bins = (
+        _bins(values[rows], cuts[x], share, partial(words.number, x))
+        if ordered
+        else _levels(branches, values[rows], cuts[x])
+    )
     places = _places(values[rows], bins.codes) if ordered else np.arange(len(bins.labels))
     cells = pd.DataFrame({"panel": panels.codes[rows], "line": lines.codes[rows], "bin": bins.codes})
     table = []
@@ -118,26 +145,27 @@ def _cuts(content: Content, x: str, y: str) -> tuple[dict[str, Cut], Cut | None]
     return {}, None
 
 
-def _sides(branches: RuleSet, cuts: list[Cut]) -> _Grouping:
+def _sides(branches: RuleSet, cuts: list[Cut], words: _Wording) -> _Grouping:
     """The groups of tests on one feature that no value passes twice."""
     values = read_feature(branches, cuts[0].column)
     codes = np.select([cut.holds(values) & ~np.isnan(values) for cut in cuts], range(len(cuts)), -1)
-    return _Grouping(codes, describe(branches, cuts))
+    return _Grouping(codes, describe(branches, cuts, name=words.name, number=words.number))
 
 
-def _lines(branches: RuleSet, cut: Cut, most: int) -> _Grouping:
+def _lines(branches: RuleSet, cut: Cut, most: int, words: _Wording) -> _Grouping:
     """Each value of a feature that has few, or else the two sides of its test."""
     values = read_feature(branches, cut.column)
     distinct = np.unique(values[~np.isnan(values)])
     if not 2 < len(distinct) <= most:
-        return _sides(branches, [cut.opposite(), cut])
+        return _sides(branches, [cut.opposite(), cut], words)
     if cut.levels is not None:
-        return _sides(branches, [Cut(cut.column, levels=(int(level),)) for level in distinct])
-    labels = [f"{branches.feature_name(cut.column)} = {decimal_text(value)}" for value in distinct]
+        return _sides(branches, [Cut(cut.column, levels=(int(level),)) for level in distinct], words)
+    feature = branches.feature_name(cut.column)
+    labels = [f"{words.name(feature)} = {words.number(feature, value)}" for value in distinct.tolist()]
     return _Grouping(np.where(np.isnan(values), -1, np.searchsorted(distinct, values)), labels)
 
 
-def _bins(values: np.ndarray, cut: Cut, share: float) -> _Grouping:
+def _bins(values: np.ndarray, cut: Cut, share: float, text: Callable[[float], str]) -> _Grouping:
     """Each value, or bins of about equal size, with an edge at the cut. A line has this share of the rows."""
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     below, room = np.cumsum(counts) / len(values), share * len(values)
@@ -158,11 +186,11 @@ def _bins(values: np.ndarray, cut: Cut, share: float) -> _Grouping:
         if 0 <= end < len(distinct) - 1 and (apart or not edges):
             edges[end] = edge
     ends = sorted(edges)
-    texts = [decimal_text(edges[end]) for end in ends]
+    texts = [text(edges[end]) for end in ends]
     labels = []
     for i, (start, end) in enumerate(zip([0, *np.add(ends, 1)], [*ends, len(distinct) - 1], strict=True)):
         if start == end:
-            labels.append(decimal_text(distinct[end]))
+            labels.append(text(float(distinct[end])))
         else:
             labels.append(
                 f"≤ {texts[0]}"

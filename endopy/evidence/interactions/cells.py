@@ -14,7 +14,7 @@ from endopy.evidence.sample import AMONG, Atom
 from endopy.evidence.source import each_feature
 from endopy.rules.bits import popcount
 from endopy.rules.ruleset import GT, LE, RuleSet, Tests
-from endopy.rules.text import describe_tests
+from endopy.rules.text import Name, Number, describe_tests
 
 _WORD = 64
 
@@ -58,8 +58,10 @@ class Cells(NamedTuple):
     context: Cut | None
 
 
-def describe(branches: RuleSet, cuts: Sequence[Cut]) -> list[str]:
-    """Each test's text."""
+def describe(
+    branches: RuleSet, cuts: Sequence[Cut], *, name: Name = str, number: Number | None = None
+) -> list[str]:
+    """Each test's text. `name` and `number` are those of `rules.text.conditions`."""
     numeric = [i for i, cut in enumerate(cuts) if cut.levels is None]
     others = [i for i, cut in enumerate(cuts) if cut.levels is not None]
     columns, thresholds, flips = (np.array([cuts[i][field] for i in numeric]) for field in (0, 1, 3))
@@ -74,7 +76,7 @@ def describe(branches: RuleSet, cuts: Sequence[Cut]) -> list[str]:
         Tests.numeric(columns, np.where(flips, LE, GT), thresholds, zero_passes),
         Tests.of_levels(np.array([cuts[i].column for i in others]), allowed),
     )
-    texts = describe_tests(replace(branches, tests=tests), np.arange(len(cuts)))
+    texts = describe_tests(replace(branches, tests=tests), np.arange(len(cuts)), name=name, number=number)
     return texts[np.argsort(numeric + others)].tolist()
 
 
