@@ -38,6 +38,12 @@ def plot_alpha(
     -------
     Axes
         The one with the rules. The rows are on its twin.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"alpha": [1, 5, 10], "n_dec": [16, 25, 39], "n_samp": [120, 128, 130]})
+    >>> plot_alpha(table, chosen=5).get_ylabel()
+    'Stable rules'
     """
     style.check_table("table", table, ("alpha", "n_dec", "n_samp"), "evaluate_alpha")
     n_rows = table.attrs.get("n_rows") if n_rows is None else n_rows

@@ -17,8 +17,9 @@ from endopy._utils.checks import check_range
 from endopy.method.keywords import names_its_options
 from endopy.plots import style
 from endopy.plots.levels import LevelMap, check_order
+from endopy.plots.names import Names
 from endopy.plots.sheet import Sheet
-from endopy.plots.style import GRID, HIGH, INK, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE, plain, shorten
+from endopy.plots.style import GRID, HIGH, INK, LABEL_LENGTH, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -41,12 +42,13 @@ def plot_features(
     colour_high: ColorType = HIGH,
     return_all: bool = False,
     max_features: int | None = 30,
+    label_length: int | None = LABEL_LENGTH,
     title: str | None = None,
     ax: Axes | None = None,
     fig: Figure | SubFigure | None = None,
     fit: bool = False,
 ) -> Figure | dict[str, Any]:
-    """Draw each feature's importance, beside the influence of each of its levels.
+    """Draw each feature's share of the importance, beside the influence of each of its levels.
 
     Parameters
     ----------
@@ -61,6 +63,8 @@ def plot_features(
     max_features
         Show at most this many, the most important; None for all. A small `ax` or `fig` may hold fewer.
         The figure says when it leaves some out.
+    label_length
+        Shorten names of more characters than this; None never does.
     title
         In place of the title, which names what is explained.
     ax, fig
@@ -73,12 +77,22 @@ def plot_features(
     Figure
         With `return_all`, a dict instead: `figure`, the whole tables `importance` and `influences`, and
         the Axes `importance_p` and `influence_p`.
+
+    Examples
+    --------
+    >>> import endopy
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> de = endopy.model2de(RandomForestClassifier(5, random_state=0).fit(X, y), "rf", X, y, class_pos=1)
+    >>> len(endopy.plot_features(de, max_features=3).axes[0].get_yticklabels())
+    3
     """
     style.check_result(de)
     sheet = Sheet(ax, fig, fit)
     title = f"Features that explain {style.outcome(de)}" if title is None else title
     colours = (colour_low, colour_mid, colour_high)
-    figure, panels = draw_features(sheet, [de], [], title, levels_order, colours, max_features)
+    figure, panels = draw_features(sheet, [de], [], title, levels_order, colours, max_features, label_length)
     if not return_all:
         return figure
     return {
@@ -98,9 +112,11 @@ def draw_features(
     levels_order: Iterable[object] | None,
     colours: tuple[ColorType, ColorType, ColorType],
     max_features: int | None,
+    label_length: int | None,
 ) -> tuple[Figure, list[Axes]]:
     """Draw two panels for each result, on shared rows and scales. Return the figure and the panels."""
     check_range("max_features", max_features, 1, optional=True)
+    style.check_label_length(label_length)
     order = check_order(levels_order)
     ranked = _ranked(results)
     if not ranked:
@@ -113,15 +129,15 @@ def draw_features(
     fitting = max(1.0, (sheet.room[1] / bands - above - 20) / _ROW)
     features = ranked[: int(min(max_features or len(ranked), fitting))]
     nodes = [de.nodes[de.nodes["feature"].isin(features)] for de in results]
-    together = pd.concat([part for part in nodes if len(part)])
-    levels = LevelMap(together, order, results[0].levels)
+    together = pd.concat([part for part in nodes if len(part)] or nodes[:1])
+    levels = LevelMap(together, order, results[0].levels, label_length)
     scale = style.influence_scale(together["influence"], *colours)
     totals = [
-        de.features.set_index("feature")["importance"].astype(float).reindex(features) for de in results
+        style.shares(de.features.set_index("feature")["importance"]).reindex(features) for de in results
     ]
     largest = float(np.nanmax(totals)) or 1.0
 
-    names = shorten(features)
+    names = Names(results[0]._content.table.names).labels(features, label_length)
     left = max(style.text_size(name)[0] for name in names) + 8
     least = 105.0 if headings else 160.0
     extra = above + levels.label_height + 8
@@ -136,15 +152,17 @@ def draw_features(
         band, column = divmod(place, across)
         x, top = left + column * (stems + levels.width + 2 * _GAP), sheet.height - band * (rows + extra)
         panels.append(sheet.panel((x, top - above - rows, stems, rows)))
-        _draw_stems(panels[-1], total, [] if column else names, largest)
+        _draw_stems(panels[-1], total, largest)
+        sheet.row_labels(panels[-1], [] if column else names)
         panels.append(sheet.panel((x + stems + _GAP, top - above - rows, levels.width, rows)))
-        levels.draw(panels[-1], part, features, scale)
+        levels.draw(panels[-1], part, features, scale, list(total.dropna().index))
         if headings:
             heading = style.clip(headings[place], 0.85 * (stems + levels.width), TEXT_SIZE + 1)
             sheet.write(x, top, heading, TEXT_SIZE + 1, bold=True)
-        sheet.write(x, top - above + 13, "Importance" if len(part) else "No rule", TEXT_SIZE, MUTED)
-        sheet.write(x + stems + _GAP, top - above + 13, "Influence by level", TEXT_SIZE, MUTED)
-    sheet.colour_bar(sheet.width - _KEY + 4, sheet.height - 3, scale, "Influence", results[0].task)
+        sheet.write(x, top - above + 13, "Share of importance" if len(part) else "No rule", TEXT_SIZE, MUTED)
+        sheet.write(x + stems + _GAP, top - above + 13, levels.heading, TEXT_SIZE, MUTED)
+    if len(together):
+        sheet.colour_bar(sheet.width - _KEY + 4, sheet.height - 3, scale, "Influence", results[0].task)
     return sheet.close(), panels
 
 
@@ -161,19 +179,16 @@ def _ranked(results: Sequence[DecisionEnsemble]) -> list[object]:
     return list(merged["feature"].drop_duplicates())
 
 
-def _draw_stems(ax: Axes, importance: pd.Series, names: Sequence[str], largest: float) -> None:
+def _draw_stems(ax: Axes, importance: pd.Series, largest: float) -> None:
     rows = np.arange(len(importance))
     ax.hlines(rows, 0, 1.06 * largest, color=GRID, linewidth=0.6)
     ax.hlines(rows, 0, np.nan_to_num(importance), color=MUTED, linewidth=1.4)
     ax.scatter(importance, rows, s=26, color=INK, linewidths=0, zorder=3, clip_on=False)
     style.tidy(ax)
-    steps = 3 if 1e-3 < largest < 1e4 else 2
-    ticks = MaxNLocator(steps, steps=[1, 2, 5, 10], min_n_ticks=2).tick_values(0, largest)
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=2).tick_values(0, largest)
     ticks = [tick for tick in ticks if 0 <= tick <= largest]
-    ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks], size=NOTE_SIZE)
-    ax.set_yticks(rows[: len(names)], map(plain, names))
+    ax.set_xticks(ticks, [f"{100 * tick:g}%" for tick in ticks], size=NOTE_SIZE)
     ax.tick_params(axis="x", length=2, pad=1)
-    ax.tick_params(axis="y", length=0, pad=4)
     ax.set(xlim=(0, 1.06 * largest), ylim=(len(rows) - 0.5, -0.5))
 
 

@@ -11,7 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 
 from endopy._utils.errors import InputTypeError
-from endopy.plots.style import INK, NOTE_SIZE, number, plain, shorten, text_size
+from endopy.plots.style import INK, MUTED, NOTE_SIZE, number, plain, shorten, text_size
 
 _SCALE = ("veryLow", "Very_Low", "Low", "Medium", "High", "veryHigh", "Very_High")
 _MOST_CELLS = 6
@@ -55,7 +55,10 @@ class LevelMap:
     Those follow `order` first, and then `known`, which is `de.levels`.
     """
 
-    def __init__(self, nodes: pd.DataFrame, order: Sequence[str], known: pd.DataFrame) -> None:
+    def __init__(
+        self, nodes: pd.DataFrame, order: Sequence[str], known: pd.DataFrame, label_length: int | None
+    ) -> None:
+        self._longest = label_length and min(label_length, _LONGEST_LEVEL)
         self._levels: dict[object, list[str]] = {}
         self._named: set[object] = set()
         self.left_out = 0
@@ -73,13 +76,14 @@ class LevelMap:
                 levels, [*order, *known.loc[known["feature"] == feature, "level"]]
             )
         self.columns = _ordered(shared, order)
-        self._headings = shorten(self.columns, _LONGEST_LEVEL)
-        rows = [shorten(self._levels[feature], _LONGEST_LEVEL) for feature in self._named]
+        self._headings = shorten(self.columns, self._longest)
+        rows = [shorten(self._levels[feature], self._longest) for feature in self._named]
         crowded = len(self.columns) > 7
         self.width = max(
-            96.0, 16.0 * len(self.columns), *map(_row_width, rows + [self._headings] * (not crowded))
+            104.0, 16.0 * len(self.columns), *map(_row_width, rows + [self._headings] * (not crowded))
         )
         self.label_height = _row_width(self._headings) / len(self.columns) if crowded else 12.0
+        self.heading = "Influence by level" if self._levels else "Influence"
         self._rotation = 90 if crowded else 0
 
     def _cell(self, feature: object, level: object, influence: float) -> _Cell | None:
@@ -90,12 +94,21 @@ class LevelMap:
         if str(level) not in levels:
             return None
         place = levels.index(str(level))
-        name = shorten(levels, _LONGEST_LEVEL)[place] if named else ""
+        name = shorten(levels, self._longest)[place] if named else ""
         return _Cell(place / len(levels), 1 / len(levels), name, influence)
 
-    def draw(self, ax: Axes, nodes: pd.DataFrame, features: Sequence[object], scale: ScalarMappable) -> None:
-        """Draw the `nodes` of one result, with a row for each of `features`."""
+    def draw(
+        self,
+        ax: Axes,
+        nodes: pd.DataFrame,
+        features: Sequence[object],
+        scale: ScalarMappable,
+        own: Sequence[object],
+    ) -> None:
+        """Draw the `nodes` of one result, with a row for each of `features`. The result's `own` may have none."""
         row_of = {feature: row for row, feature in enumerate(features)}
+        for row in sorted(row_of[feature] for feature in set(own).difference(nodes["feature"])):
+            ax.text(0.5, row, "in no rule", ha="center", va="center", size=NOTE_SIZE - 0.5, color=MUTED)
         boxes, values = [], []
         for feature, level, influence in nodes[["feature", "level", "influence"]].itertuples(index=False):
             if (cell := self._cell(feature, level, influence)) is None:

@@ -17,11 +17,11 @@ from endopy._utils.checks import check_range
 from endopy._utils.errors import InputError, InputTypeError
 from endopy.method.keywords import names_its_options
 from endopy.plots import placement, style, subnet
+from endopy.plots.graph import Graph, whole_graph
 from endopy.plots.layouts import check_layout
 from endopy.plots.sheet import SMALLEST_ZOOM, Sheet
-from endopy.plots.style import HIGH, INK, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE
+from endopy.plots.style import HIGH, INK, LABEL_LENGTH, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE
 from endopy.plots.subnet import Subnet
-from endopy.result.edge_support import supported_edges
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -44,11 +44,13 @@ def plot_network(
     colour_node_mid: ColorType = MID,
     colour_node_high: ColorType = HIGH,
     text_size: float = TEXT_SIZE,
-    hide_isolated_nodes: bool = True,
+    hide_isolated_nodes: bool = False,
+    merge_signals: bool = True,
     seed: int = 0,
     mark_supported: bool = True,
     max_nodes: int | None = 30,
     max_edges: int | None = 50,
+    label_length: int | None = LABEL_LENGTH,
     title: str | None = None,
     ax: Axes | None = None,
     fig: Figure | SubFigure | None = None,
@@ -56,8 +58,8 @@ def plot_network(
 ) -> Axes:
     """Draw the network: size and width show importance, and colour shows influence.
 
-    An edge is dashed where its variables go in opposite directions, and has a heavy outline where the data
-    supports an interaction of its features.
+    An edge is dashed where its variables go in opposite directions, and has a heavy outline where its
+    features are among the largest interactions that the data supports.
 
     Parameters
     ----------
@@ -74,45 +76,67 @@ def plot_network(
         The size of the labels, in points.
     hide_isolated_nodes
         Leave out nodes with no edge, unless the result has no edge at all.
+    merge_signals
+        Draw the features of one `signal` of `de.associations`, such as a genus and its main species, as one node.
     seed
         Fixes the layout.
     mark_supported
-        Tell supported interactions from mere co-occurrence. If false, `de.interactions` is not computed.
+        Tell supported interactions from pairs that only share a rule. If false, `de.interactions` is not computed.
     max_nodes, max_edges
         Show at most this many, the most important; None for all. A small `ax` or `fig` may hold fewer.
         The figure says when it leaves some out.
+    label_length
+        Shorten names of more characters than this; None never does.
     title
         In place of the title, which names what is explained.
     ax, fig
         An Axes, which also makes room for the key, or an empty figure. By default, a new figure.
     fit
         Resize `fig` to suit the content.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import endopy
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> de = endopy.model2de(RandomForestClassifier(5, random_state=0).fit(X, y), "rf", X, y, class_pos=1)
+    >>> endopy.plot_network(de, max_nodes=6).get_title()
+    'Network that explains target = 1'
     """
     style.check_result(de)
     _check_options(path_length, layout, text_size, seed, max_nodes, max_edges)
+    style.check_label_length(label_length)
     sheet = Sheet(ax, fig, fit)
     title = f"Network that explains {style.outcome(de)}" if title is None else title
     if de.nodes.empty:
         sheet.advise(title, "There is no network to show.", list(de.notes))
         return sheet.ax
 
-    net = _choose(de, sheet, text_size, max_nodes, max_edges, hide_isolated_nodes, path_length)
-    marks = supported_edges(de, net.edges) if mark_supported else None
+    graph = whole_graph(de, merge_signals, mark_supported)
+    limits = (max_edges or np.inf, hide_isolated_nodes, path_length or np.inf, label_length)
+    net = _choose(graph, sheet, text_size, max_nodes or np.inf, limits)
     influences = [*net.nodes["influence"], *net.edges["influence"]]
     node_scale = style.influence_scale(influences, colour_node_low, colour_node_mid, colour_node_high)
     edge_scale = style.influence_scale(influences, colour_edge_low, colour_edge_mid, colour_edge_high)
     same = node_scale.cmap == edge_scale.cmap
     bars = {"Influence": node_scale} if same else {"Node influence": node_scale, "Edge influence": edge_scale}
 
-    key = _key(net, marks is not None)
+    key = _key(net)
     key_height = _BAR * len(bars) + _KEY_ROW * len(key) + 8
     spots = placement.place(net, text_size, _canvas(net, sheet, text_size, key_height), layout, seed)
-    sheet.open(spots.size[0] + _KEY_WIDTH, max(spots.size[1], key_height), title, _note(de, net, marks))
+    sheet.open(
+        spots.size[0] + _KEY_WIDTH, max(spots.size[1], key_height), title, _note(de, net, graph.tested)
+    )
     ax = sheet.panel((0, 0, sheet.width - _KEY_WIDTH, sheet.height))
     spare = (np.array([sheet.width - _KEY_WIDTH, sheet.height]) - spots.size) / 2
     ax.set(xlim=(-spare[0], spots.size[0] + spare[0]), ylim=(-spare[1], spots.size[1] + spare[1]))
     ax.set_axis_off()
-    _draw_edges(ax, net, spots.nodes, edge_scale, marks, sheet.zoom)
+    _draw_edges(ax, net, spots.nodes, edge_scale, sheet.zoom)
     _draw_nodes(ax, net, spots, node_scale, text_size)
     for place, (name, scale) in enumerate(bars.items()):
         sheet.colour_bar(sheet.width - _KEY_WIDTH + 12, sheet.height - place * _BAR, scale, name, de.task)
@@ -136,22 +160,15 @@ def _check_options(
 
 
 def _choose(
-    de: DecisionEnsemble,
-    sheet: Sheet,
-    font: float,
-    max_nodes: int | None,
-    max_edges: int | None,
-    hide_isolated: bool,
-    path_length: float | None,
+    graph: Graph, sheet: Sheet, font: float, max_nodes: float, limits: tuple[float, bool, float, int | None]
 ) -> Subnet:
     """As much of the network as the limits allow and the sheet can hold."""
     room = max(1.0, sheet.room[0] - _KEY_WIDTH) * max(1.0, sheet.room[1])
-    limit = max_nodes or np.inf
     while True:
-        net = subnet.choose(de, limit, max_edges or np.inf, hide_isolated, path_length or np.inf)
+        net = subnet.choose(graph, max_nodes, *limits)
         if len(net.nodes) <= 2 or _SQUEEZE * placement.area(net, font) <= room:
             return net
-        limit = max(2, int(0.9 * len(net.nodes)))
+        max_nodes = max(2, int(0.9 * len(net.nodes)))
 
 
 def _canvas(net: Subnet, sheet: Sheet, font: float, key_height: float) -> tuple[float, float]:
@@ -168,12 +185,12 @@ def _canvas(net: Subnet, sheet: Sheet, font: float, key_height: float) -> tuple[
     return width - _KEY_WIDTH, height
 
 
-def _note(de: DecisionEnsemble, net: Subnet, marks: np.ndarray | None) -> str:
+def _note(de: DecisionEnsemble, net: Subnet, tested: bool) -> str:
     sentences = [net.note]
     if de.edges.empty:
         sentences += de.notes or ["No two variables share a rule, so there is no edge."]
-    if marks is not None and not marks.any():
-        sentences.append("No edge on show is a supported interaction.")
+    if tested and len(net.edges) and not net.edges["outlined"].any():
+        sentences.append("The edges join features that share a rule; none is a supported interaction.")
     return " ".join(sentences).strip()
 
 
@@ -190,12 +207,10 @@ def _line(width: float, opposite: bool = False, heavy: bool = False, zoom: float
     }
 
 
-def _draw_edges(
-    ax: Axes, net: Subnet, dots: np.ndarray, scale: ScalarMappable, marks: np.ndarray | None, zoom: float
-) -> None:
+def _draw_edges(ax: Axes, net: Subnet, dots: np.ndarray, scale: ScalarMappable, zoom: float) -> None:
     colours = scale.to_rgba(net.edges["influence"].to_numpy(float))
     for edge, row in reversed(list(enumerate(net.edges.itertuples()))):
-        heavy = marks is not None and bool(marks[edge])
+        heavy = bool(row.outlined)
         look = _line(row.width, row.association_sign < 0, heavy, zoom)
         line = Line2D(*dots[net.ends[edge]].T, color=colours[edge], zorder=1 + heavy, **look)
         line.set_gid(f"{'supported' if heavy else 'edge'}-{edge}")
@@ -223,23 +238,30 @@ def _draw_nodes(
         ax.text(x, y, style.plain(label), size=font, color=INK, ha=align, va="center", bbox=backing, zorder=4)
 
 
-def _key(net: Subnet, marked: bool) -> list[tuple[str, dict[str, Any]]]:
+def _key(net: Subnet) -> list[tuple[str, dict[str, Any]]]:
     """The rows of the legend: a label, and how to draw its sample. A heading has no sample."""
     rows: list[tuple[str, dict[str, Any]]] = [("Node importance", {})]
-    largest = net.nodes["importance"].max()
-    for share in (0.05, 1.0) if largest > 0 else (0.0,):
-        rows.append((style.number(share * largest), {"diameter": 2 * subnet.radius(share)}))
+    rows += [
+        (text, {"diameter": 2 * subnet.radius(size)}) for text, size in _samples(net.nodes["share"].max())
+    ]
     if net.edges.empty:
         return rows
     rows.append(("Edge importance", {}))
-    largest = net.edges["importance"].max()
-    for share in (0.2, 1.0) if largest > 0 else (0.0,):
-        rows.append((style.number(share * largest), {"width": subnet.line_width(share)}))
+    rows += [(text, {"width": subnet.line_width(size)}) for text, size in _samples(net.edges["share"].max())]
+    rows.append(("Share a rule", {"width": 2}))
     if (net.edges["association_sign"] < 0).any():
-        rows += [("Same direction", {"width": 2}), ("Opposite directions", {"width": 2, "opposite": True})]
-    if marked:
-        rows += [("Supported interaction", {"width": 2, "heavy": True}), ("Co-occurrence only", {"width": 2})]
+        rows.append(("Opposite directions", {"width": 2, "opposite": True}))
+    if net.edges["outlined"].any():
+        rows.append(("Supported interaction", {"width": 2, "heavy": True}))
     return rows
+
+
+def _samples(largest: float) -> list[tuple[str, float]]:
+    """A small share and the `largest`, each as text and as a part of the largest."""
+    if not largest > 0:
+        return [("0%", 0.0)]
+    small = float(f"{largest / 8:.1g}")
+    return [(f"{100 * share:.3g}%", share / largest) for share in (small, float(f"{largest:.2g}"))]
 
 
 def _draw_key(sheet: Sheet, key: list[tuple[str, dict[str, Any]]], top: float) -> None:

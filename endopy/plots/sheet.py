@@ -3,6 +3,8 @@
 Planning in points is what keeps labels apart: their sizes are known before anything is drawn.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -18,6 +20,7 @@ from mpl_toolkits.axes_grid1.axes_divider import AxesDivider
 from mpl_toolkits.axes_grid1.axes_size import Scaled
 
 from endopy._utils.errors import InputError, InputTypeError
+from endopy.plots.outcomes import KINDS
 from endopy.plots.style import (
     INK,
     MUTED,
@@ -28,6 +31,7 @@ from endopy.plots.style import (
     new_figure,
     number,
     plain,
+    slant,
     text_size,
     wrap,
 )
@@ -130,12 +134,19 @@ class Sheet:
         look = {"size": size, "color": colour, "weight": "bold" if bold else "normal"}
         self.ax.text(*self.at(x, y), plain(text), look, transform=self.ax.transAxes, va="top")
 
+    def row_labels(self, ax: Axes, labels: Sequence[str]) -> None:
+        """Name the rows 0, 1, ... of a panel, on its left."""
+        ticks = ax.set_yticks(range(len(labels)), map(plain, labels))
+        ax.tick_params(axis="y", length=0, pad=4)
+        for tick in ticks:
+            slant(tick.label1)
+
     def colour_bar(self, x: float, top: float, scale: ScalarMappable, name: str, task: str) -> None:
         """Put the key to the colours, 80 points wide and 100 high, below a point of the body."""
         self.write(x, top, name, NOTE_SIZE, bold=True)
         bar = self.ax.figure.colorbar(scale, cax=self.panel((x + 1, top - 90, 9, 64)))
         limit = scale.get_clim()[1]
-        down, up = ("lower", "higher") if task == "regression" else ("less likely", "more likely")
+        down, up = KINDS[task].directions
         labels = [f"{number(-limit, True)}\n{down}", "0", f"{number(limit, True)}\n{up}"]
         bar.set_ticks([-limit, 0, limit], labels=labels, size=NOTE_SIZE, color=INK)
         bar.ax.tick_params(length=0, pad=3)
@@ -149,6 +160,9 @@ class Sheet:
         )
         if self._note:
             self.write(0, -6, self._note, NOTE_SIZE, MUTED)
+        for ax in self._panels:
+            for text in ax.texts:
+                slant(text)
         scaler = _Scaler(self._panels, self._rect[2:])
         self.ax.add_artist(scaler)
         scaler.rescale()

@@ -1,21 +1,18 @@
 """The part of a network that is shown, for the figure and the report alike."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import igraph
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from endopy.plots.style import shorten
-from endopy.result.edge_support import supported_edges as supported  # noqa: F401
+from endopy.plots.graph import Graph
+from endopy.plots.names import Names
+from endopy.plots.style import LABEL_LENGTH, shorten
 
-if TYPE_CHECKING:
-    from endopy.result.ensemble import DecisionEnsemble
+_LONGEST_LEVEL, _SHORT_LABEL = 28, 14
 
 
 @dataclass(frozen=True)
@@ -25,9 +22,9 @@ class Subnet:
     Attributes
     ----------
     nodes
-        Rows of `de.nodes`, with a `label` and a `radius` in points.
+        Rows of the graph's nodes, with a `label` and a `radius` in points.
     edges
-        Rows of `de.edges`, with a `width` in points.
+        Rows of its edges, with a `width` in points.
     ends
         Edges by 2: positions in `nodes`.
     note
@@ -51,16 +48,22 @@ def line_width(share: ArrayLike) -> np.ndarray:
 
 
 def choose(
-    de: DecisionEnsemble, max_nodes: float, max_edges: float, hide_isolated: bool, path_length: float = np.inf
+    graph: Graph,
+    max_nodes: float,
+    max_edges: float,
+    hide_isolated: bool,
+    path_length: float = np.inf,
+    label_length: int | None = LABEL_LENGTH,
 ) -> Subnet:
-    """Take the most important edges and nodes that the limits allow."""
-    nodes, edges = _by_importance(de.nodes), _by_importance(de.edges)
+    """Take the most important edges and nodes that the limits allow. Outlined edges come before the others."""
+    nodes, edges = graph.nodes, graph.edges
     hide_isolated = hide_isolated and len(edges) > 0
     position = pd.Index(nodes["var"])
     ends = np.column_stack([position.get_indexer(edges[side]) for side in ("x", "y")])
     # With isolated nodes on show, the strongest nodes come first whether or not they have an edge.
     first = 0 if hide_isolated else int(min(len(nodes), max_nodes / 2))
-    taken = _take_edges(ends, set(range(first)), max_nodes, max_edges)
+    order = np.argsort(~(edges["outlined"] & ~edges["pair"].duplicated()).to_numpy(bool), kind="stable")
+    taken = np.sort(order[_take_edges(ends[order], set(range(first)), max_nodes, max_edges)])
     kept = taken[limit_paths(ends[taken], path_length)]
     shown = np.union1d(ends[kept], np.arange(first))
     if not hide_isolated:
@@ -77,24 +80,24 @@ def choose(
     if len(kept) < len(taken):
         sentences.append(f"Edges removed to keep paths within {path_length:g}: {len(taken) - len(kept):,}.")
     if len(isolated):
-        strongest = labels(nodes.iloc[isolated[:1]])[0].replace("\n", " ")
+        strongest = labels(nodes.iloc[isolated[:1]], graph.names, label_length)[0].replace("\n", " ")
         which = f", the most important being {strongest}" if len(isolated) > 1 else f" ({strongest})"
         sentences.append(f"Nodes with no edge, not shown: {len(isolated):,}{which}.")
 
     nodes, edges = nodes.iloc[shown].reset_index(drop=True), edges.iloc[kept].reset_index(drop=True)
+    if (nodes["members"].map(len) > 1).any():
+        sentences.append("Related features, which carry one signal, are drawn as one node.")
+    if (unmarked := np.isfinite(edges["pair"]) & ~edges["outlined"]).any():
+        sentences.append(f"Edges of smaller supported interactions, not outlined: {unmarked.sum():,}.")
     return Subnet(
-        nodes.assign(label=labels(nodes), radius=radius(_shares(nodes))),
-        edges.assign(width=line_width(_shares(edges))),
+        nodes.assign(label=labels(nodes, graph.names, label_length), radius=radius(_of_largest(nodes))),
+        edges.assign(width=line_width(_of_largest(edges))),
         np.searchsorted(shown, ends[kept]),
         " ".join(sentences),
     )
 
 
-def _by_importance(table: pd.DataFrame) -> pd.DataFrame:
-    return table.sort_values("importance", ascending=False, kind="stable")
-
-
-def _shares(table: pd.DataFrame) -> np.ndarray:
+def _of_largest(table: pd.DataFrame) -> np.ndarray:
     importance = table["importance"].to_numpy(float).clip(0)
     return importance / (importance.max(initial=0) or 1)
 
@@ -133,16 +136,17 @@ def limit_paths(ends: np.ndarray, path_length: float) -> np.ndarray:
     return kept
 
 
-def labels(nodes: pd.DataFrame) -> list[str]:
+def labels(nodes: pd.DataFrame, names: Names, length: int | None) -> list[str]:
     """A label for each node, as a rule would name it: "Age = High". A long one takes two lines."""
-    features, levels = shorten(nodes["feature"]), shorten(nodes["level"], 28)
-    texts = [
-        feature if bare else f"{feature}{' ' if len(feature + level) < 14 else chr(10)}= {level}"
-        for feature, level, bare in zip(features, levels, nodes["level"].isna(), strict=True)
-    ]
+    features = names.labels(nodes["feature"], length)
+    levels = shorten(nodes["level"], length and min(length, _LONGEST_LEVEL))
     copies: Counter[str] = Counter()
-    for place, text in enumerate(texts):
+    texts = []
+    for text, level, node in zip(features, levels, nodes.itertuples(), strict=True):
+        if not pd.isna(node.level):
+            text += f"{' ' if len(text + level) < _SHORT_LABEL else chr(10)}= {level}"
+        if len(node.members) > 1:
+            text += f"\n+ {len(node.members) - 1} related"
         copies[text] += 1
-        if copies[text] > 1:
-            texts[place] = f"{text} ({copies[text]})"
+        texts.append(text if copies[text] == 1 else f"{text} ({copies[text]})")
     return texts

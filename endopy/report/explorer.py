@@ -3,41 +3,66 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex
 
-from endopy._utils.phrases import counted
+from endopy._utils.phrases import counted, in_words
 from endopy.plots import placement, subnet
+from endopy.plots.graph import Graph
 from endopy.plots.style import TEXT_SIZE, influence_scale, number
-from endopy.report.groups import Group, Groups
-from endopy.report.wording import Wording, interval, precise
-from endopy.result.edge_support import supported_edges, supported_pairs
+from endopy.report.charts import Bars
+from endopy.report.groups import Group, Part, crossed, measured, split_feature
+from endopy.report.pairs import size_sentence
+from endopy.report.wording import Wording, share
+from endopy.result.edge_support import largest_pairs
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
-_MOST_NODES, _MOST_EDGES, _MOST_RULES = 40, 60, 10
+_MOST_NODES, _MOST_EDGES, _MOST_RULES = 30, 50, 10
 _NARROW = 330.0
 
 
-def network_data(de: DecisionEnsemble, rules: pd.DataFrame, words: Wording, groups: Groups) -> dict[str, Any]:
+class _Panel(NamedTuple):
+    """What a click shows: a name, sentences, the samples in groups under a heading, and places among the rules."""
+
+    name: str
+    facts: list[str]
+    heading: str
+    groups: list[Group]
+    rules: set[int]
+
+
+def network_data(de: DecisionEnsemble, graph: Graph, rules: pd.DataFrame, words: Wording) -> dict[str, Any]:
     """The network of a result that has nodes, ready for JSON. It holds no single sample's values."""
-    net = subnet.choose(de, _MOST_NODES, _MOST_EDGES, hide_isolated=False)
+    net = subnet.choose(graph, _MOST_NODES, _MOST_EDGES, hide_isolated=False)
     scale = influence_scale([*net.nodes["influence"], *net.edges["influence"]])
-    marks = supported_edges(de, net.edges)
-    details = _Details(de, rules, words, groups, net)
+    panels = _Panels(de, words, net)
+    of_nodes = [panels.of_node(node) for node in net.nodes.itertuples()]
+    of_edges = [panels.of_edge(edge) for edge in net.edges.itertuples()]
+    bars = Bars((group for panel in of_nodes + of_edges for group in panel.groups), words)
+
+    def shown(panel: _Panel) -> dict[str, Any]:
+        chart = {"heading": panel.heading, "rows": bars.rows(panel.groups)}
+        return {
+            "name": panel.name,
+            "facts": panel.facts,
+            "chart": chart,
+            "rules": _listed(rules, panel.rules, words),
+        }
+
     nodes = [
         {
             "id": f"n{place}",
             "label": node.label,
             "size": 2 * node.radius,
-            "colour": _colour(scale, node.influence),
-            **details.of_node(node),
+            "colour": colour(scale, node.influence),
         }
+        | shown(of_nodes[place])
         for place, node in enumerate(net.nodes.itertuples())
     ]
     edges = [
@@ -46,30 +71,29 @@ def network_data(de: DecisionEnsemble, rules: pd.DataFrame, words: Wording, grou
             "source": f"n{net.ends[place, 0]}",
             "target": f"n{net.ends[place, 1]}",
             "width": edge.width,
-            "colour": _colour(scale, edge.influence),
+            "colour": colour(scale, edge.influence),
             "opposite": bool(edge.association_sign < 0),
-            "supported": marks is not None and bool(marks[place]),
-            **details.of_edge(edge),
+            "outlined": bool(edge.outlined),
+            **shown(of_edges[place]),
         }
         for place, edge in enumerate(net.edges.itertuples())
     ]
-    area = placement.area(net, TEXT_SIZE)
-    limit = scale.get_clim()[1]
+    area, limit = placement.area(net, TEXT_SIZE), scale.get_clim()[1]
     return {
         "nodes": nodes,
         "edges": edges,
+        "ends": net.ends.tolist(),
         "layouts": {
-            "wide": _layout(net, area, np.sqrt(1.15 * area)),
+            "wide": _layout(net, area, max(_NARROW, np.sqrt(1.3 * area))),
             "narrow": _layout(net, 0.85 * area, _NARROW),
         },
-        "measure": words.heading,
-        "marked": marks is not None,
+        "measure": words.outcome.measure,
         "limits": [number(-limit, True), number(limit, True)],
         "note": net.note,
     }
 
 
-def _colour(scale: ScalarMappable, influence: float) -> str:
+def colour(scale: ScalarMappable, influence: float) -> str:
     return to_hex(scale.to_rgba(np.array([influence]))[0])
 
 
@@ -77,99 +101,97 @@ def _layout(net: subnet.Subnet, area: float, width: float) -> dict[str, Any]:
     spots = placement.place(net, TEXT_SIZE, (width, area / width), "stress", 0)
     # On a page, y runs downwards.
     return {
-        "shape": spots.size[1] / spots.size[0],
+        "size": spots.size.round(1).tolist(),
         "places": (spots.nodes * (1, -1)).round(1).tolist(),
+        "labels": (spots.labels * (1, -1)).round(1).tolist(),
         "sides": (spots.sides * (1, -1)).tolist(),
     }
 
 
-class _Details:
-    """What a click on a node or an edge shows."""
+def _listed(rules: pd.DataFrame, places: set[int], words: Wording) -> dict[str, Any]:
+    """The leading rules among `places`, as far as `rules` holds them."""
+    top = rules.iloc[[place for place in sorted(places)[:_MOST_RULES] if place < len(rules)]]
+    rows = [
+        {"label": rule.condition, "n": f"{rule.samples:,}", "mean": words.mean(rule.mean, rule.samples)}
+        for rule in top.itertuples()
+    ]
+    first = f"The first {len(rows)} of " if 0 < len(rows) < len(places) else ""
+    return {"heading": first + counted(len(places), "rule"), "rows": rows}
 
-    def __init__(
-        self, de: DecisionEnsemble, rules: pd.DataFrame, words: Wording, groups: Groups, net: subnet.Subnet
-    ) -> None:
-        self._rules, self._words, self._groups = rules, words, groups
-        self._feature = dict(zip(net.nodes["var"], net.nodes["feature"], strict=True))
+
+class _Panels:
+    def __init__(self, de: DecisionEnsemble, words: Wording, net: subnet.Subnet) -> None:
+        self._de, self._words = de, words
+        self._nodes, self._levels = de.nodes.set_index("var"), de.levels
+        drawn = {member: members[0] for members in net.nodes["members"] for member in members}
         self._rules_of: defaultdict[str, set[int]] = defaultdict(set)
         for rule, variables in enumerate(de.rule_variables):
-            for var in self._feature.keys() & variables:
-                self._rules_of[var].add(rule)
-        self._pairs: dict[frozenset[str], Any] = {}
-        for pair in supported_pairs(de).itertuples() if len(net.edges) else ():
-            self._pairs.setdefault(frozenset((pair.x, pair.y)), pair)
-        self._centre = float(np.mean(de._content.y))
+            for var in drawn.keys() & variables:
+                self._rules_of[drawn[var]].add(rule)
+        self._pairs = list(largest_pairs(de).itertuples()) if np.isfinite(net.edges["pair"]).any() else []
+        self._halves = {var: self._split(var, 2)[:2] for var in {*net.edges["x"], *net.edges["y"]}}
 
-    def of_node(self, node: Any) -> dict[str, Any]:
-        return {
-            "name": self._words.names[node.var],
-            "facts": [_measures(node), *self._groups.explain(node.var)],
-            "charts": [self._chart("In the data", self._groups.of_node(node.var))],
-            **self._list_rules(self._rules_of[node.var]),
-        }
+    def _name(self, var: str) -> str:
+        return self._words.variable(self._nodes.at[var, "feature"], self._nodes.at[var, "level"])
 
-    def of_edge(self, edge: Any) -> dict[str, Any]:
-        facts = [_measures(edge)]
+    def _split(self, var: str, parts: int) -> list[Part]:
+        feature = self._nodes.at[var, "feature"]
+        if pd.isna(self._nodes.at[var, "level"]) and feature in self._words.data:
+            return split_feature(feature, self._words, parts)
+        has = np.asarray(self._de.variable_values(var), float) > 0.5
+        return [("no", ~has), ("yes", has)]
+
+    def of_node(self, node: Any) -> _Panel:
+        words, name = self._words, self._name(node.var)
+        facts = [
+            f"It has {share(node.share)} of the importance. {self._influence(node)}",
+            *self._meaning(node),
+        ]
+        if len(node.members) > 1:
+            others = in_words([self._name(var) for var in node.members[1:]])
+            facts.append(f"Its importance and rules include those of {others}, with the same signal.")
+        return _Panel(name, facts, name, measured(self._split(node.var, 4), words), self._rules_of[node.var])
+
+    def _influence(self, node: Any) -> str:
+        outcome = self._words.outcome
+        subject = "higher values make" if pd.isna(node.level) else "it makes"
+        moved = f"In its rules, {subject} {outcome.short} {outcome.directions[bool(node.influence > 0)]}"
+        return f"{moved} (influence {number(node.influence, True)})." if node.influence else ""
+
+    def _meaning(self, node: Any) -> list[str]:
+        """Sentences on the range of a node's level, and on the taxa that joined it."""
+        data, levels, sentences = self._words.data, self._levels, []
+        same = levels[(levels["feature"] == node.feature) & (levels["level"] == node.level)]
+        for low, high in same[["low", "high"]].itertuples(index=False):
+            bounds = [
+                f"{word} {data.amount(node.feature, float(f'{cut:.4g}'))}"
+                for word, cut in (("above", low), ("up to", high))
+                if np.isfinite(cut)
+            ]
+            sentences += [f"{node.level} means {', '.join(bounds)}."] * bool(bounds)
+        if (joined := self._de.new_features) is not None:
+            members = joined["Feature"][
+                (joined["newFeature"] == node.feature) & (joined["Feature"] != node.feature)
+            ]
+            if len(members):
+                names = in_words([data.name(member) for member in members])
+                sentences.append(f"Its rules include those of {names}; the data shown is its own.")
+        return sentences
+
+    def of_edge(self, edge: Any) -> _Panel:
+        names = self._name(edge.x), self._name(edge.y)
+        facts = [f"It has {share(edge.share)} of the importance of all edges."]
         if edge.association_sign < 0:
-            facts.append("The two go in opposite directions, so even a strong edge has an influence near 0.")
-        charts = [self._chart("In the data", self._groups.of_edge(edge.x, edge.y))]
-        pair = self._pairs.get(frozenset((self._feature[edge.x], self._feature[edge.y])))
-        if pair is not None:
-            effect = interval(pair.effect, pair.effect_low, pair.effect_high)
             facts.append(
-                f"Supported interaction of the two features: effect {effect} on the {pair.scale} scale."
+                "The two go in opposite directions: their rules need more of one and less of the other."
             )
-            charts.append(self._chart(f"The evidence, within {pair.context or 'all samples'}", _cells(pair)))
+        if np.isfinite(edge.pair):
+            pair = self._pairs[int(edge.pair)]
+            features = " and ".join(map(self._words.data.name, (pair.x, pair.y)))
+            facts.append(f"Supported interaction of {features}. {size_sentence(pair, self._words)}")
         else:
-            facts.append("Co-occurrence only: the two share a rule, but no interaction has been shown.")
-        return {
-            "name": f"{self._words.names[edge.x]} with {self._words.names[edge.y]}",
-            "facts": facts,
-            "charts": charts,
-            **self._list_rules(self._rules_of[edge.x] & self._rules_of[edge.y]),
-        }
-
-    def _chart(self, heading: str, groups: list[Group]) -> dict[str, Any]:
-        """Rows with a bar each: from 0 for a share, and from the mean of all samples for a number."""
-        words = self._words
-        means = [group.mean if words.shows(group.mean, group.n) else np.nan for group in groups]
-        start, ends = 0.0, np.array(means)
-        if not words.classes:
-            shifts = ends - self._centre
-            start, ends = 0.5, 0.5 + shifts / (2 * np.abs(np.nan_to_num(shifts)).max() or 1)
-        rows = [
-            {
-                "label": group.label,
-                "n": f"{group.n:,}",
-                "mean": words.mean(group.mean, group.n),
-                "bar": None if np.isnan(end) else sorted((start, round(end, 2))),
-            }
-            for group, end in zip(groups, ends, strict=True)
-        ]
-        return {"heading": heading, "rows": rows}
-
-    def _list_rules(self, places: set[int]) -> dict[str, Any]:
-        top = self._rules.iloc[sorted(places)[:_MOST_RULES]]
-        rows = [
-            {
-                "label": rule.condition,
-                "n": f"{rule.samples:,}",
-                "mean": self._words.mean(rule.mean, rule.samples),
-            }
-            for rule in top.itertuples()
-        ]
-        first = f"The first {len(rows)} of " if len(rows) < len(places) else ""
-        return {"rules": {"heading": first + counted(len(places), "rule"), "rows": rows}}
-
-
-def _measures(row: Any) -> str:
-    return f"Importance {precise(row.importance)}, influence {precise(row.influence, True)}."
-
-
-def _cells(pair: Any) -> list[Group]:
-    sides = [(f"not ({test})", test) for test in (pair.x_test, pair.y_test)]
-    return [
-        Group(f"{sides[0][i]}\n{sides[1][j]}", int(getattr(pair, f"n_{i}{j}")), getattr(pair, f"mean_{i}{j}"))
-        for i in (0, 1)
-        for j in (0, 1)
-    ]
+            facts.append("The two share a rule, but no interaction has been shown.")
+        groups = measured(crossed(names, self._halves[edge.x], self._halves[edge.y]), self._words)
+        return _Panel(
+            " with ".join(names), facts, "Group", groups, self._rules_of[edge.x] & self._rules_of[edge.y]
+        )

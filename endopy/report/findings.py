@@ -1,120 +1,161 @@
-"""The main findings, in plain sentences."""
+"""The main findings: one for each signal that the data supports, in plain sentences with the counts behind them."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from endopy._utils.phrases import counted, in_words
-from endopy.report.context import Score
-from endopy.report.groups import Groups
+from endopy.plots.feature_data import Contrast, verdicts
+from endopy.plots.italics import unmarked
+from endopy.plots.style import stated
+from endopy.report.groups import Group, Part, crossed, measured, split_feature
 from endopy.report.wording import Wording
-from endopy.result.edge_support import supported_edges
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
-_LEADING_FEATURES, _LEADING_PAIRS = 5, 5
-_ONLY = "only that two variables share a rule."
+MOST_FINDINGS = 10
+_MOST_COMPANIONS = 4
+_VERDICTS = {
+    "replicates": "It replicates in the second cohort.",
+    "reversed": "In the second cohort it goes the other way.",
+    "weaker": "It does not replicate: the effect is weaker in the second cohort.",
+    "inconclusive": "It does not replicate: the second cohort neither shows it nor rules it out.",
+    "too few rows": "The second cohort has too few samples to check it.",
+}
 
 
-def describe_score(score: Score) -> str:
-    """The model's score beside that of guessing."""
-    tested = "" if score.p_value is None else f" (p = {score.p_value:.2g})"
-    return (
-        f"The model's {score.metric} is {score.value:.2f} by {score.method}, "
-        f"against {score.guessing:.2f} for guessing{tested}."
-    )
+class Finding(NamedTuple):
+    """One signal.
+
+    Attributes
+    ----------
+    feature, companions
+        Its leading feature, and the others that carry it.
+    claim, sentence
+        What goes with what, and the counts that show it.
+    evidence
+        Sentences on its effect and q-value, and on what else a reader must know.
+    heading, groups
+        What the samples are split by for its plot, and those groups.
+    """
+
+    feature: str
+    companions: list[str]
+    claim: str
+    sentence: str
+    evidence: list[str]
+    heading: str
+    groups: list[Group]
 
 
-def describe_data(de: DecisionEnsemble, words: Wording) -> str:
-    """The size of the data, and its outcome."""
-    y = de._content.y
-    n = len(y)
-    size = f"{counted(n, 'sample')} and {counted(len(de._content.table.names), 'feature')}."
-    if words.classes:
-        return f"{size} In {int(y.sum()):,} samples ({y.mean():.0%}), {de._content.target.name} is {de.class_pos}."
-    return f"{size} The mean of {words.outcome} is {words.mean(de._content.y.mean(), n)}."
+def main_findings(
+    de: DecisionEnsemble,
+    associations: pd.DataFrame | None = None,
+    abundances: Iterable[str] | None = None,
+    min_group: int = 5,
+) -> list[Finding]:
+    """The report's main findings with their `claim` and `sentence` as plain text, for a terminal."""
+    found = findings(verdicts(de, associations), Wording(de, min_group, abundances))
+    return [each._replace(claim=unmarked(each.claim), sentence=unmarked(each.sentence)) for each in found]
 
 
-def leading_features(de: DecisionEnsemble, words: Wording, groups: Groups) -> list[tuple[str, str]]:
-    """For the strongest node of each leading feature: a claim, and the counts behind it."""
-    strongest = (
-        de.nodes[de.nodes["importance"] > 0].drop_duplicates("feature").set_index("feature", drop=False)
-    )
-    leading = [
-        feature for feature in de.features["feature"][:_LEADING_FEATURES] if feature in strongest.index
+def findings(table: pd.DataFrame, words: Wording) -> list[Finding]:
+    """The leading signals of a table of `feature_data.verdicts`."""
+    standing = table[table["standing"]]
+    return [
+        _finding(
+            row,
+            [name for name in standing["feature"][standing["signal"] == row.signal] if name != row.feature],
+            words,
+        )
+        for row in standing[standing["main"]].head(MOST_FINDINGS).itertuples()
     ]
-    return [_finding(de, node, words, groups) for node in strongest.loc[leading].itertuples()]
 
 
-def _finding(de: DecisionEnsemble, node: Any, words: Wording, groups: Groups) -> tuple[str, str]:
-    low, high, *_ = groups.of_node(node.var, parts=2)
-    if not (words.shows(low.mean, low.n) and words.shows(high.mean, high.n)):
-        few = counted(min(low.n, high.n), "sample")
-        return f"{words.names[node.var]} takes part in the rules.", f"It sets apart only {few}."
-
-    is_level = groups.is_level(node.var)
-    standard_error = de._content.y.std() * np.sqrt(1 / high.n + 1 / low.n)
-    if np.sign(node.influence) * (high.mean - low.mean) > 2 * standard_error:
-        up, down = (
-            (f"more often {de.class_pos}", f"less often {de.class_pos}")
-            if words.classes
-            else ("higher", "lower")
-        )
-        where = f"{node.feature} is {node.level if is_level else 'higher'}"
-        claim = f"Where {where}, {de._content.target.name} is {up if node.influence > 0 else down}."
+def _finding(row: Any, companions: list[str], words: Wording) -> Finding:
+    name, contrast = words.data.name(row.feature), words.data.contrast(row)
+    paired = row.view == "pair" and row.partner in words.data
+    parts = split_feature(
+        row.feature, words, 2 if paired else 5 if row.direction == "other" else 4, row.cut, row.level
+    )
+    heading, sentence, evidence = name, "", []
+    if paired:
+        partner, halves = words.data.name(row.partner), split_feature(row.partner, words, 2)[:2]
+        heading, parts = "Group", crossed((partner, name), halves, parts[:2])
+        claim = f"{name} goes with {words.outcome.short} only together with {partner}."
+        if contrast is not None:
+            sentence = _within_halves(contrast, partner, halves, words)
+        evidence.append(f"Tested within the pair, {stated('q', row.q_value)}.")
+    elif contrast is None:
+        claim = f"{name} goes with {words.outcome.short}."
+        evidence.append(f"{stated('q', row.q_value)}.")
     else:
-        claim = f"{words.names[node.var]} matters within its rules, but shows no clear direction on its own."
-    these, others = (f"these {high.n:,} samples", f"the other {low.n:,}")
-    if not is_level:
-        these, others = f"the {high.n:,} samples with {high.label}", f"the {low.n:,} with {low.label}"
-    return claim, (
-        f"The {'share' if words.classes else 'mean'} is {words.mean(high.mean, high.n)} in {these}, "
-        f"against {words.mean(low.mean, low.n)} in {others}."
-    )
+        claim, sentence = _claim(row, contrast, words), _comparison(contrast, words)
+        evidence += _effect(row, contrast, words)
+    if companions:
+        names = [words.data.name(other) for other in companions[:_MOST_COMPANIONS]]
+        names += [f"{len(companions) - len(names):,} more"] * (len(companions) > len(names))
+        evidence.append(f"The same signal is in {in_words(names)}.")
+    if row.entangled_with:
+        evidence.append(f"The data cannot tell it from an effect of {row.entangled_with}.")
+    if row.verdict:
+        evidence.append(_VERDICTS.get(row.verdict, f"In the second cohort: {row.verdict}."))
+    return Finding(row.feature, companions, claim, sentence, evidence, heading, measured(parts, words))
 
 
-def describe_rules(de: DecisionEnsemble, words: Wording, covered: int | None) -> str:
-    """How many rules there are, and how far they can be trusted."""
-    options = de._content.options
-    if options.drawing is None or options.selecting is None:
-        return (
-            f"One pass over the data gave {counted(len(de.rules), 'rule')}. Without stability "
-            "selection, expect many of the weaker ones to be noise."
+def _claim(row: Any, contrast: Contrast, words: Wording) -> str:
+    data, name = words.data, words.data.name(row.feature)
+    if data.levels(row.feature) is not None or data.is_switch(row.feature) or pd.isna(row.cut):
+        subject = f"Having {contrast.phrase}" if pd.isna(row.cut) and not row.level else contrast.phrase
+        return f"{subject} goes with {words.outcome.goes_with(row.effect > 0)}."
+    if row.direction == "other":
+        return f"{name} goes with {words.outcome.short}, though not in one direction."
+    more, less = ("More", "Less") if data.is_abundance(row.feature) else ("Higher", "Lower")
+    return words.outcome.trend(f"{more} {name}", f"{less} {name}", row.direction == "up") + "."
+
+
+def _sides(contrast: Contrast, words: Wording) -> tuple[Group, Group] | None:
+    """The two groups, if both are large enough to be shown."""
+    inside, outside = measured([("", contrast.inside), ("", contrast.outside)], words)
+    return (inside, outside) if all(words.shows(side.mean, side.n) for side in (inside, outside)) else None
+
+
+def _comparison(contrast: Contrast, words: Wording) -> str:
+    if (sides := _sides(contrast, words)) is None:
+        few = counted(int(min(contrast.inside.sum(), contrast.outside.sum())), "sample")
+        return f"It sets apart only {few}, so their outcome is withheld."
+    inside, outside = sides
+    these = f"the {counted(inside.n, 'sample')} with {contrast.phrase}"
+    return words.outcome.comparison(these, inside.mean, f"the other {outside.n:,}", outside.mean)
+
+
+def _within_halves(contrast: Contrast, partner: str, halves: list[Part], words: Wording) -> str:
+    sentences = []
+    for label, rows in halves:
+        within = contrast._replace(inside=contrast.inside & rows, outside=contrast.outside & rows)
+        if _sides(within, words) is not None:
+            text = _comparison(within, words)
+            sentences.append(f"Where {partner} is {label}, {text[:1].lower()}{text[1:]}")
+    return " ".join(sentences)
+
+
+def _effect(row: Any, contrast: Contrast, words: Wording) -> list[str]:
+    if (sides := _sides(contrast, words)) is None:
+        return [f"{stated('q', row.q_value)}."]
+    outcome = words.outcome
+    ends = f" (95% CI {outcome.effect(row.effect_low)} to {outcome.effect(row.effect_high)})"
+    after = ", allowing for other features" * (row.view == "after")
+    sentences = [
+        f"{outcome.effect_name} {outcome.effect(row.effect)}{ends * bool(np.isfinite(row.effect_low))}{after}; "
+        f"{stated('q', row.q_value)}."
+    ]
+    if np.sign(sides[0].mean - sides[1].mean) != np.sign(row.effect):
+        sentences.append(
+            "The plain counts hide this: it shows only once other differences between the samples are allowed for."
         )
-    times, share = options.drawing.times, options.selecting.pi_thr
-    return (
-        f"Stability selection kept {counted(len(de.rules), 'rule')}, chosen in at least {share:.0%} of "
-        f"{counted(times, 'resample')} and covering {covered:,} of the {len(de._content.y):,} samples."
-    )
-
-
-def describe_interactions(de: DecisionEnsemble) -> str:
-    """Which features act together, and how many edges that bears out."""
-    if de.interactions.empty:
-        return f"No pair of features was tested for interaction. An edge says {_ONLY}"
-    called = de.interactions[de.interactions["supported"]]
-    if called.empty:
-        edges = f" Every edge says {_ONLY}" if len(de.edges) else ""
-        return f"No interaction between features could be shown, which does not rule one out.{edges}"
-    leading = called.head(_LEADING_PAIRS)
-    pairs = [f"{x} with {y}" for x, y in zip(leading["x"], leading["y"], strict=True)]
-    lead_in = ", the strongest being " if len(called) > len(pairs) else ": "
-    text = f"The data supports {counted(len(called), 'interaction')} between features{lead_in}{'; '.join(pairs)}."
-    if (marks := supported_edges(de, de.edges)) is None:
-        return text
-    rest = "" if np.all(marks) else f" The others say {_ONLY}"
-    return f"{text} Edges that join such a pair: {marks.sum():,} of {len(marks):,}.{rest}"
-
-
-def describe_validation(validation: pd.DataFrame) -> str:
-    """How the rules fare on new data."""
-    failed = validation.loc[~validation["replicates"].astype(bool), "verdict"].value_counts()
-    others = in_words([f"{n:,} {verdict}" for verdict, n in failed.items() if n])
-    replicated = len(validation) - failed.sum()
-    return f"Rules that replicate on the second cohort: {replicated:,} of {len(validation):,}" + (
-        f" (the others: {others})." if others else "."
-    )
+    return sentences

@@ -1,19 +1,23 @@
-"""The data behind a node or an edge, as counts and mean outcomes of groups of samples."""
+"""The data behind a finding, a node or an edge, as counts and mean outcomes of groups of samples."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from endopy._utils.decimals import decimal_text, shortest_between
-from endopy._utils.phrases import in_words
+from endopy._utils.decimals import shortest_between
+from endopy.plots.style import one_line
 from endopy.report.wording import Wording
 
-if TYPE_CHECKING:
-    from endopy.result.ensemble import DecisionEnsemble
+_MOST_LEVELS = 6
+# A range is split further only into parts that hold this share of the samples, or their bars would be noise.
+_SMALLEST_PART = 0.08
+
+# A label, and the rows that it stands for.
+Part = tuple[str, np.ndarray]
 
 
 class Group(NamedTuple):
@@ -24,93 +28,92 @@ class Group(NamedTuple):
     mean: float
 
 
-class Groups:
-    """Splits the training rows by the variables of a result."""
-
-    def __init__(self, de: DecisionEnsemble, words: Wording) -> None:
-        self._de, self._names = de, words.names
-        self._nodes = de.nodes.set_index("var")
-
-    def is_level(self, var: str) -> bool:
-        """Whether `var` is one level of its feature rather than a number."""
-        return not pd.isna(self._nodes.at[var, "level"])
-
-    def explain(self, var: str) -> list[str]:
-        """Sentences on what `var` stands for: the range of its level, and the taxa that joined it."""
-        feature, level = self._nodes.loc[var, ["feature", "level"]]
-        levels, joined, sentences = self._de.levels, self._de.new_features, []
-        same = levels[(levels["feature"] == feature) & (levels["level"] == level)]
-        for low, high in same[["low", "high"]].itertuples(index=False):
-            bounds = [
-                f"{word} {cut:.4g}" for word, cut in (("above", low), ("up to", high)) if np.isfinite(cut)
-            ]
-            sentences += [f"{level} means {', '.join(bounds)}."] * bool(bounds)
-        if joined is not None:
-            members = joined.loc[
-                (joined["newFeature"] == feature) & (joined["Feature"] != feature), "Feature"
-            ]
-            if len(members):
-                sentences.append(
-                    f"Its rules include those of {in_words(list(members))}; the data shown is its own."
-                )
-        return sentences
-
-    def of_node(self, var: str, parts: int = 4) -> list[Group]:
-        """From the samples that lack a level to those that have it, or from low values to high.
-
-        The samples with a missing number come last, if there are any.
-        """
-        return [self._group(label, rows) for label, rows in self._split(var, parts)]
-
-    def of_edge(self, x: str, y: str) -> list[Group]:
-        """The samples split both ways."""
-        across = self._split(y, 2)
-        return [
-            self._group(f"{first}\n{second}", rows & others)
-            for first, rows in self._split(x, 2)
-            for second, others in across
-        ]
-
-    def _group(self, label: str, rows: np.ndarray) -> Group:
-        n = int(rows.sum())
-        return Group(label, n, float(self._de._content.y[rows].mean()) if n else np.nan)
-
-    def _split(self, var: str, parts: int) -> list[tuple[str, np.ndarray]]:
-        values, name = np.asarray(self._de.variable_values(var), float), self._names[var]
-        if self.is_level(var):
-            feature, level = self._nodes.loc[var, ["feature", "level"]]
-            return [(f"{feature} ≠ {level}", ~(values > 0.5)), (name, values > 0.5)]
-        missing = np.isnan(values)
-        known = values[~missing]
-        if np.isin(known, (0, 1)).all():
-            split = [(f"{name} = {value}", values == value) for value in (0, 1)]
-        else:
-            split = _ranges(name, values, _cuts(known, parts))
-        return split + [(f"{name} is missing", missing)] * bool(missing.any())
-
-
-def _cuts(values: np.ndarray, parts: int) -> list[float]:
-    """Short numbers that split `values` as their quantiles do. Only 0 may be a sample's own value."""
-    finite = values[np.isfinite(values)]
-    distinct = np.unique(finite)
-    if len(distinct) < 2:
-        return []
-    quantiles = np.quantile(finite, np.arange(1, parts) / parts)
-    above = np.searchsorted(distinct, quantiles, "right").clip(1, len(distinct) - 1)
-    gaps = dict(zip(above.tolist(), quantiles.tolist(), strict=True))
-    lows = np.where(distinct == 0, 0, np.nextafter(distinct, np.inf))
+def measured(parts: Sequence[Part], words: Wording) -> list[Group]:
     return [
-        shortest_between(lows[at - 1], distinct[at], near if lows[at - 1] <= near < distinct[at] else None)
-        for at, near in gaps.items()
+        Group(label, int(rows.sum()), float(words.y[rows].mean()) if rows.any() else np.nan)
+        for label, rows in parts
     ]
 
 
-def _ranges(name: str, values: np.ndarray, cuts: list[float]) -> list[tuple[str, np.ndarray]]:
+def crossed(names: Sequence[str], first: Sequence[Part], second: Sequence[Part]) -> list[Part]:
+    """The samples split both ways."""
+    return [
+        (f"{names[0]}: {label}\n{names[1]}: {other}", rows & others)
+        for label, rows in first
+        for other, others in second
+    ]
+
+
+def split_feature(
+    feature: str, words: Wording, parts: int = 4, cut: float = np.nan, level: str = ""
+) -> list[Part]:
+    """The samples by a feature's levels, or from its low values to its high; those that lack it come last.
+
+    A `cut` is among the cuts, and a `level` among the levels shown.
+    """
+    data = words.data
+    values, levels = data.values(feature), data.levels(feature)
+    if levels is not None:
+        split = _levels(values, levels, level, _MOST_LEVELS if parts > 2 else 2)
+    elif data.is_switch(feature):
+        split = [("no", values == 0), ("yes", values == 1)]
+    else:
+        split = _ranges(feature, values, _cuts(feature, values, parts, cut, words), words)
+    missing = np.isnan(values)
+    return split + [("missing", missing)] * bool(missing.any())
+
+
+def _levels(values: np.ndarray, levels: list[str], wanted: str, most: int) -> list[Part]:
+    counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(levels))
+    present = sorted(
+        np.flatnonzero(counts).tolist(), key=lambda code: (levels[code] != wanted, -counts[code])
+    )
+    shown = sorted(present if len(present) <= most else present[: most - 1])
+    others = ~np.isin(values, shown) & ~np.isnan(values)
+    return [(one_line(levels[code]), values == code) for code in shown] + [("others", others)] * bool(
+        others.any()
+    )
+
+
+def _cuts(feature: str, values: np.ndarray, parts: int, first: float, words: Wording) -> list[float]:
+    """`first`, presence, and then the middle of the largest range, until there are that many `parts`."""
+    known = np.sort(values[np.isfinite(values)])
+    least = max(words.min_group, _SMALLEST_PART * len(known))
+    cuts = [] if np.isnan(first) else [first]
+    while len(cuts) < parts - 1:
+        ranges = np.split(known, np.searchsorted(known, cuts, "right"))
+        if words.data.is_abundance(feature) and least <= (ranges[0] == 0).sum() <= len(ranges[0]) - least:
+            cuts = [0.0, *cuts]
+            continue
+        middles = (_middle(part, least if cuts else 1) for part in sorted(ranges, key=len, reverse=True))
+        if (cut := next((middle for middle in middles if middle is not None), None)) is None:
+            break
+        cuts = sorted([*cuts, cut])
+    return cuts
+
+
+def _middle(ordered: np.ndarray, least: float) -> float | None:
+    """A short number near the median of `ordered` that leaves at least `least` values on each side."""
+    steps = np.flatnonzero(np.diff(ordered)) + 1
+    steps = steps[(steps >= least) & (steps <= len(ordered) - least)]
+    if not len(steps):
+        return None
+    distance = np.abs(steps - len(ordered) / 2)
+    near = steps[distance <= max(distance.min(), len(ordered) / 10)]
+    return shortest_between(ordered[near[0] - 1], ordered[near[-1]])
+
+
+def _ranges(feature: str, values: np.ndarray, cuts: list[float], words: Wording) -> list[Part]:
     known = ~np.isnan(values)
     if not cuts:
-        return [(f"{name} is lower", np.zeros_like(known)), (f"{name} has its one value", known)]
-    shown = [decimal_text(cut) for cut in cuts]
-    inner = [f"{low} < {name} ≤ {high}" for low, high in pairwise(shown)]
-    labels = [f"{name} ≤ {shown[0]}", *inner, f"{name} > {shown[-1]}"]
+        return [("its one value", known)]
+    shown = [words.data.amount(feature, cut) for cut in cuts]
+    labels = [
+        f"up to {shown[0]}",
+        *(f"over {low}, up to {high}" for low, high in pairwise(shown)),
+        f"over {shown[-1]}",
+    ]
+    if words.data.is_abundance(feature) and not values[values <= cuts[0]].any():
+        labels[:2] = ["absent", f"present, up to {shown[1]}" if len(cuts) > 1 else "present"]
     part = np.searchsorted(cuts, values)
     return [(label, known & (part == place)) for place, label in enumerate(labels)]

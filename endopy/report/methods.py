@@ -9,11 +9,13 @@ from numbers import Real
 from typing import TYPE_CHECKING
 
 import endopy
-from endopy._utils.phrases import counted
+from endopy._utils.phrases import counted, in_words
 from endopy.method.options import Drawing, Options
-from endopy.report.context import Choice, Score
-from endopy.report.findings import describe_score
-from endopy.report.wording import Wording
+from endopy.plots.score import score_text
+from endopy.report.chapter import Chapter
+from endopy.report.context import Choice, Explained
+from endopy.report.summary import describe_score
+from endopy.result.validation import FALSE_DISCOVERY_RATE
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -25,51 +27,82 @@ CITATION = (
 _LIBRARIES = ("numpy", "pandas", "scipy", "numba", "igraph", "sklearn", "xgboost", "lightgbm", "catboost")
 
 
-def paragraph(
-    de: DecisionEnsemble,
-    words: Wording,
-    model: str | None,
-    preparation: Sequence[Choice],
-    score: Score | None,
-) -> str:
-    """The methods of this analysis, as a paper would give them."""
-    options = de._content.options
+def paragraph(chapters: Sequence[Chapter], model: str | None, preparation: Sequence[Choice]) -> str:
+    """The methods of this analysis, as a paper would give them. Several classes were all treated alike."""
+    first = chapters[0]
+    de, options = first.de, first.de._content.options
     model = model or (f"a fitted {options.model} model" if options.model else "a set of rules")
+    what = in_words([chapter.outcome.name for chapter in chapters]) + ", each in turn," * (len(chapters) > 1)
+    sizes = sorted({len(chapter.words.y) for chapter in chapters})
+    samples = f"{sizes[0]:,} to " * (len(sizes) > 1) + counted(sizes[-1], "sample")
     sentences = [choice.sentence for choice in preparation]
     sentences.append(
-        f"We used endopy {endopy.__version__}, an implementation of the endoR method (Ruaud et al., 2022), "
-        f"to interpret {model} predicting {words.outcome} from "
-        f"{counted(len(de._content.table.names), 'feature')} in {counted(len(de._content.y), 'sample')}."
+        f"We used endopy {endopy.__version__}, which builds on the endoR method (Ruaud et al., 2022), "
+        f"to interpret {model} predicting {what} from {counted(len(first.words.data), 'feature')} in {samples}."
     )
-    if score:
-        sentences.append(describe_score(score).replace(" is ", " was ", 1))
-    if score and score.no_better_than_chance:
-        sentences.append("As this is no better than chance, the rules and the network are not interpretable.")
+    sentences += _scores(chapters)
+    sentences += _tests(first)
     sentences += _rule_steps(options)
-    if (drawing := options.drawing) and (selecting := options.selecting):
-        sentences.append(
-            f"Rules were scored on {counted(drawing.times, 'resample')}"
-            f"{_resampling(de, drawing)}. Stability selection (alpha = {selecting.alpha_error:g}) kept the "
-            f"{counted(len(de.rules), 'rule')} selected in at least {selecting.pi_thr:.0%} of the resamples."
-        )
+    if selecting := options.selecting:
+        kept = f"the {counted(de._content.kept.size, 'rule')}" if len(chapters) == 1 else "the rules"
+        if drawing := options.drawing:
+            sentences.append(
+                f"Rules were scored on {counted(drawing.times, 'resample')}{_resampling(de, drawing)}."
+            )
+            kept += f" selected in at least {selecting.pi_thr:.0%} of the resamples"
+        sentences.append(f"Stability selection (alpha = {selecting.alpha_error:g}) kept {kept}.")
     if options.aggregate_taxa:
         sentences.append("Related taxa were aggregated across ranks.")
     sentences.append(
         "The importance and influence of each variable and pair were computed by removing it from its rules."
     )
-    if len(de.interactions):
+    if any(len(chapter.de.interactions) for chapter in chapters):
         sentences.append(
-            "Pairs of features were tested for interaction by their double difference, on the "
-            f"{'log odds' if words.classes else 'target'} scale, aiming at a false discovery rate of 10%."
+            f"Pairs of features were tested for interaction beyond their main effects, in "
+            f"{first.outcome.interaction_scale}, aiming at a false discovery rate of {options.level * 100:g}%."
         )
+    sentences += _later_steps([chapter.explained for chapter in chapters])
     if options.compat:
         sentences.append("The compatibility mode was used, which follows the R package where the two differ.")
     return " ".join(sentences)
 
 
-def _rule_steps(options: Options) -> list[str]:
-    preparing, scoring = options.preparing, options.scoring
+def _scores(chapters: Sequence[Chapter]) -> list[str]:
     sentences = []
+    for chapter in chapters:
+        if score := chapter.score:
+            text = describe_score(score, "was")
+            sentences.append(text if len(chapters) == 1 else f"For {chapter.outcome.short}, t{text[1:]}")
+            if others := [f"{each.name}, {score_text(each)}" for each in score.beside]:
+                sentences.append(f"For comparison: {'; '.join(others)}.")
+            if chapter.doubted:
+                sentences.append(
+                    "As this is no better than chance, the rules and the network are not interpretable."
+                )
+    return sentences
+
+
+def _tests(chapter: Chapter) -> list[str]:
+    content = chapter.de._content
+    design, options = content.prepared.design, content.options
+    covariates = [*design.adjusted, *(() if design.covariates is None else design.covariates.names)]
+    sentences = [
+        "Each feature was tested for association with the outcome alone, after the other features found, and "
+        f"within pairs, with the false discovery rate held at {options.level * 100:g}% (Benjamini-Hochberg)."
+    ]
+    if covariates:
+        sentences.append(f"The tests were adjusted for {in_words(covariates)}.")
+    if design.groups is not None:
+        sentences.append("They allowed for repeated samples of one subject.")
+    if options.tested:
+        sentences.append("Only supported features entered the rules.")
+    return sentences
+
+
+def _rule_steps(options: Options) -> list[str]:
+    if options.scoring is None:
+        return []
+    preparing, scoring, sentences = options.preparing, options.scoring, []
     if ntree := preparing.trees:
         sentences.append(f"Rules came from the first {ntree} trees.")
     if maxdepth := preparing.maxdepth:
@@ -77,14 +110,37 @@ def _rule_steps(options: Options) -> list[str]:
     if preparing.discretize:
         cuts = "the model's most frequent thresholds" if preparing.mode == "model" else "their quantiles"
         sentences.append(f"Numeric features were cut into up to {preparing.k} levels at {cuts}.")
-    if scoring and scoring.prune:
-        decay = scoring.max_decay
-        limit = f"{decay * 100:g}%" if scoring.type_decay == 2 else f"{decay:g}"
+    if scoring.prune:
+        limit = f"{scoring.max_decay * 100:g}%" if scoring.type_decay == 2 else f"{scoring.max_decay:g}"
         sentences.append(
-            f"Each rule was pruned to the fewest tests that raised its error by at most {limit}."
+            f"Each rule was pruned to the fewest conditions that raised its error by at most {limit}."
+            if options.choices.endor_method
+            else f"A condition stayed in a rule only if dropping it raised the rule's error by over {limit}, and "
+            "rules that held nearly the same samples were merged."
         )
-    if scoring and scoring.filter:
+    if scoring.filter:
         sentences.append(f"Rules of low importance were filtered out (min_imp = {scoring.min_imp:g}).")
+    return sentences
+
+
+def _later_steps(results: Sequence[Explained]) -> list[str]:
+    sentences = []
+    if cohorts := next((each.cohorts for each in results if each.cohorts), None):
+        scored = ", and the model was scored with each cohort left out" * bool(cohorts.scores)
+        sentences.append(
+            f"Effects were estimated within each cohort ({cohorts.column}), their heterogeneity was measured by "
+            f"I² and Cochran's Q{scored}."
+        )
+    if any(each.rule_model is not None for each in results):
+        sentences.append(
+            "A short additive model of rules was fitted to the model's predictions, and its fidelity was measured "
+            "on samples that did not choose the rules."
+        )
+    if any(each.validation is not None and len(each.validation) for each in results):
+        sentences.append(
+            "Each rule's effect was tested again in a second cohort, one-sided, at a false discovery rate of "
+            f"{FALSE_DISCOVERY_RATE:.0%}."
+        )
     return sentences
 
 

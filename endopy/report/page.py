@@ -4,39 +4,35 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import io
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
-import matplotlib as mpl
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from markupsafe import Markup, escape
 
 from endopy._utils.atomic import replacing
 from endopy._utils.checks import check_range
 from endopy._utils.errors import InputError, InputTypeError
-from endopy.plots import style
-from endopy.plots.alpha import plot_alpha
-from endopy.plots.features import plot_features
-from endopy.report import findings, methods, tables
-from endopy.report.context import Choice, Score
-from endopy.report.explorer import network_data
-from endopy.report.groups import Groups
-from endopy.report.wording import Wording
+from endopy.plots import italics
+from endopy.plots.style import percent
+from endopy.report import methods
+from endopy.report.chapter import Chapter
+from endopy.report.context import Choice, Cohorts, Explained, Score
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
-_VALIDATION = ("condition", "support", "effect", "n_new", "pred_new", "effect_new", "replicates", "verdict")
+# The rows of a table, shared out among the classes. The page then stays under 2 MB.
+_MOST_ROWS, _FEWEST_ROWS = 300, 20
 
 
 def write_report(
-    de: DecisionEnsemble,
+    de: DecisionEnsemble | Mapping[Hashable, DecisionEnsemble | Explained],
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
@@ -46,6 +42,12 @@ def write_report(
     warnings: Sequence[str] = (),
     alphas: pd.DataFrame | None = None,
     validation: pd.DataFrame | None = None,
+    validation_score: Score | None = None,
+    associations: pd.DataFrame | None = None,
+    screened: Sequence[str] = (),
+    cohorts: Cohorts | None = None,
+    rule_model: Any = None,
+    abundances: Iterable[str] | None = None,
     min_group: int = 5,
 ) -> Path:
     """Write a result as one HTML file that works offline.
@@ -55,7 +57,9 @@ def write_report(
     Parameters
     ----------
     de
-        The result.
+        The result. For several classes in one report, each class's result by its label, or an `Explained` that
+        holds the result with its own `score`, `alphas`, `validation`, `validation_score`, `associations`,
+        `cohorts` and `rule_model`.
     path
         The file to write.
     title
@@ -70,8 +74,20 @@ def write_report(
         Sentences to show near the top. They are printed as given, so they should name no sample.
     alphas
         The table of `evaluate_alpha`. By default, `de.alphas`.
-    validation
-        The table of `de.validate`.
+    validation, validation_score
+        The table of `de.validate`, and the model's own score on that second cohort.
+    associations
+        In place of `de.associations`. It may add `explained_by` and `entangled_with`, each the name of a
+        confounder, and `verdict`, as in `de.validate`.
+    screened
+        The columns that were screened as confounders.
+    cohorts
+        The effects and scores in each cohort.
+    rule_model
+        What `endopy.distill` gave.
+    abundances
+        The features that are relative abundances on a scale of 1, to be shown as percentages. By default,
+        the taxa, if their values are such.
     min_group
         The mean outcome of a smaller group of samples is withheld.
 
@@ -79,127 +95,116 @@ def write_report(
     -------
     Path
         The file written.
+
+    Examples
+    --------
+    >>> import endopy
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> from tempfile import TemporaryDirectory
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> de = endopy.model2de(RandomForestClassifier(5, random_state=0).fit(X, y), "rf", X, y, class_pos=1)
+    >>> with TemporaryDirectory() as folder:
+    ...     write_report(de, f"{folder}/wine.html").name
+    'wine.html'
     """
-    style.check_result(de)
     path = Path(path)
-    alphas = de.alphas if alphas is None else alphas
-    _check(path, preparation, score, warnings, alphas, validation, min_group)
-    words = Wording(de, min_group)
-    doubted = score is not None and score.no_better_than_chance
+    _check(path, preparation, warnings, screened, min_group)
+    own = {
+        "score": score,
+        "alphas": alphas,
+        "validation": validation,
+        "validation_score": validation_score,
+        "associations": associations,
+        "cohorts": cohorts,
+        "rule_model": rule_model,
+    }
+    results = _results(de, own)
+    most_rows = max(_FEWEST_ROWS, _MOST_ROWS // len(results))
+    chapters = [Chapter(each, screened, abundances, min_group, most_rows) for each in results]
     page = _render(
-        title=title or (f"Model of {words.outcome}" if doubted else f"What goes with {words.outcome}"),
-        words=words,
-        doubted=doubted,
-        score=score and findings.describe_score(score),
+        title=title or _title(chapters),
+        chapters=chapters,
         warnings=warnings,
         preparation=preparation,
-        validation=None if validation is None else findings.describe_validation(validation),
-        alpha=None if alphas is None or alphas.empty else _alpha(de, alphas),
-        methods=methods.paragraph(de, words, model, preparation, score),
+        min_group=min_group,
+        methods=methods.paragraph(chapters, model, preparation),
         citation=methods.CITATION,
-        settings=methods.shown_settings(de),
+        settings=methods.shown_settings(chapters[0].de),
         versions=methods.versions(),
-        **_result(de, words, validation),
     )
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))
     return path
 
 
-def _check(
-    path: Path,
-    preparation: object,
-    score: object,
-    warnings: object,
-    alphas: object,
-    validation: object,
-    min_group: object,
-) -> None:
+def _check(path: Path, preparation: object, warnings: object, screened: object, min_group: object) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the file to write, such as {path / 'report.html'}.")
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist. Make it first, or write elsewhere.")
     if not isinstance(preparation, Sequence) or not all(isinstance(step, Choice) for step in preparation):
         raise InputTypeError("preparation must be a list of endopy.report.Choice.")
-    if score is not None and not isinstance(score, Score):
-        raise InputTypeError(f"score must be an endopy.report.Score; got {type(score).__name__}.")
     if isinstance(warnings, str) or not isinstance(warnings, Sequence):
         raise InputTypeError("warnings must be a list of sentences.")
-    if alphas is not None:
-        style.check_table("alphas", alphas, ("alpha", "n_dec", "n_samp"), "evaluate_alpha")
-    if validation is not None:
-        style.check_table("validation", validation, _VALIDATION, "de.validate")
+    if isinstance(screened, str) or not isinstance(screened, Sequence):
+        raise InputTypeError("screened must be a list of columns' names.")
     check_range("min_group", min_group, 1)
 
 
-def _result(de: DecisionEnsemble, words: Wording, validation: pd.DataFrame | None) -> dict[str, Any]:
-    """The parts of the page that show the rules and the network."""
-    rules, covered = _measured_rules(de, words)
-    listings = [
-        tables.rules_table(rules, words),
-        tables.nodes_table(de, words),
-        tables.edges_table(de, words),
-    ]
-    if len(de.interactions):
-        listings.append(tables.interactions_table(de, words))
-    if validation is not None:
-        listings.insert(1, tables.validation_table(validation, words, len(de._content.y)))
-    parts = {
-        "data": findings.describe_data(de, words),
-        "notes": de.notes,
-        "interactions": findings.describe_interactions(de),
-        "listings": [listing for listing in listings if listing.total],
-    }
-    if de.nodes.empty:
-        return parts | {"network": None}
-    groups = Groups(de, words)
-    return parts | {
-        "leading": findings.leading_features(de, words, groups),
-        "rules": findings.describe_rules(de, words, covered),
-        "network": network_data(de, rules, words, groups),
-        "features": _image(plot_features(de, fig=Figure(), fit=True, title="")),
-    }
+def _results(de: Any, own: dict[str, Any]) -> list[Explained]:
+    if not isinstance(de, Mapping):
+        return [Explained(de, **own)]
+    if not de:
+        raise InputError("The mapping holds no class. Give each class's result by its label.")
+    if given := [name for name, value in own.items() if value is not None]:
+        raise InputError(f"With several classes, {given[0]} belongs in each class's endopy.report.Explained.")
+    return [each if isinstance(each, Explained) else Explained(each) for each in de.values()]
 
 
-def _measured_rules(de: DecisionEnsemble, words: Wording) -> tuple[pd.DataFrame, int | None]:
-    """The rules with their `samples` and `mean` on all rows, and how many rows the stable ones cover."""
-    if not words.stable:
-        samples = np.rint(de.rules["support"].to_numpy(float) * len(de._content.y)).astype(int)
-        return de.rules.assign(samples=samples, mean=de.rules["pred"]), None
-    # A stable rule's own support and prediction are means over resamples.
-    matches = np.asarray(de.matches(), bool)
-    means = [de._content.y[rows].mean() if rows.any() else np.nan for rows in matches.T]
-    return de.rules.assign(samples=matches.sum(axis=0), mean=means), int(matches.any(axis=1).sum())
-
-
-def _alpha(de: DecisionEnsemble, alphas: pd.DataFrame) -> dict[str, Any]:
-    selecting = de._content.options.selecting
-    chosen = selecting.alpha_error if selecting else None
-    figure = Figure((5.6, 3.3), layout="constrained")
-    plot_alpha(alphas, ax=figure.add_subplot(), chosen=chosen, n_rows=len(de._content.y), title="")
-    return {"chosen": chosen, "image": _image(figure), "table": tables.alpha_table(alphas)}
-
-
-def _image(figure: Figure) -> str:
-    """The figure as an address that holds it. As an image, an SVG can run nothing."""
-    svg = io.BytesIO()
-    with mpl.rc_context({"svg.hashsalt": "endopy", "svg.fonttype": "path"}):
-        figure.savefig(svg, format="svg", facecolor="white", metadata=dict.fromkeys(("Date", "Creator")))
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+def _title(chapters: list[Chapter]) -> str:
+    first = chapters[0]
+    if len(chapters) > 1:
+        return f"What goes with each class of {first.outcome.column}"
+    return f"What goes with {first.outcome.short}" if first.findings else f"Analysis of {first.outcome.short}"
 
 
 def _read(name: str) -> str:
     return files("endopy.report").joinpath(name).read_text(encoding="utf-8")
 
 
+def _with_italics(value: object) -> object:
+    """Whatever the template prints passes through here. Text is escaped, and only its marks become tags."""
+    if type(value) is not str or italics.START not in value:
+        return value
+    return Markup().join(
+        Markup("<i>{}</i>").format(part) if slanted else escape(part) for part, slanted in italics.runs(value)
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("endopy.report", "assets"),
+        autoescape=True,
+        finalize=_with_italics,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "runs": italics.runs,
+        "unmarked": italics.unmarked,
+        "percent": percent,
+        "place": lambda share: f"{100 * share:.1f}%",
+    }
+    return environment.get_template("report.html")
+
+
 def _render(**parts: Any) -> str:
     scripts = [_read("assets/tables.js")]
-    if parts["network"]:
+    if any(chapter.network for chapter in parts["chapters"]):
         scripts += [_read("vendor/cytoscape.min.js"), _read("assets/network.js")]
     # The page's security policy lets only these very scripts run, and lets nothing be fetched.
     hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    template = environment.from_string(_read("assets/report.html"))
-    return template.render(parts, scripts=scripts, hashes=hashes, css=_read("assets/report.css"))
+    return _template().render(parts, scripts=scripts, hashes=hashes, css=_read("assets/report.css"))

@@ -1,21 +1,24 @@
-"""The report's tables, as text with a key to sort by."""
+"""The report's tables, as text with a key to sort by, and with the meaning of each column."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from endopy.report.wording import WITHHELD, Wording, interval, precise
-from endopy.result.edge_support import supported_edges
+from endopy.plots.score import score_text
+from endopy.plots.style import capitalised, p_text, percent, shares
+from endopy.report.context import Score
+from endopy.report.wording import WITHHELD, Wording, interval, precise, share, typeset
+from endopy.result.edge_support import edges_with_support
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
-MOST_ROWS = 500
-_MOST_UNSUPPORTED = 50
+_MOST_UNSUPPORTED = 20
+_Q_VALUE = "the share of false findings to expect among those this strong or stronger"
 
 
 class Column(NamedTuple):
@@ -24,6 +27,7 @@ class Column(NamedTuple):
     heading: str
     texts: list[str]
     keys: list[str] | None = None
+    meaning: str = ""
 
 
 class Listing(NamedTuple):
@@ -36,129 +40,234 @@ class Listing(NamedTuple):
     total: int
 
 
-def _text(heading: str, values: Iterable[object]) -> Column:
-    return Column(heading, [str(value) for value in values])
+def _text(heading: str, values: Iterable[object], meaning: str = "") -> Column:
+    return Column(heading, [str(value) for value in values], None, meaning)
 
 
 def _numbers(
-    heading: str, values: Iterable[float], write: Callable[[Any], str] | list[str] = precise
+    heading: str, values: Iterable[float], write: Callable[[Any], str] | list[str], meaning: str = ""
 ) -> Column:
     numbers = list(values)
     texts = write if isinstance(write, list) else [write(value) for value in numbers]
-    pairs = zip(numbers, texts, strict=True)
-    return Column(
-        heading, texts, ["" if text in ("", WITHHELD) else f"{value:.10g}" for value, text in pairs]
-    )
+    keys = [
+        "" if text in ("", WITHHELD) else f"{value:.6g}" for value, text in zip(numbers, texts, strict=True)
+    ]
+    return Column(heading, texts, keys, meaning)
 
 
-def _signed(heading: str, values: Iterable[float]) -> Column:
-    return _numbers(heading, values, lambda value: precise(value, signed=True))
+def _signed(heading: str, values: Iterable[float], meaning: str = "") -> Column:
+    return _numbers(heading, values, lambda value: precise(value, signed=True), meaning)
 
 
-def _counts(heading: str, values: Iterable[float]) -> Column:
-    return _numbers(heading, values, lambda value: f"{value:,.0f}")
+def _counts(heading: str, values: Iterable[float], meaning: str = "") -> Column:
+    return _numbers(heading, values, lambda value: f"{value:,.0f}", meaning)
 
 
-def _effects(heading: str, rows: pd.DataFrame, column: str, shown: Iterable[bool]) -> Column:
+def _means(words: Wording, means: Iterable[float], counts: Iterable[int]) -> Column:
+    """Sorted by rank, since exact means of groups that differ in one sample would give that sample away."""
+    texts = [words.mean(mean, n) for mean, n in zip(means, counts, strict=True)]
+    return _numbers(words.outcome.measure, pd.Series(list(means), dtype=float).rank(method="dense"), texts)
+
+
+def _effects(
+    heading: str, rows: pd.DataFrame, column: str, shown: Iterable[bool], meaning: str = ""
+) -> Column:
     spans = rows[[column, "effect_low", "effect_high"]].itertuples(index=False)
     texts = [interval(*span) if show else WITHHELD for span, show in zip(spans, shown, strict=True)]
-    return _numbers(heading, rows[column], texts)
+    return _numbers(heading, rows[column], texts, meaning)
 
 
-def rules_table(rules: pd.DataFrame, words: Wording) -> Listing:
-    """`rules` is `de.rules` with each rule's `samples` and `mean` on all the training rows."""
-    top = rules.head(MOST_ROWS)
-    means = [words.mean(mean, n) for mean, n in zip(top["mean"], top["samples"], strict=True)]
+def associations_table(table: pd.DataFrame, words: Wording, most: int) -> Listing:
+    """The supported features of `feature_data.verdicts`, and the strongest of the others."""
+    supported = table["supported"].astype(bool)
+    top = pd.concat([table[supported], table[~supported].head(_MOST_UNSUPPORTED)]).head(most)
+    contrasts, effects = [], []
+    for row in top.itertuples():
+        contrast = words.data.contrast(row)
+        given = {
+            "after": ", allowing for other features",
+            "pair": f", in a pair with {words.data.name(row.partner)}",
+        }
+        contrasts.append("" if contrast is None else contrast.label + given.get(row.view, ""))
+        few = contrast is not None and min(contrast.inside.sum(), contrast.outside.sum()) < words.min_group
+        effects.append(
+            WITHHELD
+            if few
+            else words.outcome.effect_with_interval(row.effect, row.effect_low, row.effect_high)
+        )
+    verdict = np.select(
+        [top["standing"], top["supported"].astype(bool)], ["yes", "explained by " + top["explained_by"]], "no"
+    )
+    leaders = ["" if row.signal == row.feature else words.data.name(row.signal) for row in top.itertuples()]
     columns = [
-        _text("Rule", top["condition"]),
-        _counts("Samples", top["samples"]),
-        _numbers(words.heading, top["mean"], means),
-        _numbers("Importance", top["imp"]),
-        _numbers("Times in the model", top["n"]),
+        _text("Feature", map(words.data.name, top["feature"])),
+        _text(
+            "Supported",
+            verdict,
+            "whether it goes with the outcome beyond chance, allowing for the number of features tested",
+        ),
+        _text("Groups compared", contrasts),
+        _numbers(f"{words.outcome.effect_name} (95% CI)", top["effect"], effects),
+        _numbers("q-value", top["q_value"], p_text, _Q_VALUE),
+    ]
+    if any(leaders):
+        columns.append(_text("Same signal as", leaders, "a stronger feature that rises and falls with it"))
+    if (top["verdict"] != "").any():
+        columns.append(_text("Second cohort", top["verdict"]))
+    return Listing("associations", "Features tested", words.outcome.effect_meaning, columns, len(table))
+
+
+def rules_table(rules: pd.DataFrame, total: int, words: Wording) -> Listing:
+    """`rules` are the leading ones, with each one's `samples`, `mean` and `share` of the importance."""
+    columns = [
+        _text("Rule", rules["condition"]),
+        _counts("Samples", rules["samples"], "those that meet all its conditions"),
+        _means(words, rules["mean"], rules["samples"]),
+        _numbers(
+            "Importance",
+            rules["share"],
+            share,
+            "its part of all the rules' importance, which grows with how much better it predicts than the "
+            "average, how many samples it covers and how often the model uses it",
+        ),
     ]
     if words.stable:
-        columns.append(_counts("Resamples", top["inN"]))
-    about = (
-        "A rule's importance is the share of the error that it removes, times the share of samples it covers."
-    )
-    return Listing("rules", "Rules", about, columns, len(rules))
+        columns.append(_counts("Resamples", rules["inN"], "how many random draws of the samples chose it"))
+    about = f"A rule describes a group of samples whose outcome differs from that of all ({words.outcome.mean(words.y.mean())})."
+    return Listing("rules", "Rules", about, columns, total)
 
 
-def nodes_table(de: DecisionEnsemble, words: Wording) -> Listing:
+def nodes_table(de: DecisionEnsemble, words: Wording, most: int) -> Listing:
     """The most important nodes."""
-    top = de.nodes.astype({"importance": float}).nlargest(MOST_ROWS, "importance")
+    nodes = de.nodes
+    top = nodes.assign(share=shares(nodes["importance"])).nlargest(most, "share")
     columns = [
-        _text("Variable", top["var"].map(words.names)),
-        _numbers("Importance", top["importance"]),
-        _signed("Influence", top["influence"]),
+        _text("Variable", map(words.variable, top["feature"], top["level"]), "a feature, or one level of it"),
+        _numbers(
+            "Importance",
+            top["share"],
+            share,
+            "its part of the accuracy that the rules lose when variables are taken out",
+        ),
+        _signed("Influence", top["influence"], words.outcome.influence_meaning),
     ]
-    about = "Influence is how far a variable moves the prediction of its rules, on average."
-    return Listing("nodes", "Nodes", about, columns, len(de.nodes))
+    return Listing("nodes", "Nodes", "The variables of the rules, each by itself.", columns, len(nodes))
 
 
-def edges_table(de: DecisionEnsemble, words: Wording) -> Listing:
+def edges_table(de: DecisionEnsemble, words: Wording, most: int) -> Listing:
     """The most important edges."""
-    top = de.edges.astype({"importance": float}).nlargest(MOST_ROWS, "importance")
+    edges, nodes = edges_with_support(de), de.nodes.set_index("var")
+    top = edges.assign(share=shares(edges["importance"])).nlargest(most, "share")
+    ends = [map(words.variable, nodes["feature"][top[side]], nodes["level"][top[side]]) for side in "xy"]
+    directions = np.where(top["association_sign"] < 0, "opposite", "same")
     columns = [
-        _text("Variable", top["x"].map(words.names)),
-        _text("With", top["y"].map(words.names)),
-        _numbers("Importance", top["importance"]),
-        _signed("Influence", top["influence"]),
-        _text("Directions", np.where(top["association_sign"] < 0, "opposite", "same")),
+        _text("Variable", ends[0]),
+        _text("With", ends[1]),
+        _numbers("Importance", top["share"], share, "its part of the importance of all edges"),
+        _signed("Influence", top["influence"], "how far the two together move the prediction of their rules"),
+        _text("Directions", directions, "opposite where the rules need more of one and less of the other"),
+        _text("Evidence", np.where(top["supported"], "interaction", "share a rule")),
     ]
-    if (marks := supported_edges(de, top)) is not None:
-        columns.append(_text("Evidence", np.where(marks, "supported", "co-occurrence")))
     about = "Two variables have an edge if they share a rule. That alone does not show that they interact."
-    return Listing("edges", "Edges", about, columns, len(de.edges))
+    return Listing("edges", "Edges", about, columns, len(edges))
 
 
-def interactions_table(de: DecisionEnsemble, words: Wording) -> Listing:
-    """The supported pairs of features, and the strongest of the others."""
+def interactions_table(de: DecisionEnsemble, words: Wording, most: int) -> Listing:
+    """The supported pairs of features by size, and the strongest of the others."""
     pairs = de.interactions
-    top = pairs.head(min(MOST_ROWS, int(pairs["supported"].sum()) + _MOST_UNSUPPORTED))
-    columns = [
-        _text("Feature", top["x"]),
-        _text("With", top["y"]),
-        _text("Supported", np.where(top["supported"], "yes", "no")),
-        _numbers("Strength", top["strength"]),
-        _numbers("q-value", top["q_value"], lambda q: "" if pd.isna(q) else f"{q:.2g}"),
-        _effects("Effect (95% interval)", top, "effect", [True] * len(top)),
-        _text("Tests", [f"{x}\n{y}" if x else "" for x, y in zip(top["x_test"], top["y_test"], strict=True)]),
-        _text("Within", top["context"]),
-    ]
-    about = (
-        "The effect is how much one test changes the effect of the other, "
-        f"{'in log odds' if words.classes else 'in the units of the target'}. "
-        "Whether a pair is supported allows for the search among many; about one in ten may still be false."
+    pairs = pairs.assign(
+        **{name: empty for name, empty in (("size", np.nan), ("third", "")) if name not in pairs}
     )
+    called = pairs["supported"].astype(bool)
+    by_size = pairs[called].sort_values("size", ascending=False, kind="stable")
+    top = pd.concat([by_size, pairs[~called].head(_MOST_UNSUPPORTED)]).head(most)
+    name, tests = words.data.name, []
+    for row in top.itertuples():
+        where = f"\nwhere {row.context}" if row.context else ""
+        text = f"{row.x_test}\n{row.y_test}{where}" if row.x_test else ""
+        tests.append(typeset(words.data.names.within(text, (row.x, row.y, row.context_feature))))
+    enough = top[["n_00", "n_01", "n_10", "n_11"]].min(axis=1).ge(words.min_group) | top["effect"].isna()
+    columns = [
+        _text(
+            "Features",
+            ["\n".join(name(each) for each in (row.x, row.y, row.third) if each) for row in top.itertuples()],
+        ),
+        _text(
+            "Supported",
+            np.where(top["supported"], "yes", "no"),
+            "whether it is beyond chance, allowing for the search among all pairs",
+        ),
+        _numbers(
+            "Size",
+            top["size"],
+            share,
+            "the share of the outcome's variation that it explains beyond the features one by one",
+        ),
+        _numbers("q-value", top["q_value"], p_text, _Q_VALUE),
+        _text("Conditions", tests, "where the interaction shows most clearly, in the units of the data"),
+        _effects(
+            "Effect (95% CI)",
+            top,
+            "effect",
+            enough,
+            f"how much one condition changes the effect of the other, in {words.outcome.interaction_scale}",
+        ),
+    ]
+    about = "Features interact when the effect of one depends on another."
     return Listing("interactions", "Interactions", about, columns, len(pairs))
 
 
-def validation_table(validation: pd.DataFrame, words: Wording, n_rows: int) -> Listing:
-    """Each rule on the second cohort."""
-    top = validation.head(MOST_ROWS)
-    means = [words.mean(mean, n) for mean, n in zip(top["pred_new"], top["n_new"], strict=True)]
-    trained = np.rint(top["support"] * n_rows) >= words.min_group
+def validation_table(validation: pd.DataFrame, texts: dict[str, str], words: Wording, most: int) -> Listing:
+    """Each rule on the second cohort. `texts` has the page's way of writing the conditions."""
+    top = validation.head(most)
+    trained = np.rint(top["support"] * len(words.y)).astype(int)
     effects = [
-        precise(effect, True) if show else WITHHELD
-        for effect, show in zip(top["effect"], trained, strict=True)
+        precise(effect, True) if words.shows(0, n) else WITHHELD
+        for effect, n in zip(top["effect"], trained, strict=True)
     ]
+    enough = (top["n_new"] >= words.min_group) | (top["n_new"] == 0)
     columns = [
-        _text("Rule", top["condition"]),
-        _text("Verdict", top["verdict"]),
-        _counts("New samples", top["n_new"]),
-        _numbers(words.heading, top["pred_new"], means),
-        _numbers("Effect in training", top["effect"], effects),
-        _effects("New effect (95% interval)", top, "effect_new", [mean != WITHHELD for mean in means]),
+        _text("Rule", [texts.get(text, text) for text in top["condition"]]),
+        _text(
+            "Verdict",
+            top["verdict"],
+            "replicates if the effect is there again beyond chance, reversed if it goes the other way, weaker "
+            "if it is clearly smaller, and else inconclusive",
+        ),
+        _counts("New samples", top["n_new"], "those of the second cohort that meet its conditions"),
+        _numbers("First effect", top["effect"], effects),
+        _effects("New effect (95% CI)", top, "effect_new", enough),
     ]
-    about = "A rule's effect is the mean outcome of the samples that it covers, minus that of the others."
+    about = f"A rule's effect is the {words.outcome.measure[0].lower()}{words.outcome.measure[1:]} among its samples, less that among the others."
     return Listing("validation", "Rules on the second cohort", about, columns, len(validation))
+
+
+def scores_table(name: str, heading: str, scores: Sequence[Score]) -> Listing:
+    """Named scores of one metric."""
+    columns = [
+        _text(heading, [each.name or "the model" for each in scores]),
+        _numbers(scores[0].metric, [each.value for each in scores], [score_text(each) for each in scores]),
+    ]
+    return Listing(name, "", "", columns, len(scores))
+
+
+def scorecard_table(model: Any, words: Wording) -> Listing:
+    """The rules of a `RuleModel`, after its baseline."""
+    rules = model.rules
+    texts = map(typeset, model.conditions(name=words.data.name, number=words.data.amount))
+    amounts = [model.baseline, *rules["amount"]]
+    columns = [
+        _text("If", ["(every sample starts here)", *texts]),
+        _signed("Add", amounts, f"the amount, in {model.unit}"),
+        _numbers("Samples", [1.0, *rules["support"]], percent, "the share that meets the condition"),
+    ]
+    return Listing("scorecard", "", "", columns, len(amounts))
 
 
 def alpha_table(alphas: pd.DataFrame) -> Listing:
     """The stable rules and the samples covered, by alpha."""
     columns = [
-        _numbers("alpha", alphas["alpha"], lambda alpha: f"{alpha:g}"),
+        _numbers("Alpha", alphas["alpha"], lambda alpha: f"{alpha:g}"),
         _counts("Stable rules", alphas["n_dec"]),
         _counts("Samples covered", alphas["n_samp"]),
     ]

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from endopy.plots.style import number, outcome
+from endopy.plots.feature_data import FeatureData
+from endopy.plots.outcomes import outcome_words
+from endopy.plots.style import number, one_line
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
 WITHHELD = "withheld"
+_SIGNS = {" <= ": " ≤ ", " >= ": " ≥ ", " != ": " ≠ "}
 
 
 def precise(value: float, signed: bool = False) -> str:
@@ -26,34 +30,43 @@ def interval(value: float, low: float, high: float) -> str:
     return text if pd.isna(low) or pd.isna(high) else f"{text} ({precise(low)} to {precise(high)})"
 
 
+def share(value: float) -> str:
+    """A share as a percentage, with a decimal where it is small; empty if it is missing."""
+    if pd.isna(value):
+        return ""
+    return "<0.1%" if 0 < value < 0.001 else f"{value:.1%}" if 0 < value < 0.0995 else f"{value:.0%}"
+
+
+def typeset(text: str) -> str:
+    """A rule's text with the signs of print."""
+    for typed, printed in _SIGNS.items():
+        text = text.replace(typed, printed)
+    return text
+
+
 class Wording:
-    """How one result's variables and outcome are written.
+    """How one result's features, variables and outcome are written.
 
     The mean outcome of a few samples comes close to telling each one's own, so `mean` withholds it for
     groups of fewer than `min_group`.
     """
 
-    def __init__(self, de: DecisionEnsemble, min_group: int) -> None:
-        self.outcome = outcome(de)
-        self.classes = de.task == "classification"
-        self.heading = f"Share with {self.outcome}" if self.classes else f"Mean of {self.outcome}"
+    def __init__(self, de: DecisionEnsemble, min_group: int, abundances: Iterable[str] | None = None) -> None:
+        self.outcome = outcome_words(de)
+        self.data = FeatureData(de, abundances)
         self.min_group = min_group
         self.stable = de._content.options.resampled
-        self._spread = float(np.std(de._content.y))
-        self.names = {
-            var: str(feature) if pd.isna(level) else f"{feature} = {level}"
-            for var, feature, level in de.nodes[["var", "feature", "level"]].itertuples(index=False)
-        }
+        self.y = de._content.y
+
+    def variable(self, feature: str, level: object) -> str:
+        """The name of a node."""
+        name = self.data.name(feature)
+        return name if pd.isna(level) else f"{name} = {one_line(level)}"
 
     def shows(self, mean: float, n: int) -> bool:
-        """Whether the mean outcome of `n` samples may be shown."""
-        return bool(n >= self.min_group and np.isfinite(mean))
+        """Whether the mean outcome of `n` samples may be shown. With the overall mean, it tells the others' too."""
+        return bool(np.isfinite(mean) and n >= self.min_group and not 0 < len(self.y) - n < self.min_group)
 
     def mean(self, mean: float, n: int) -> str:
         """The mean outcome of `n` samples."""
-        if not self.shows(mean, n):
-            return WITHHELD if 0 < n < self.min_group else ""
-        if not self.classes:
-            return number(mean, like=min(abs(mean) or np.inf, self._spread) / 10)
-        percent = f"{mean:.0%}"
-        return percent if mean in (0, 1) else {"0%": "<1%", "100%": ">99%"}.get(percent, percent)
+        return self.outcome.mean(mean) if self.shows(mean, n) else WITHHELD if n else ""

@@ -1,4 +1,4 @@
-"""Which edges of a network join two features whose interaction the data supports."""
+"""What the tests of features and of pairs say about the nodes and the edges of a network."""
 
 from __future__ import annotations
 
@@ -13,25 +13,34 @@ if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
 
-def supported_pairs(de: DecisionEnsemble) -> pd.DataFrame:
-    """The supported rows of `de.interactions`, with taxa under the names that their nodes have."""
+def signals(de: DecisionEnsemble) -> dict[str, str]:
+    """For each supported feature, the leading feature of those that carry the same signal."""
+    table = de.associations
+    called = table[table["supported"].astype(bool) & table["signal"].notna()]
+    return dict(zip(called["feature"], called["signal"], strict=True))
+
+
+def largest_pairs(de: DecisionEnsemble) -> pd.DataFrame:
+    """The supported rows of `de.interactions`, the largest first."""
     pairs = de.interactions
     called = pairs[pairs["supported"].astype(bool)]
+    return called.sort_values("size", ascending=False, kind="stable", ignore_index=True)
+
+
+def pair_ranks(de: DecisionEnsemble, edges: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarray:
+    """For each edge, the place in `pairs` of its two features, or infinity. Aggregated taxa are followed."""
     new = renaming(de.new_features)
-    return called.assign(**{side: [new.get(name, name) for name in called[side]] for side in "xy"})
-
-
-def supported_edges(de: DecisionEnsemble, edges: pd.DataFrame) -> np.ndarray | None:
-    """Whether the data supports an interaction of each edge's features; None if no pair was tested."""
-    if edges.empty or de.interactions.empty:
-        return None
-    called = supported_pairs(de)
-    pairs = {frozenset(pair) for pair in zip(called["x"], called["y"], strict=True)}
+    places: dict[frozenset[str], int] = {}
+    for place, pair in enumerate(zip(pairs["x"], pairs["y"], strict=True)):
+        places.setdefault(frozenset(new.get(name, name) for name in pair), place)
     feature = dict(zip(de.nodes["var"], de.nodes["feature"], strict=True))
-    return np.array([{feature[x], feature[y]} in pairs for x, y in zip(edges["x"], edges["y"], strict=True)])
+    ends = zip(edges["x"], edges["y"], strict=True)
+    return np.array([places.get(frozenset((feature[x], feature[y])), np.inf) for x, y in ends], float)
 
 
 def edges_with_support(de: DecisionEnsemble) -> pd.DataFrame:
-    """`de.edges` with the column `supported`, as the exported network has it."""
-    marks = supported_edges(de, de.edges)
-    return de.edges.assign(supported=False if marks is None else marks)
+    """`de.edges` with the column `supported`: whether the data supports an interaction of its features."""
+    edges = de.edges
+    if edges.empty or de.interactions.empty:
+        return edges.assign(supported=False)
+    return edges.assign(supported=np.isfinite(pair_ranks(de, edges, largest_pairs(de))))

@@ -18,15 +18,35 @@ function sortBy(heading) {
   heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
 }
 
+// One form for a name as the data has it ("s_Clostridium_sp_A") and as the page does ("Clostridium sp. A").
+function searchable(text) {
+  return text
+    .toLowerCase()
+    .replace(/(^|\s)[kpcofgst]_+(?=[a-z[])/g, "$1")
+    .replace(/[_\s]+/g, " ")
+    .replace(/(?<=[a-z])\.(?= |$)|(?<=unnamed) [a-z]+ of/g, "")
+    .replace(/[≤≥≠−]/g, (sign) => ({ "≤": "<=", "≥": ">=", "≠": "!=", "−": "-" })[sign])
+    .trim();
+}
+
 function filterBy(input) {
-  const wanted = input.value.trim().toLowerCase();
-  for (const row of document.getElementById(input.getAttribute("aria-controls")).tBodies[0].rows) {
-    row.hidden = ![...row.cells].some((cell) => cell.textContent.toLowerCase().includes(wanted));
-  }
+  const table = document.getElementById(input.getAttribute("aria-controls"));
+  const [typed, wanted, rows] = [input.value.trim(), searchable(input.value), [...table.tBodies[0].rows]];
+  const holds = ({ textContent: text }) =>
+    text.toLowerCase().includes(typed.toLowerCase()) || searchable(text).includes(wanted);
+  for (const row of rows) row.hidden = ![...row.cells].some(holds);
+  const count = `${rows.filter((row) => !row.hidden).length} of ${"partial" in table.dataset ? "the leading " : ""}${rows.length}`;
+  document.getElementById(table.id.replace("table", "count")).textContent = typed && `Filtered by “${typed}”: ${count} rows.`;
 }
 
 for (const heading of document.querySelectorAll(".sortable th")) {
   heading.addEventListener("click", () => sortBy(heading));
+  heading.addEventListener("keydown", ({ key }) => key === "Enter" && sortBy(heading));
+}
+// On a narrow screen, each cell names its column.
+for (const table of document.querySelectorAll("table.wide")) {
+  const headings = [...table.rows[0].cells].map((cell) => cell.textContent);
+  for (const cell of table.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
 }
 for (const input of document.querySelectorAll("input[type=search]")) {
   input.addEventListener("input", () => filterBy(input));

@@ -1,0 +1,140 @@
+"""Sentences on the study as a whole: its data, its score, its rules, its confounders and its replication."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+
+from endopy._utils.phrases import counted, in_words
+from endopy.plots.score import score_text
+from endopy.plots.style import stated
+from endopy.report.context import Explained, Score
+from endopy.report.wording import Wording
+
+if TYPE_CHECKING:
+    from endopy.result.ensemble import DecisionEnsemble
+
+_METRICS = {
+    "AUC": "The AUC is how often the model ranks a case above a sample that is not one: 0.5 is guessing, and 1 is perfect.",
+    "R²": "R² is the share of the outcome's variation that the model predicts: 0 is guessing the mean, and 1 is perfect.",
+}
+_MOST_NAMED = 8
+_UNCHECKED = "too few rows"
+
+
+def describe_data(de: DecisionEnsemble, words: Wording) -> str:
+    """The size of the data, and its outcome."""
+    groups = de._content.prepared.groups
+    subjects = "" if groups is None else f" of {counted(len(pd.unique(groups)), 'subject')}"
+    size = f"{counted(len(words.y), 'sample')}{subjects}, and {counted(len(words.data), 'feature')}."
+    return f"{size} {words.outcome.overview()}"
+
+
+def describe_score(score: Score, tense: str = "is") -> str:
+    """The model's score beside that of guessing."""
+    tested = "" if score.p_value is None else f" ({stated('p', score.p_value)})"
+    return (
+        f"The model's {score.metric} {tense} {score_text(score)} by {score.method}, "
+        f"against {score.guessing:.2f} for guessing{tested}."
+    )
+
+
+def explain_metric(score: Score) -> str:
+    return _METRICS.get(score.metric, "")
+
+
+def describe_support(table: pd.DataFrame, shown: int, level: float) -> str:
+    """How many features of `feature_data.verdicts` stand, and what that means."""
+    standing, signals = int(table["standing"].sum()), int(table["main"].sum())
+    text = f"The data supports {standing:,} of the {counted(len(table), 'feature')}"
+    if signals < standing:
+        text += f". Some go together, such as a genus and its species, so they count as {counted(signals, 'finding')}"
+    if shown < signals:
+        text += f". These are the {shown} with the strongest evidence; the tables have all"
+    return f"{text}. Of the features called supported, up to {level * 100:g}% are expected to be false."
+
+
+def describe_rules(de: DecisionEnsemble, covered: int | None) -> str:
+    """How many rules there are, and how far they can be trusted."""
+    options, rules = de._content.options, counted(de._content.kept.size, "rule")
+    if not options.resampled:
+        text = f"One pass over the data gave {rules}, without stability selection."
+    else:
+        how = ""
+        if options.drawing and options.selecting:
+            how = f"chosen in at least {options.selecting.pi_thr:.0%} of {counted(options.drawing.times, 'resample')} and "
+        text = f"Stability selection kept {rules}, {how}covering {covered:,} of the {len(de._content.y):,} samples."
+    untested = " They may hold features that the data does not support, so expect some to be noise."
+    return text + untested * (not options.tested)
+
+
+def describe_confounders(table: pd.DataFrame, screened: Sequence[str], words: Wording) -> list[str]:
+    """What each confounder explains, and where the data cannot tell."""
+
+    def named(features: pd.Series) -> str:
+        names = [words.data.name(name) for name in features[:_MOST_NAMED]]
+        return in_words(names + [f"{len(features) - len(names):,} more"] * (len(features) > len(names)))
+
+    supported, sentences = table[table["supported"].astype(bool)], []
+    for column, rows in supported[~supported["standing"]].groupby("explained_by", sort=False):
+        sentences.append(
+            f"{column} explains {counted(len(rows), 'feature')}, left out of the findings: {named(rows['feature'])}."
+        )
+    entangled = supported[supported["standing"] & (supported["entangled_with"] != "")]
+    for column, rows in entangled.groupby("entangled_with", sort=False):
+        sentences.append(
+            f"{column} goes so closely with {words.outcome.short} that the data cannot tell the two apart for "
+            f"{counted(len(rows), 'feature')}, kept among the findings: {named(rows['feature'])}."
+        )
+    if screened and len(supported):
+        none = " None explains a finding." * bool(supported["standing"].all())
+        sentences.append(f"Columns screened: {in_words(list(map(str, screened)))}.{none}")
+    return sentences
+
+
+class Replication(NamedTuple):
+    """What a second cohort says. The `alarm` is a headline if it fails to bear the result out, or else empty."""
+
+    alarm: str
+    sentences: list[str]
+
+
+def describe_replication(explained: Explained, table: pd.DataFrame) -> Replication | None:
+    """The findings' own verdicts decide on the alarm where there are any, and else those of the rules."""
+    checked = {"findings": table["verdict"][table["main"] & (table["verdict"] != "")]}
+    if explained.validation is not None:
+        checked["rules"] = explained.validation["verdict"].astype(str)
+    checked = {what: verdict for what, verdict in checked.items() if len(verdict)}
+    alarm, sentences = "", [_tally(what, verdict) for what, verdict in checked.items()]
+    for what, verdict in list(checked.items())[:1]:
+        held = int((verdict == "replicates").sum())
+        if (verdict == _UNCHECKED).all():
+            alarm = f"The second cohort is too small to check the {what}"
+        elif 2 * held < (verdict != _UNCHECKED).sum():
+            alarm = f"{'Most' if held else 'The'} {what} did not replicate in the second cohort"
+    if score := explained.validation_score:
+        chance = ", which is no better than chance" * score.no_better_than_chance
+        sentences.append(f"On the second cohort, the model's {score.metric} is {score_text(score)}{chance}.")
+        if score.no_better_than_chance:
+            alarm = alarm or "The model does not predict the second cohort"
+    return Replication(alarm, sentences) if sentences else None
+
+
+def _tally(what: str, verdicts: pd.Series) -> str:
+    failed = verdicts[verdicts != "replicates"].value_counts()
+    others = in_words(
+        [f"{n:,} {'with ' * (verdict == _UNCHECKED)}{verdict}" for verdict, n in failed.items()]
+    )
+    count = f"{len(verdicts) - failed.sum():,} of {len(verdicts):,}"
+    return f"{what.capitalize()} that replicate on the second cohort: {count}{f' (the others: {others})' * bool(others)}."
+
+
+def describe_fidelity(fidelity: pd.Series) -> str:
+    """How closely a `RuleModel` follows the model that it stands in for."""
+    agree = f", and pick the same class for {fidelity['agreement']:.0%}" if "agreement" in fidelity else ""
+    return (
+        f"On {counted(int(fidelity['rows']), 'sample')} that did not choose them, these rules follow "
+        f"{max(fidelity['r2'], 0):.0%} of the variation in the full model's predictions{agree}."
+    )
