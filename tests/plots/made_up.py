@@ -18,7 +18,7 @@ LEVELS = (
 )
 
 
-def result(nodes, edges=(), pairs=(), target_name="Status", **others):
+def result(nodes, edges=(), pairs=(), target_name="Status", signals=None, **others):
     """A stand-in for a result, from the rows of its tables."""
     nodes = pd.DataFrame(nodes, columns=["feature", "level", "importance", "influence"])
     names = [
@@ -28,10 +28,15 @@ def result(nodes, edges=(), pairs=(), target_name="Status", **others):
         "nodes": nodes.assign(var=names),
         "edges": pd.DataFrame(edges, columns=["x", "y", "importance", "influence", "association_sign"]),
         "features": nodes.groupby("feature", as_index=False)["importance"].sum(),
-        "interactions": pd.DataFrame(pairs, columns=["x", "y", "supported"]),
+        "interactions": pd.DataFrame(pairs, columns=["x", "y", "supported"]).assign(size=0.1, third=""),
+        "associations": pd.DataFrame((signals or {}).items(), columns=["feature", "signal"]).assign(
+            supported=True
+        ),
         "task": "classification",
         "class_pos": "ill",
-        "_content": SimpleNamespace(target=SimpleNamespace(name=target_name)),
+        "_content": SimpleNamespace(
+            target=SimpleNamespace(name=target_name), table=SimpleNamespace(names=set(nodes["feature"]))
+        ),
         "notes": [],
         "new_features": None,
         "levels": pd.DataFrame(columns=["feature", "level"]),

@@ -36,7 +36,8 @@ def test_features_go_by_falling_importance_and_levels_from_low_to_high():
     parts = plot_features(DE, return_all=True)
     stems, heat = parts["importance_p"], parts["influence_p"]
     assert ticks(stems.get_yticklabels()) == ["Weight", "Age", "Sex"]
-    assert stems.collections[-1].get_offsets().tolist() == [[5, 0], [3.5, 1], [0.25, 2]]
+    assert stems.collections[-1].get_offsets().tolist() == [[5 / 8.75, 0], [0.4, 1], [0.25 / 8.75, 2]]
+    assert ticks(stems.get_xticklabels()) == ["0%", "20%", "40%"]
     assert ticks(heat.get_xticklabels()) == ["Low", "Medium", "High"]
     colours = tiles(heat)
     assert [colours[1, 0, 0.33], colours[1, 0.33, 0.67], colours[1, 0.67, 1]] == [
@@ -85,6 +86,14 @@ def test_categories_keep_the_order_of_the_data():
     assert [text.get_text().split()[0] for text in texts] == ["small", "mid", "big"]
 
 
+def test_a_supported_feature_in_no_rule_has_its_row():
+    features = pd.DataFrame({"feature": ["Age", "Lonely"], "importance": [1.0, 0.0]})
+    for nodes in ([("Age", None, 1, 0.1)], []):
+        figure = plot_features(result(nodes, features=features))
+        assert ticks(figure.axes[0].get_yticklabels()) == ["Age", "Lonely"]
+        assert words(figure).count("in no rule") == 2 - len(nodes)
+
+
 def test_what_is_left_out_is_said():
     de = random_result(0, 10_000, 0, longest=9)
     figure = plot_features(de, max_features=5)
@@ -115,7 +124,7 @@ def test_classes_share_rows_and_scales_and_each_has_its_leader():
     first, _, second, *_ = figure.axes
     assert ticks(first.get_yticklabels()) == ["Weight", "Height"]
     assert first.get_xlim() == second.get_xlim()
-    assert np.ma.compressed(second.collections[-1].get_offsets()[:, 0]).tolist() == [0.01]
+    assert np.ma.compressed(second.collections[-1].get_offsets()[:, 0]).tolist() == [1]
     assert "3 No rule" in words(figure)
     assert faults(figure) == []
 

@@ -9,10 +9,11 @@ from matplotlib.colors import to_hex
 from matplotlib.transforms import Bbox
 
 from endopy.plots import geometry, placement, subnet
+from endopy.plots.graph import whole_graph
 from endopy.plots.layouts import LAYOUTS
 from endopy.plots.network import plot_network
 from endopy.plots.style import text_size
-from endopy.result.edge_support import supported_edges
+from endopy.result.edge_support import edges_with_support
 from tests.plots.made_up import random_result, result, words
 
 NODES = [
@@ -50,7 +51,7 @@ def test_edges_show_importance_influence_sign_and_support():
     assert [pair for pair, line in edges.items() if "supported" in line.get_gid()] == ["bc"]
     assert np.all(np.diff(ax.collections[0].get_sizes()) < 0)
     key = [text.get_text() for text in ax.get_legend().get_texts()]
-    assert {"Supported interaction", "Co-occurrence only", "Opposite directions"} < set(key)
+    assert {"Supported interaction", "Share a rule", "Opposite directions"} < set(key)
 
 
 @pytest.mark.parametrize(("is_supported", "darkest"), [(False, range(60, 150)), (True, range(20))])
@@ -73,14 +74,40 @@ def test_support_can_be_turned_off_or_be_unknown():
 def test_a_supported_pair_follows_its_taxa_when_they_are_aggregated():
     joined = pd.DataFrame({"Feature": ["species", "b"], "newFeature": ["c", "b"]})
     de = result(NODES, EDGES, [("species", "b", True)], new_features=joined)
-    assert supported_edges(de, de.edges).tolist() == [False, True, False]
+    assert edges_with_support(de)["supported"].tolist() == [False, True, False]
+
+
+def test_the_leading_node_is_shown_though_it_has_no_edge():
+    assert labels(plot_network(DE))[0] == "alone"
+    assert "alone" in labels(plot_network(DE, max_nodes=3))
+
+
+def test_one_signal_is_one_node():
+    nodes = [("genus", None, 4, 0.3), ("species", None, 3, 0.2), ("x", None, 5, 0.1), ("foe", None, 1, -0.1)]
+    edges = [("genus", "x", 2, 0.2, 1), ("x", "species", 1, 0.1, 1), ("genus", "species", 9, 0.1, 1)]
+    de = result(nodes, edges, signals=dict.fromkeys(["genus", "species", "foe"], "species"))
+    graph = whole_graph(de)
+    assert graph.nodes[["var", "importance"]].to_numpy().tolist() == [["species", 7], ["x", 5], ["foe", 1]]
+    assert graph.edges[["x", "y", "importance"]].to_numpy().tolist() == [["species", "x", 3]]
+    assert labels(plot_network(de)) == ["species\n+ 1 related", "x", "foe"]
+    assert labels(plot_network(de, merge_signals=False)) == ["x", "genus", "species", "foe"]
+
+
+def test_only_the_largest_interactions_are_outlined_and_they_are_shown_first():
+    nodes = [(name, None, 1, 0.1) for name in "abcdefgh"]
+    de = result(nodes, [("a", other, 9 - place, 0.1, 1) for place, other in enumerate("bcdefgh")])
+    de.interactions = pd.DataFrame({"x": "a", "y": list("bcdefgh"), "supported": True, "size": range(7)})
+    ax = plot_network(de)
+    outlined = [pair for pair, line in lines(ax).items() if "supported" in line.get_gid()]
+    assert sorted(outlined) == ["ad", "ae", "af", "ag", "ah"]
+    assert "not outlined: 2" in words(ax.figure)
+    assert sorted(lines(plot_network(de, max_edges=5))) == sorted(outlined)
 
 
 def test_hidden_nodes_are_named():
-    ax = plot_network(DE)
+    ax = plot_network(DE, hide_isolated_nodes=True)
     assert labels(ax) == ["a = High", "b = Low", "c", "d"]
     assert "no edge, not shown: 1 (alone)" in words(ax.figure)
-    assert "alone" in labels(plot_network(DE, hide_isolated_nodes=False))
 
 
 def test_without_edges_the_nodes_and_the_advice_are_shown():
@@ -90,7 +117,9 @@ def test_without_edges_the_nodes_and_the_advice_are_shown():
 
 
 def test_edges_can_have_their_own_colours():
-    ax = plot_network(DE, colour_edge_high="red", colour_node_high="lime", text_size=12)
+    ax = plot_network(
+        DE, hide_isolated_nodes=True, colour_edge_high="red", colour_node_high="lime", text_size=12
+    )
     assert to_hex(lines(ax)["ab"].get_color()) == "#ff0000"
     assert to_hex(ax.collections[0].get_facecolors()[0]) == "#00ff00"
     assert ax.texts[0].get_fontsize() == 12
@@ -99,12 +128,12 @@ def test_edges_can_have_their_own_colours():
 
 def test_a_large_network_shows_its_strongest_edges():
     de = random_result(0, 1000, 5000)
-    net = subnet.choose(de, 30, 50, hide_isolated=True)
+    net = subnet.choose(whole_graph(de, mark=False), 30, 50, hide_isolated=True)
     assert len(net.nodes) in (29, 30)
     assert list(net.edges["importance"]) == list(de.edges["importance"].nlargest(len(net.edges)))
     assert f"{len(net.edges)} of {len(de.edges):,} edges" in net.note
     assert net.nodes["var"].to_numpy()[net.ends].tolist() == net.edges[["x", "y"]].to_numpy().tolist()
-    everything = subnet.choose(de, 30, 50, hide_isolated=False)
+    everything = subnet.choose(whole_graph(de, mark=False), 30, 50, hide_isolated=False)
     assert len(everything.nodes) == 30
     assert list(everything.nodes["importance"][:15]) == list(de.nodes["importance"].nlargest(15))
 
@@ -116,12 +145,12 @@ def test_path_length_removes_the_weakest_edge_of_the_longest_path():
 
 @pytest.mark.parametrize("limit", [1, 2, 4])
 def test_no_path_is_longer_than_asked(limit):
-    net = subnet.choose(random_result(1, 15, 45), np.inf, np.inf, True, limit)
+    net = subnet.choose(whole_graph(random_result(1, 15, 45)), np.inf, np.inf, True, limit)
     assert 0 < igraph.Graph(net.ends.tolist()).diameter() <= limit
 
 
 def test_the_seed_fixes_the_layout_and_leaves_pythons_generator_alone():
-    net, state = subnet.choose(random_result(2, 5, 14), 30, 50, True), random.getstate()
+    net, state = subnet.choose(whole_graph(random_result(2, 5, 14)), 30, 50, True), random.getstate()
     first, again, other = (placement.place(net, 9, (500, 400), "fr", seed).nodes for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
@@ -130,7 +159,7 @@ def test_the_seed_fixes_the_layout_and_leaves_pythons_generator_alone():
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_no_layout_puts_a_label_or_a_node_on_another(layout, capfd):
-    net = subnet.choose(random_result(len(layout), 8, 14), 30, 50, hide_isolated=False)
+    net = subnet.choose(whole_graph(random_result(len(layout), 8, 14)), 30, 50, hide_isolated=False)
     spots = placement.place(net, 9, (420, 200), layout, 0)
     sizes = [text_size(label) for label in net.nodes["label"]] + [(2 * r, 2 * r) for r in net.nodes["radius"]]
     centres, halves = np.vstack([spots.labels, spots.nodes]), np.array(sizes) / 2
@@ -165,6 +194,7 @@ def test_geometry_agrees_with_walking_along_the_segment():
         {"max_nodes": 1},
         {"max_edges": 2.5},
         {"seed": "x"},
+        {"label_length": 2},
     ],
 )
 def test_bad_options_are_named(options):
