@@ -136,10 +136,12 @@ class Sheet:
 
     def row_labels(self, ax: Axes, labels: Sequence[str]) -> None:
         """Name the rows 0, 1, ... of a panel, on its left."""
-        ticks = ax.set_yticks(range(len(labels)), map(plain, labels))
         ax.tick_params(axis="y", length=0, pad=4)
+        ticks = ax.set_yticks(range(len(labels)), map(plain, labels))
         for tick in ticks:
             slant(tick.label1)
+        # An axis writes its labels anew from these at each draw.
+        ax.set_yticklabels([tick.label1.get_text() for tick in ticks])
 
     def colour_bar(self, x: float, top: float, scale: ScalarMappable, name: str, task: str) -> None:
         """Put the key to the colours, 80 points wide and 100 high, below a point of the body."""

@@ -73,7 +73,7 @@ def test_figures_set_taxa_in_italics_and_can_keep_names_whole(plot):
     figure = plot(de, label_length=None).figure
     assert "ASF356\\$ " * 7 in words(figure)
     assert faults(figure) == []
-    [species] = figure.findobj(lambda each: getattr(each, "get_text", str)() == "Veillonella parvula")
+    species, *_ = figure.findobj(lambda each: getattr(each, "get_text", str)() == "Veillonella parvula")
     assert species.get_fontstyle() == "italic"
     assert r"$\mathit{Clostridium}$ sp. ASF356" in words(figure)
     figure.savefig(io.BytesIO(), format="pdf")

@@ -10,67 +10,148 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import endopy
-from endopy.report import Choice, Score, write_report
-from endopy.report.groups import Groups
+from endopy.plots.curves import calibration, roc_curve
+from endopy.report import Choice, Explained, Score, write_report
+from endopy.report.findings import main_findings
+from endopy.report.groups import measured, split_feature
 from endopy.report.wording import Wording
-from tests.report.conftest import SCRIPT
+from tests.report.conftest import GENUS, IMAGE, LONG, PARVULA, TAXA
 
 
-def text(path):
-    page = re.sub(r"<(script|style).*?</\1>", "", path.read_text(encoding="utf-8"), flags=re.S)
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+def text(path, section=None):
+    page = re.sub(r"<(script|style|title).*?</\1>", "", path.read_text(encoding="utf-8"), flags=re.S)
+    if section:
+        page = re.search(rf'<section id="{section}".*?</section>', page, flags=re.S)[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", re.sub("</?[ib]>", "", page))).split())
 
 
 def network(path):
     return json.loads(re.search(r'id="network-data">(.*?)</script>', path.read_text(encoding="utf-8"))[1])
 
 
+def explained(X, y, **options):
+    return endopy.model2de(
+        DecisionTreeRegressor(max_depth=4, random_state=0).fit(X, y), "auto", X, y, **options
+    )
+
+
 @pytest.fixture(scope="module")
 def doses():
     """A regression on a plain number with missing values, in which one person stands out."""
     X = pd.DataFrame({"dose": np.arange(60.0), "rare": np.arange(60) == 7}, dtype=float)
-    y = pd.Series(np.where(X["dose"] < 30, 1e6 + 20, 1e6 + 10), name="weight")
-    X.loc[54:, "dose"], y[7] = np.nan, 1e6 + 77.7
-    return endopy.model2de(DecisionTreeRegressor(random_state=0).fit(X, y), "auto", X, y, filter=False)
+    y = pd.Series(np.where(X["dose"] < 30, 1e6 + 120, 1e6 + 10), name="weight")
+    X.loc[54:, "dose"], y[7] = np.nan, 1e6 + 777.7
+    return explained(X, y, filter=False, fdr=None)
 
 
-def test_the_findings_give_the_direction_and_the_counts(report, study, stable):
+def test_a_finding_is_a_sentence_with_the_real_values(report, study, stable):
     _, X, y = study
-    high, page = X["=1+1"] > X["=1+1"].median(), text(report)
+    page, ill, cut = (
+        text(report, "findings"),
+        y == "Cirrhosis",
+        stable.associations.set_index("feature")["cut"],
+    )
+    leader = stable.associations.set_index("feature").loc[PARVULA, "signal"]
+    name, above = leader[2:].replace("_", " "), X[leader] > cut[leader]
     assert (
-        f"Where =1+1 is High, Status & co is more often ill. The share is {(y[high] == 'ill').mean():.0%} in "
-        f"these 200 samples, against {(y[~high] == 'ill').mean():.0%} in the other 200."
+        f"More {name} goes with Cirrhosis. {ill[above].mean():.0%} of the {above.sum()} samples with over "
+        f"{100 * cut[leader]:g}% {name} were in the Cirrhosis group, against {ill[~above].mean():.0%} of the "
+        f"other {(~above).sum()}."
     ) in page
-    assert f"kept {len(stable.rules)} rules, chosen in at least 70% of 10 resamples" in page
-    assert f"covering {stable.matches().any(axis=1).sum()} of the 400 samples" in page
-    assert f"second cohort: {stable.validate(X, y)['replicates'].sum()} of {len(stable.rules)}" in page
-    assert "This report uses alpha = 5" in page
-    assert f"{SCRIPT} = High" in page
-    [node] = [node for node in network(report)["nodes"] if node["name"] == "=1+1 = High"]
-    assert f"High means above {X['=1+1'][~high].max():.4g}." in node["facts"]
+    assert "Less Thermoanaerobacterium thermosaccharolyticum subsp. longissimum DSM 571 goes with" in page
+    assert "<i>Megasphaera micronuciformis</i>" in report.read_text(encoding="utf-8")
+    assert "s_Veillonella" not in text(report)
 
 
-def test_the_methods_give_the_context_settings_versions_and_citation(stable, tmp_path):
+def test_the_findings_are_the_supported_signals_and_no_more(stable):
+    table, found = stable.associations, main_findings(stable)
+    assert {each.feature for each in found} == set(table["signal"][table["supported"]])
+    assert [{each.feature, *each.companions} for each in found if each.companions] == [{PARVULA, GENUS}]
+    assert all(each.sentence.isprintable() for each in found)
+
+
+def test_the_sections_come_in_order_and_say_their_numbers(report, stable, study):
+    sections = re.findall(r'<section id="(\w+)"', report.read_text(encoding="utf-8"))
+    assert sections[:6] == ["warnings", "findings", "score", "confounders", "cohorts", "network"]
+    page, rules = text(report), len(stable.rules)
+    for expected in [
+        f"kept {rules} rules, chosen in at least 70% of 10 resamples",
+        f"covering {stable.matches().any(axis=1).sum()} of the 600 samples",
+        f"second cohort: {stable.validate(*study[1:])['replicates'].sum()} of {rules}",
+        "AUC is 0.91 (95% CI 0.87 to 0.95)",
+        "Columns screened: age. None explains a finding.",
+        "I² = 62%, p = 0.03",
+        f"North (300) 2.7 (1.6 to 4.5) {IMAGE} (297) 7.4 (4.5 to 12) Tiny (3) not estimable",
+        "This report uses alpha = 10",
+    ]:
+        assert expected in page
+    assert not re.search(r"\de[-+]\d\d|o-occurrence|\bnan\b", page)
+    assert report.stat().st_size < 2e6
+
+
+def test_what_a_confounder_explains_is_set_apart(stable, tmp_path):
+    table = stable.associations
+    table["explained_by"] = np.where(table["feature"] == LONG, "batch", None)
+    table["entangled_with"] = np.where(table["feature"] == TAXA[3], "stage", None)
+    path = stable.report(tmp_path / "a.html", associations=table)
+    assert "More Megasphaera" not in text(path)
+    assert "batch explains 1 feature, left out of the findings: Megasphaera micronuciformis." in text(path)
+    assert "cannot tell it from an effect of stage" in text(path, "findings")
+    nothing = stable.report(path, associations=table.assign(explained_by="batch"))
+    assert "No finding stands." in text(nothing)
+
+
+def test_a_failed_replication_stands_at_the_top(stable, study, tmp_path):
+    _, X, y = study
+    validation = stable.validate(X, np.roll(y, 1))
+    page = text(stable.report(tmp_path / "a.html", validation=validation))
+    assert page.startswith(
+        "The rules did not replicate in the second cohort Rules that replicate on the second cohort: "
+        f"0 of {len(stable.rules)}"
+    )
+    assert "Main findings (not confirmed by the second cohort)" in page
+
+
+def test_findings_stand_on_their_own_tests_but_untested_rules_do_not(stable, doses, tmp_path):
+    score = Score("AUC", 0.52, 0.5, "5-fold cross-validation", no_better_than_chance=True)
+    page = text(stable.report(tmp_path / "a.html", score=score))
+    assert page.startswith("The model is no better than chance")
+    assert "More Megasphaera" in page
+    assert "diagnosis only" not in page
+    assert "Network (not a finding)" in text(doses.report(tmp_path / "b.html", score=score))
+
+
+def test_several_classes_share_a_page(stable, noise, score, tmp_path):
+    page = text(write_report({"a": Explained(stable, score), "b": noise}, tmp_path / "a.html"))
+    assert re.search(r"Cirrhosis : \d findings, led by .* AUC 0.91 .* target = \d : no finding", page)
+    with pytest.raises(ValueError, match="score belongs in each class"):
+        write_report({"a": stable}, tmp_path / "a.html", score=score)
+
+
+def test_the_methods_give_the_context_settings_versions_and_citation(stable, score, cohorts, tmp_path):
     context = {
-        "title": "<i>Gut</i>",
+        "title": "<u>Gut</u>",
         "model": "a forest of 20 trees",
         "preparation": [Choice("Counts became shares.", "--no-shares")],
-        "score": Score("AUC", 0.912, 0.5, "5-fold cross-validation", False, 0.001),
+        "score": score,
+        "cohorts": cohorts,
     }
     path = write_report(stable, str(tmp_path / "a.html"), **context)
+    assert text(path).startswith("<u>Gut</u>")
     for expected in [
-        "<i>Gut</i>",
         f"Counts became shares. We used endopy {endopy.__version__}",
-        "a forest of 20 trees predicting Status & co = ill from 4 features in 400 samples",
-        "AUC was 0.91 by 5-fold cross-validation, against 0.50 for guessing (p = 0.001)",
-        "10 resamples, each drawing 50% of the samples with replacement (seed 0)",
+        "a forest of 20 trees predicting Status & co = Cirrhosis from 12 features in 600 samples",
+        "by 5-fold cross-validation, against 0.50 for guessing (p = 0.001)",
+        "penalised linear model, 0.85",
+        "false discovery rate held at 10%",
+        "10 resamples, each drawing 75% of the samples with replacement (seed 0)",
+        "Cochran's Q",
         "--no-shares",
         "max_decay 0.05",
         f"numpy {np.__version__}",
         "10.1371/journal.pcbi.1010714",
     ]:
-        assert expected in text(path)
-    assert "than chance" not in text(path)
+        assert expected in text(path, "methods")
     assert write_report(stable, tmp_path / "b.html", **context).read_bytes() == path.read_bytes()
 
 
@@ -82,45 +163,76 @@ def test_no_sample_id_or_path_is_in_the_file(report):
 
 def test_the_outcome_of_a_small_group_is_withheld(doses, tmp_path):
     shared = doses.report(tmp_path / "shared.html")
-    assert "1,000,077" not in shared.read_text(encoding="utf-8")
-    assert "1000077" not in shared.read_text(encoding="utf-8")
-    assert "rare takes part in the rules. It sets apart only 1 sample." in text(shared)
-    assert "Where dose is higher, weight is lower." in text(shared)
-    assert "Without stability selection" in text(shared)
-    assert "1,000,077.7" in text(doses.report(tmp_path / "own.html", min_group=1))
+    assert not re.search("1,?000,?77[78]", shared.read_text(encoding="utf-8"))
+    [rare] = [node for node in network(shared)["nodes"] if node["name"] == "rare"]
+    assert [(row["n"], row["mean"], row["bar"]) for row in rare["chart"]["rows"]] == [
+        ("59", "withheld", None),
+        ("1", "withheld", None),
+    ]
+    assert "Higher dose goes with lower weight." in text(shared)
+    assert "expect some to be noise" in text(shared)
+    assert re.search("1,000,77[78]", text(doses.report(tmp_path / "own.html", min_group=1)))
 
 
-def test_no_direction_is_claimed_for_a_feature_that_matters_only_in_combination(tmp_path):
-    X = pd.DataFrame({"a": [0, 0, 1, 1] * 20 + [1], "b": [0, 1, 0, 1] * 20 + [0]})
-    y = (X["a"] != X["b"]) * 1.5
-    page = text(endopy.model2de(DecisionTreeRegressor().fit(X, y), "auto", X, y).report(tmp_path / "a.html"))
-    assert "a matters within its rules, but shows no clear direction on its own" in page
-    assert "Where a is" not in page
+def test_the_curves_take_no_step_of_a_single_sample():
+    rng = np.random.default_rng(0)
+    observed = (np.arange(103) < 40) * 1.0
+    predicted = (observed + rng.normal(size=103)).round(1)
+    assert np.diff(roc_curve(observed, predicted, 5) @ (63, 40)).round().min() >= 5
+    wins = np.sign(predicted[:40, None] - predicted[40:]).mean() / 2 + 0.5
+    across, up = roc_curve(observed, predicted).T
+    assert np.diff(across) @ (up[1:] + up[:-1]) / 2 == pytest.approx(wins)
+    assert [len(calibration(observed[:n], predicted[:n], 10)) for n in (9, 29, 103)] == [0, 2, 10]
+
+
+def test_no_direction_is_claimed_where_there_is_none():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"a": rng.normal(size=300), "site": pd.Categorical(rng.choice(["gut", "skin", "mouth"], 300))}
+    )
+    y = (X["a"] ** 2 + 3 * (X["site"] == "gut") + rng.normal(size=300) / 3).rename("load")
+    de = endopy.model2de(DecisionTreeRegressor(max_depth=3).fit(X[["a"]], y), "auto", X, y)
+    assert {each.claim for each in main_findings(de)} == {
+        "a goes with load, though not in one direction.",
+        "site = gut goes with higher load.",
+    }
 
 
 def test_a_number_is_split_into_ranges_that_hold_every_row(doses):
-    groups = Groups(doses, Wording(doses, 5)).of_node("dose")
+    words = Wording(doses, 5)
+    groups = measured(split_feature("dose", words, cut=29.5), words)
     assert [(group.label, group.n) for group in groups] == [
-        ("dose ≤ 13.2", 14),
-        ("13.2 < dose ≤ 26.5", 13),
-        ("26.5 < dose ≤ 39.8", 13),
-        ("dose > 39.8", 14),
-        ("dose is missing", 6),
+        ("up to 14", 15),
+        ("over 14, up to 29.5", 15),
+        ("over 29.5, up to 40", 11),
+        ("over 40", 13),
+        ("missing", 6),
     ]
-    assert groups[1].mean == 1e6 + 20
+    assert groups[1].mean == 1e6 + 120
 
 
-def test_an_empty_result_gives_its_advice(tmp_path):
-    X, y = pd.DataFrame({"a": np.arange(20.0)}), np.arange(20.0)
-    runs = endopy.model2de_resampling(
-        DecisionTreeRegressor().fit(X, y), "auto", X, y, discretize=False, prune=False, p=0.2, progress=False
-    )
-    de = endopy.stability_selection(runs, alpha_error=0.01, pi_thr=1)
-    assert de.rules.empty
-    page = text(de.report(tmp_path / "empty.html"))
-    assert "No stable rule was found" in page
-    assert de.notes[-1] in page
-    assert "Choice of alpha" in page
+def test_only_shares_of_one_are_taken_for_percentages(study):
+    X = study[1][TAXA] / 3
+    y = (X[PARVULA] > 0) + 0.1 * X[LONG]
+    assert Wording(explained(X, y), 5).data.shares == set(TAXA)
+    assert not Wording(explained(100 * X, y), 5).data.shares
+
+
+def test_levels_are_explained_and_endors_numbers_are_reported_too(study, tmp_path):
+    model, X, y = study
+    de = endopy.model2de(model, "rf", X, y, class_pos="Cirrhosis", ntree=2, discretize=True, compat=True)
+    path = de.report(tmp_path / "a.html")
+    assert "More Megasphaera micronuciformis goes with Cirrhosis" in text(path)
+    assert "compatibility mode" in text(path, "methods")
+    high = [node for node in network(path)["nodes"] if node["name"].endswith("= High")]
+    assert high
+    assert all(any(fact.startswith("High means above") for fact in node["facts"]) for node in high)
+
+
+def test_an_empty_result_gives_its_advice(noise, tmp_path):
+    page = text(noise.report(tmp_path / "empty.html"))
+    assert "No finding." in page
+    assert noise.notes[-1] in page
 
 
 @pytest.mark.parametrize(
@@ -131,6 +243,11 @@ def test_an_empty_result_gives_its_advice(tmp_path):
         ({"score": 0.9}, TypeError, "Score"),
         ({"alphas": pd.DataFrame({"alpha": [1]})}, ValueError, "evaluate_alpha"),
         ({"validation": []}, TypeError, "de.validate"),
+        ({"associations": pd.DataFrame({"feature": ["a"]})}, ValueError, "de.associations"),
+        ({"cohorts": {}}, TypeError, "Cohorts"),
+        ({"rule_model": "short"}, TypeError, "distill"),
+        ({"abundances": "all"}, TypeError, "abundances"),
+        ({"screened": "age"}, TypeError, "screened"),
         ({"min_group": 0}, ValueError, "min_group"),
     ],
 )
