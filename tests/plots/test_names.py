@@ -31,6 +31,8 @@ def starred(text):
         ("c_Actinobacteria", "*Actinobacteria* (class)"),
         ("s_unnamed_Blautia", "unnamed species of *Blautia*"),
         ("k__Bacteria;p__Firmicutes;c__Bacilli;o__Lactobacillales", "*Lactobacillales* (order)"),
+        ("k__Bacteria;f__Lachnospiraceae;g__Blautia;s__", "unnamed member of *Blautia*"),
+        ("Fusobacterium", "*Fusobacterium*"),
         ("Phocaeicola_vulgatus", "*Phocaeicola vulgatus*"),
         ("ASV12_Roseburia", "*Roseburia* (ASV12)"),
         ("Total_bilirubin", "Total_bilirubin"),
