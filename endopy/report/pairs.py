@@ -11,6 +11,7 @@ from endopy.evidence.interactions.findings import leading
 from endopy.plots.style import stated
 from endopy.report.charts import Plot, profile_plots
 from endopy.report.wording import Wording, share
+from endopy.result.profile import pair_profile
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -49,7 +50,5 @@ def size_sentence(row: Any, words: Wording) -> str:
 def _interaction(de: DecisionEnsemble, row: Any, words: Wording) -> Interaction:
     x, *others = (words.data.name(name) for name in (row.x, row.y, row.third) if name)
     claim = f"{in_words([x, *others])} act together."
-    profile = de._content.profile(
-        row.x, row.y, words.min_group, name=words.data.name, number=words.data.amount
-    )
+    profile = pair_profile(de._content, de.interactions, row.x, row.y, words.min_group)
     return Interaction(claim, size_sentence(row, words), profile_plots(profile, words))

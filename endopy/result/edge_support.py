@@ -21,9 +21,10 @@ def signals(de: DecisionEnsemble) -> dict[str, str]:
 
 
 def largest_pairs(de: DecisionEnsemble) -> pd.DataFrame:
-    """The supported rows of `de.interactions`, the largest first."""
+    """The supported rows of `de.interactions`, the largest first, if it has their sizes."""
     pairs = de.interactions
     called = pairs[pairs["supported"].astype(bool)]
+    called = called.assign(size=called.get("size", np.nan), third=called.get("third", ""))
     return called.sort_values("size", ascending=False, kind="stable", ignore_index=True)
 
 
