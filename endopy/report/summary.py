@@ -26,7 +26,7 @@ _UNCHECKED = "too few rows"
 
 def describe_data(de: DecisionEnsemble, words: Wording) -> str:
     """The size of the data, and its outcome."""
-    groups = de._content.prepared.groups
+    groups = de._content.prepared.design.groups
     subjects = "" if groups is None else f" of {counted(len(pd.unique(groups)), 'subject')}"
     size = f"{counted(len(words.y), 'sample')}{subjects}, and {counted(len(words.data), 'feature')}."
     return f"{size} {words.outcome.overview()}"
@@ -109,7 +109,7 @@ def describe_replication(explained: Explained, table: pd.DataFrame) -> Replicati
     checked = {what: verdict for what, verdict in checked.items() if len(verdict)}
     alarm, sentences = "", [_tally(what, verdict) for what, verdict in checked.items()]
     for what, verdict in list(checked.items())[:1]:
-        held = int((verdict == "replicates").sum())
+        held = int(verdict.isin(["replicates", "in part"]).sum())
         if (verdict == _UNCHECKED).all():
             alarm = f"The second cohort is too small to check the {what}"
         elif 2 * held < (verdict != _UNCHECKED).sum():

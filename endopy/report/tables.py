@@ -231,8 +231,9 @@ def validation_table(validation: pd.DataFrame, texts: dict[str, str], words: Wor
         _text(
             "Verdict",
             top["verdict"],
-            "replicates if the effect is there again beyond chance, reversed if it goes the other way, weaker "
-            "if it is clearly smaller, and else inconclusive",
+            "“replicates” if the effect is there again beyond chance, “in part” if one of its conditions then adds "
+            "nothing clear, “reversed” if it goes the other way, “weaker” if it is clearly smaller, and else "
+            "“inconclusive”",
         ),
         _counts("New samples", top["n_new"], "those of the second cohort that meet its conditions"),
         _numbers("First effect", top["effect"], effects),

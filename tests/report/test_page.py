@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import endopy
@@ -191,7 +192,7 @@ def test_no_direction_is_claimed_where_there_is_none():
         {"a": rng.normal(size=300), "site": pd.Categorical(rng.choice(["gut", "skin", "mouth"], 300))}
     )
     y = (X["a"] ** 2 + 3 * (X["site"] == "gut") + rng.normal(size=300) / 3).rename("load")
-    de = endopy.model2de(DecisionTreeRegressor(max_depth=3).fit(X[["a"]], y), "auto", X, y)
+    de = endopy.model2de(HistGradientBoostingRegressor(max_iter=3).fit(X, y), "auto", X, y)
     assert {each.claim for each in main_findings(de)} == {
         "a goes with load, though not in one direction.",
         "site = gut goes with higher load.",
