@@ -122,7 +122,10 @@ class ClassWords(OutcomeWords):
         "how far having the level, or a higher value, moves the probability that its rules predict; +0.10 is ten "
         "percentage points more"
     )
-    curve_meaning = "The ROC curve shows how many cases the model finds for each rate of false alarms; the diagonal is guessing."
+    curve_meaning = (
+        "The ROC curve shows how many cases the model finds for each rate of false alarms; "
+        "the diagonal is guessing."
+    )
     sum_meaning = "The sum is the log odds: 0 is a chance of 50%, +2 is 88% and \N{MINUS SIGN}2 is 12%."
     effect_is_ratio = measure_is_share = True
 

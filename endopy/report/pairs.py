@@ -50,5 +50,6 @@ def size_sentence(row: Any, words: Wording) -> str:
 def _interaction(de: DecisionEnsemble, row: Any, words: Wording) -> Interaction:
     x, *others = (words.data.name(name) for name in (row.x, row.y, row.third) if name)
     claim = f"{in_words([x, *others])} act together."
-    profile = pair_profile(de._content, de.interactions, row.x, row.y, words.min_group)
+    hooks: dict[str, Any] = {"name": words.data.name, "number": words.data.amount}
+    profile = pair_profile(de._content, de.interactions, row.x, row.y, words.min_group, **hooks)
     return Interaction(claim, size_sentence(row, words), profile_plots(profile, words))

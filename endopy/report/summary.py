@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
 _METRICS = {
-    "AUC": "The AUC is how often the model ranks a case above a sample that is not one: 0.5 is guessing, and 1 is perfect.",
-    "R²": "R² is the share of the outcome's variation that the model predicts: 0 is guessing the mean, and 1 is perfect.",
+    "AUC": "The AUC is how often the model ranks a case above a control: 0.5 is guessing, and 1 is perfect.",
+    "R²": "R² is the share of the outcome's variation that the model predicts: 0 is guessing, and 1 is perfect.",
 }
 _MOST_NAMED = 8
 _UNCHECKED = "too few rows"
@@ -64,7 +64,8 @@ def describe_rules(de: DecisionEnsemble, covered: int | None) -> str:
     else:
         how = ""
         if options.drawing and options.selecting:
-            how = f"chosen in at least {options.selecting.pi_thr:.0%} of {counted(options.drawing.times, 'resample')} and "
+            resamples = counted(options.drawing.times, "resample")
+            how = f"chosen in at least {options.selecting.pi_thr:.0%} of {resamples} and "
         text = f"Stability selection kept {rules}, {how}covering {covered:,} of the {len(de._content.y):,} samples."
     untested = " They may hold features that the data does not support, so expect some to be noise."
     return text + untested * (not options.tested)
@@ -128,7 +129,8 @@ def _tally(what: str, verdicts: pd.Series) -> str:
         [f"{n:,} {'with ' * (verdict == _UNCHECKED)}{verdict}" for verdict, n in failed.items()]
     )
     count = f"{len(verdicts) - failed.sum():,} of {len(verdicts):,}"
-    return f"{what.capitalize()} that replicate on the second cohort: {count}{f' (the others: {others})' * bool(others)}."
+    count += f" (the others: {others})" * bool(others)
+    return f"{what.capitalize()} that replicate on the second cohort: {count}."
 
 
 def describe_fidelity(fidelity: pd.Series) -> str:

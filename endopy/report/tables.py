@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from endopy.evidence.interactions.cells import describe
 from endopy.plots.score import score_text
-from endopy.plots.style import capitalised, p_text, percent, shares
+from endopy.plots.style import p_text, percent, shares
 from endopy.report.context import Score
 from endopy.report.wording import WITHHELD, Wording, interval, precise, share, typeset
 from endopy.result.edge_support import edges_with_support
@@ -133,7 +134,8 @@ def rules_table(rules: pd.DataFrame, total: int, words: Wording) -> Listing:
     ]
     if words.stable:
         columns.append(_counts("Resamples", rules["inN"], "how many random draws of the samples chose it"))
-    about = f"A rule describes a group of samples whose outcome differs from that of all ({words.outcome.mean(words.y.mean())})."
+    overall = words.outcome.mean(words.y.mean())
+    about = f"A rule describes a group of samples whose outcome differs from that of all ({overall})."
     return Listing("rules", "Rules", about, columns, total)
 
 
@@ -181,11 +183,7 @@ def interactions_table(de: DecisionEnsemble, words: Wording, most: int) -> Listi
     called = pairs["supported"].astype(bool)
     by_size = pairs[called].sort_values("size", ascending=False, kind="stable")
     top = pd.concat([by_size, pairs[~called].head(_MOST_UNSUPPORTED)]).head(most)
-    name, tests = words.data.name, []
-    for row in top.itertuples():
-        where = f"\nwhere {row.context}" if row.context else ""
-        text = f"{row.x_test}\n{row.y_test}{where}" if row.x_test else ""
-        tests.append(typeset(words.data.names.within(text, (row.x, row.y, row.context_feature))))
+    name, tests = words.data.name, _pair_conditions(de, top, words)
     enough = top[["n_00", "n_01", "n_10", "n_11"]].min(axis=1).ge(words.min_group) | top["effect"].isna()
     columns = [
         _text(
@@ -204,7 +202,7 @@ def interactions_table(de: DecisionEnsemble, words: Wording, most: int) -> Listi
             "the share of the outcome's variation that it explains beyond the features one by one",
         ),
         _numbers("q-value", top["q_value"], p_text, _Q_VALUE),
-        _text("Conditions", tests, "where the interaction shows most clearly, in the units of the data"),
+        _text("Conditions", tests, "where the interaction shows most clearly"),
         _effects(
             "Effect (95% CI)",
             top,
@@ -215,6 +213,19 @@ def interactions_table(de: DecisionEnsemble, words: Wording, most: int) -> Listi
     ]
     about = "Features interact when the effect of one depends on another."
     return Listing("interactions", "Interactions", about, columns, len(pairs))
+
+
+def _pair_conditions(de: DecisionEnsemble, pairs: pd.DataFrame, words: Wording) -> list[str]:
+    """Each pair's two tests and its context. A table from format 1 keeps its own text."""
+    texts = [[row.x_test, row.y_test, row.context] for row in pairs.itertuples()]
+    if "size" in de.interactions:
+        cells = [de._content.pairs.cells.get(pair, ()) for pair in zip(pairs["x"], pairs["y"], strict=True)]
+        if cuts := [cut for own in cells for cut in own if cut is not None]:
+            written = iter(
+                describe(de._content.branches, cuts, name=words.data.name, number=words.data.amount)
+            )
+            texts = [["" if cut is None else next(written) for cut in own or [None] * 3] for own in cells]
+    return [typeset("\n".join(filter(None, (x, y, where and f"where {where}")))) for x, y, where in texts]
 
 
 def validation_table(validation: pd.DataFrame, texts: dict[str, str], words: Wording, most: int) -> Listing:
@@ -239,7 +250,7 @@ def validation_table(validation: pd.DataFrame, texts: dict[str, str], words: Wor
         _numbers("First effect", top["effect"], effects),
         _effects("New effect (95% CI)", top, "effect_new", enough),
     ]
-    about = f"A rule's effect is the {words.outcome.measure[0].lower()}{words.outcome.measure[1:]} among its samples, less that among the others."
+    about = "A rule's effect is the mean outcome of its samples (for a class, its share), less that of the others."
     return Listing("validation", "Rules on the second cohort", about, columns, len(validation))
 
 

@@ -83,7 +83,9 @@ def regression():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.random((400, 2)) < 0.5, columns=["strong", "weak"]).astype(float)
     y = (7 * X["strong"] + X["weak"] + rng.normal(size=400) / 5).rename("weight")
-    return endopy.model2de(RandomForestRegressor(3, random_state=0).fit(X, y), "rf", X, y, filter=False, prune=False)
+    return endopy.model2de(
+        RandomForestRegressor(3, random_state=0).fit(X, y), "rf", X, y, filter=False, prune=False
+    )
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,7 @@ _A4_POINTS = 595
 
 def place(page, item):
     return page.evaluate(
-        f"id => {{ const item = {_CY}.$id(id); return item.isNode() ? item.renderedPosition() : item.renderedMidpoint(); }}",
+        f"id => {_CY}.$id(id)[id[0] === 'n' ? 'renderedPosition' : 'renderedMidpoint']()",
         item,
     )
 
