@@ -4,7 +4,6 @@ Shares would spoil a plain table, so each sign must be one that measurements of 
 constants were tuned on public tables of both kinds.
 """
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ import numpy as np
 from endopy._utils.errors import InputError
 from endopy.files.layout import Layout, as_abundances
 from endopy.files.lineages import Lineages
-from endopy.files.names import is_about_samples, is_feature, is_total, is_unassigned
+from endopy.files.names import is_about_samples, is_feature, is_total, is_unassigned, looks_latin
 
 WHOLES = (1.0, 100.0, 1e6)
 """What shares add up to, as fractions, in percent and in counts per million."""
@@ -26,7 +25,6 @@ _FEWEST_DENSE = 20
 _FEWEST_READS = 200
 _FEWEST_ZEROS = 0.1
 _SAMPLES_SEEN = 200
-_LATIN = re.compile(r"\[?[A-Z][a-z]{3,}(us|um|a|er|es|as|is|io|ix|ax|ns)(?![a-z])")
 
 
 def with_abundances(layout: Layout, used: Collection[str], insist: bool) -> Layout:
@@ -34,7 +32,7 @@ def with_abundances(layout: Layout, used: Collection[str], insist: bool) -> Layo
     if layout.abundances is not None:
         return layout
     sheet = layout.others
-    spared = {*map(sheet.lookup, used), *layout.about_samples, *map(sheet.lookup, sheet.dialect.categorical)}
+    spared = {*map(sheet.lookup, used), *map(sheet.lookup, sheet.dialect.categorical)}
     columns = [name for name in layout.plain_columns if name not in spared]
     words = {name for name in sheet.text_columns if name not in spared and not sheet.holds_numbers(name)}
     numeric = [name for name in columns if name not in words]
@@ -56,7 +54,7 @@ def _without_measurements(names: list[str], mixed: bool) -> list[str]:
     """Without age and its like; and beside those, without anything before the first taxon or after the last."""
     kept = [name for name in names if not is_about_samples(name)]
     known = [
-        at for at, name in enumerate(kept) if is_feature(name) or is_unassigned(name) or _LATIN.match(name)
+        at for at, name in enumerate(kept) if is_feature(name) or is_unassigned(name) or looks_latin(name)
     ]
     if mixed and len(kept) < len(names) and 2 * len(known) > len(kept):
         return kept[known[0] : known[-1] + 1]

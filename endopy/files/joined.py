@@ -31,7 +31,7 @@ def join(layout: Layout, sheet: Sheet | None, target: str) -> Join:
     labels = table.frame.index
     if sheet is None:
         if layout.abundances is not None:
-            if table.lookup(target) is None and len(layout.plain_columns) == 0:
+            if table.lookup(target) is None and not (layout.plain_columns or layout.about_samples):
                 raise InputError(
                     f"{table.name} holds taxa, and no column {target!r}. Pass the sample sheet with --metadata."
                 )

@@ -1,5 +1,6 @@
 """Reading a table of features, whichever way round it lies and wherever its lineages are."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +12,7 @@ import pandas as pd
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.files import tools
-from endopy.files.delimited import fold, heads_features, heads_ids
+from endopy.files.delimited import fold, heads_features
 from endopy.files.lineages import RANK_WORDS, Lineages, is_lineage, mostly_lineages
 from endopy.files.names import is_feature, is_unassigned, is_variant
 from endopy.files.numbers import NO_NUMBER, is_numeral
@@ -22,6 +23,7 @@ from endopy.files.taxonomy import lineage_columns, lineages_in, lineages_of, rea
 
 _NOT_SAMPLES = {"ncbitaxid", "cladetaxid", "taxid", "taxonomyid", "idlineage", "confidence", "consensus"}
 _KINDS_OF_FEATURE = {*RANK_WORDS, "taxon", "taxa", "taxonomy", "pathway", "function", "genefamily"}
+_HEADS_NUMBERS = re.compile(r".*id|(z?otu|asv|feature|cluster)s?(no|nr|number|name)?|no|nr|index")
 _NAMES_SEEN = 1000
 
 
@@ -54,7 +56,8 @@ class Layout:
 
     @property
     def plain_columns(self) -> list[str]:
-        return [name for name in self.others.frame.columns if name not in (self.id_column, "")]
+        skipped = {self.id_column, "", *self.about_samples}
+        return [name for name in self.others.frame.columns if name not in skipped]
 
 
 def read_layout(
@@ -77,7 +80,7 @@ def read_layout(
         raise InputError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
     hint = id_column or (None if samples is None else samples.name)
     as_text = [*dialect.categorical, *tools.ID_HEADERS, *([str(hint)] if hint else [])]
-    sheet = read_sheet(path, dialect, as_text, () if samples is None else samples)
+    sheet = read_sheet(path, dialect, as_text, () if samples is None else samples, target)
     sheet = tools.in_common_form(sheet, Path(path).stem)
     known = None if sheet.taxonomy is None else lineages_of(sheet.taxonomy)
     if taxonomy is not None:
@@ -120,10 +123,13 @@ def _id_column(sheet: Sheet, annotated: list[str], samples: pd.Index | None) -> 
     )
     is_named = words > min(len(frame), _NAMES_SEEN)
     if annotated:
-        return first if first not in annotated and (is_named or fold(first).endswith("id")) else None
+        return (
+            first if first not in annotated and (is_named or _HEADS_NUMBERS.fullmatch(fold(first))) else None
+        )
     if samples is not None:
-        is_sample = not is_named and not heads_ids(first) and first in match_ids(frame.columns, samples)
-        return None if is_sample else first
+        if is_named or first not in match_ids(frame.columns, samples):
+            return first
+        return next((name for name in text[1:] if frame[name].is_unique and _all_words(frame[name])), None)
     return first if is_named and len(frame) > 2 and frame[first].is_unique else None
 
 
@@ -263,7 +269,8 @@ def _about_samples(sheet: Sheet, ids: pd.Index, notes: list[str]) -> Sheet:
     key = inner.frame.columns[0]
     refuse_repeats(inner.ids(key), sheet.name)
     frame = inner.frame.set_axis(inner.ids(key)).drop(columns=key).reindex(ids)
-    return inner.with_frame(frame, *sheet.notes, *notes)
+    note = f"The table brings a sample sheet, whose columns are no features: {listed(frame.columns)}."
+    return inner.with_frame(frame, *sheet.notes, *notes, note)
 
 
 def _all_words(cells: pd.Series) -> bool:

@@ -32,6 +32,7 @@ _BINOMIAL = re.compile(
     r"(?!(?:group|clade|complex|cluster|subdivision|sensu|incertae|unclassified|organisms)(?:_|$))"
     r"(?:[a-z]{3,}|sp\.?_?[A-Z\d])(?!.*(?:group|complex)$).*"
 )
+_LATIN = re.compile(r"\[?[A-Z][a-z]{3,}(us|um|a|er|es|as|is|io|ix|ax|ns)(?![a-z])")
 _FIRST_WORD = re.compile(r"(?:Candidatus[ _.]|X\.|\[)?([A-Za-z]*)")
 _VARIANT = re.compile(r"[ACGTN]{8,}|(?i:z?otu|asv)[ _.-]?\d+|[0-9a-f]{32}")
 # A rank's prefix, MetaPhlAn's bins, numbered taxa, and the IDs of KEGG, MetaCyc, UniRef, COG, Pfam, GO and EC.
@@ -85,6 +86,11 @@ def is_feature(name: str) -> bool:
     return bool(_CODED.match(name) or is_variant(name) or re.fullmatch(KINGDOMS, name) or rank_of(word))
 
 
+def looks_latin(name: str) -> bool:
+    """Whether this may well be a genus or species that `is_feature` does not know."""
+    return bool(_LATIN.match(name))
+
+
 def is_unassigned(name: str) -> bool:
     """Whether a row of this name holds the reads that belong to no feature."""
     return bool(_UNASSIGNED.fullmatch(name))
@@ -96,14 +102,14 @@ def is_total(name: str) -> bool:
 
 def is_about_samples(name: str) -> bool:
     """Whether this is a usual heading of a sample sheet, such as age."""
-    return bool(_ABOUT_SAMPLES.fullmatch(name))
+    return bool(_ABOUT_SAMPLES.fullmatch(name)) and not is_unassigned(name)
 
 
 def by_species(names: Collection[str]) -> set[str]:
     """HUMAnN's rows of one species' part in a function, where the function has its own row too."""
     known = set(names)
     parts = (name.partition("|") for name in names)
-    return {"".join(p) for p in parts if p[0] in known and re.match(r"g__.*\.s__|unclassified$", p[2])}
+    return {"".join(p) for p in parts if p[0] in known and re.match(r"[gs]__|unclassified$", p[2])}
 
 
 @lru_cache(_NAMES_KEPT)

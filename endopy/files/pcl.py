@@ -8,7 +8,7 @@ import pandas as pd
 from endopy.files.bundles import SAMPLE_IDS
 from endopy.files.delimited import fold, heads_ids, tidy
 from endopy.files.lineages import is_lineage, mostly_lineages
-from endopy.files.names import is_about_samples, is_feature, is_unassigned
+from endopy.files.names import is_about_samples, is_feature, is_unassigned, looks_latin
 from endopy.files.numbers import NO_NUMBER, is_numeral
 
 _MOST_ROWS = 500
@@ -16,7 +16,7 @@ _CELLS_SEEN = 50
 
 
 def split(
-    frame: pd.DataFrame, suffix: str, samples: Collection[str]
+    frame: pd.DataFrame, suffix: str, samples: Collection[str], target: str | None
 ) -> tuple[pd.DataFrame, pd.DataFrame] | None:
     """The table of features and the sample sheet, if `frame` is laid out so."""
     header = [tidy(name) for name in frame.columns]
@@ -26,7 +26,7 @@ def split(
     classes_first = all(header) and 2 * len(set(header[1:])) < len(header) and not heads_ids(header[0])
     of_features = mostly_lineages(labels) or 2 * sum(map(is_feature, labels)) > len(labels)
     of_samples = 2 * len(set(header).intersection(samples)) > len(header)
-    declared = classes_first or suffix.lower() == ".pcl"
+    declared = classes_first or suffix.lower() == ".pcl" or (of_features and target in labels)
     if not (declared or of_features or of_samples):
         return None
     n_above = _rows_above(frame, labels, declared)
@@ -58,9 +58,12 @@ def _rows_above(frame: pd.DataFrame, labels: list[str], declared: bool) -> int |
         if label and not label.startswith("#") and (_holds_words(seen[at]) or is_about_samples(label))
     ]
     n_above = max(about, default=-1) + 1
-    # Above whole lineages, rows of numbers such as a score describe the samples too.
-    if (about or declared) and mostly_lineages(labels[start:]):
-        n_above = max([n_above, *(at + 1 for at in range(start) if not is_unassigned(labels[at]))])
+    # Rows of numbers such as a score describe the samples too, if they stand before the first known feature.
+    if (about or declared) and 2 * sum(is_lineage(n) or is_feature(n) for n in labels[start:]) > len(
+        labels
+    ) - start:
+        unknown = (at for at in range(start) if not (is_unassigned(labels[at]) or looks_latin(labels[at])))
+        n_above = max([n_above, *(at + 1 for at in unknown)])
     return n_above if n_above < len(frame) else None
 
 

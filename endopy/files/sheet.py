@@ -74,7 +74,11 @@ class Sheet:
         name = tidy(name)
         if name in self.frame:
             return name
-        alike = [column for column in self.frame.columns if column.casefold() == name.casefold()]
+        alike = [
+            column
+            for column in self.frame.columns
+            if column.lstrip("# ").casefold() == name.lstrip("# ").casefold()
+        ]
         return alike[0] if len(alike) == 1 else None
 
     def find(self, name: str) -> str:
@@ -232,11 +236,15 @@ def _spellings(labels: pd.Series) -> dict[str, str]:
 
 
 def read_sheet(
-    path: PathLike, dialect: Dialect, as_text: bool | Collection[str] = (), samples: Collection[str] = ()
+    path: PathLike,
+    dialect: Dialect,
+    as_text: bool | Collection[str] = (),
+    samples: Collection[str] = (),
+    target: str | None = None,
 ) -> Sheet:
     """Read a file's table, without its empty rows, comments and row of totals.
 
-    `samples` are the sample IDs, if they are known. They may show that rows above the features describe them.
+    The IDs of `samples` and the name of the `target` may show that rows above the features are a sample sheet.
     """
     path = Path(path)
     if dialect.decimal not in (None, ".", ","):
@@ -248,7 +256,7 @@ def read_sheet(
         cells = open_cells(path, dialect, as_text)
         name += f" (sheet {cells.worksheet!r})" if cells.worksheet else ""
         dialect = replace(dialect, decimal=cells.decimal)
-        if cells.samples is None and (parts := pcl.split(cells.frame, path.suffix, samples)):
+        if cells.samples is None and (parts := pcl.split(cells.frame, path.suffix, samples, target)):
             cells = replace(cells, frame=parts[0], samples=parts[1], samples_in="columns")
         besides = [
             None if frame is None or frame.shape[1] < 2 else _sheet(name, frame, dialect, False)

@@ -70,7 +70,9 @@ def lineages_of(sheet: Sheet) -> Lineages | None:
     """The lineage of each ID in a table that holds no abundances; None if it holds no lineages either."""
     names = list(sheet.frame.columns)
     if is_lineage(names[1]):  # Greengenes and QIIME 1 write no header.
-        return Lineages([(names[0], names[1]), *zip(sheet.ids(names[0]), sheet.ids(names[1]), strict=True)])
+        # SINTAX adds the strand, and then the lineage as far as it is confident.
+        ids, last = names[0], names[3] if len(names) == 4 and names[2] in "+-" else names[1]
+        return Lineages([(ids, last), *zip(sheet.ids(ids), sheet.ids(last), strict=True)])
     columns = (
         lineage_columns(sheet)
         or [name for name in sheet.text_columns[1:] + names[:1] if mostly_lineages(sheet.frame[name])][:1]

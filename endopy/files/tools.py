@@ -7,12 +7,14 @@ from endopy._utils.errors import InputError
 from endopy._utils.phrases import counted, listed
 from endopy.files.bundles import FEATURE_IDS, SAMPLE_IDS
 from endopy.files.delimited import fold
-from endopy.files.names import by_species
+from endopy.files.lineages import mostly_lineages
+from endopy.files.names import RANKS, by_species
 from endopy.files.sheet import Sheet
 
 ID_HEADERS = ("Group",)
 """Columns of IDs that may look like numbers, besides those that `heads_ids` knows."""
 
+_RANK_HEADERS = {"rank", "taxrank", "taxonrank", "level", "taxlevel"}
 _HUMANN_HEADER = re.compile(r"# ?(Gene ?Family|Pathway|Reaction)\b.*", re.IGNORECASE)
 _HUMANN_SUFFIX = re.compile(r"(_Abundance([-.]RPKs?)?)?([-.](CPM|RELAB))?$")
 
@@ -85,7 +87,7 @@ def _bracken(sheet: Sheet) -> Sheet:
 
 
 def _summaries(sheet: Sheet) -> Sheet:
-    """Reports whose rows are the nodes of a tree, with no lineage to say which lies under which."""
+    """Reports that are no table of samples and features, or do not say which row lies under which."""
     names = set(map(fold, sheet.frame.columns[:4])) | set(map(fold, sheet.frame.columns[-3:]))
     if {"taxlevel", "rankid"} <= names:
         raise InputError(f"{sheet.name} is mothur's summary. Pass its .shared and .cons.taxonomy files.")
@@ -93,12 +95,19 @@ def _summaries(sheet: Sheet) -> Sheet:
         raise InputError(
             f"{sheet.name} is a combined Kraken report. Make the table with kreport2mpa.py and combine_mpa.py."
         )
-    of_taxpasta = {"taxonomyid", "rank"} <= names and sheet.lookup("lineage") is None
-    if of_taxpasta and (rank := sheet.lookup("rank")) and sheet.frame[rank].nunique() > 1:
+    if {"otu", "sample", "abundance"} <= names:
         raise InputError(
-            f"{sheet.name} holds several ranks without lineages. Write it with taxpasta's --add-lineage, or "
-            "--summarise-at."
+            f"{sheet.name} is in the long form of psmelt. Pass the phyloseq object, from saveRDS."
         )
+    for name in sheet.text_columns:
+        ranks = {fold(cell) for cell in sheet.ids(name).unique()} if fold(name) in _RANK_HEADERS else set()
+        if len(ranks & set(RANKS)) > 1 and not any(
+            mostly_lineages(sheet.frame[each]) for each in sheet.text_columns
+        ):
+            raise InputError(
+                f"{sheet.name} holds taxa of several ranks without their lineages, so reads may count twice. "
+                f"Keep the rows of one {name!r}, or add the lineages, as taxpasta's --add-lineage does."
+            )
     return sheet
 
 

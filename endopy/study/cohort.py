@@ -234,7 +234,7 @@ def _unused(study: Study, layout: Layout) -> list[str]:
     if layout.abundances is None:
         return []
     used = set(map(layout.others.lookup, _named(study)))
-    return [name for name in layout.plain_columns if name not in used and name not in layout.about_samples]
+    return [name for name in layout.plain_columns if name not in used]
 
 
 def _choices(study: Study, layout: Layout) -> list[Choice]:

@@ -224,5 +224,7 @@ def _is_stacked(
     # Kraken's stacked reports leave many reads at inner ranks, so few parents equal their children.
     roots = np.flatnonzero(tree.sum(axis=0) == 0)
     whole_tree = all(len(paths[at]) <= 1 or "|" in texts[at] for at in roots)
+    if any(path[0][0] == "sk" for path in assigned):  # MGnify's rows hold their own reads.
+        return False
     is_telling = by_lineage or (tree.sum(axis=1) > 0).sum() > len(RANKS)
     return bool(whole_tree and is_telling and not ((own < 0) & ~noise).any())

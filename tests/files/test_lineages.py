@@ -104,6 +104,11 @@ def test_labels_that_the_names_belie_are_refused():
     assert list(prepare_taxa(counts, lineage_ranks=ranks).data) == ["f_Kareniaceae", "f_Heterocapsaceae"]
 
 
+def test_mgnifys_rows_hold_their_own_reads():
+    counts = pd.DataFrame({"sk__Bacteria": [6, 7], "sk__Bacteria;k__;p__A": [4, 3]})
+    assert prepare_taxa(counts).data["p_A"].tolist() == [0.4, 0.3]
+
+
 def test_shares_that_add_up_to_over_one_are_refused():
     counts = pd.DataFrame({"k__B|f__A": [1, 1], "k__B|f__A|g__B": [2, 1], "k__B|f__A|g__C": [2, 1]})
     with pytest.raises(InputError, match=r"genus add up to 4\.00"):

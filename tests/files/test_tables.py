@@ -257,6 +257,9 @@ def test_numbers_in_two_units_or_below_a_limit_are_refused(file, cells):
         "A\tB\ttaxonomy\n1\t2\tk__B;p__X\n3\t4\tk__B;p__Z\n",
         "A\tB\tFamily\tGenus\n1\t2\tF\tX\n3\t4\tF\tZ\n",
         "# Pathway\tA_Abundance\tB_Abundance\nx\t1\t2\nx|g__A.s__A_b\t1\t1\nx|unclassified\t0\t1\nz\t3\t4\n",
+        "A\tB\tSpecies\n1\t2\tDorea longa\n3\t4\tRothia lata\n",
+        "OTU_no\tA\tB\ttaxonomy\n7\t1\t2\tk__B;p__X\n8\t3\t4\tk__B;p__Z\n",
+        "# Gene Family HUMAnN v4\tA\tB\nREADS_UNMAPPED\t1\t2\nK00001\t3\t4\nK00001|s__A_b\t3\t4\n",
         "Representative_Sequence\ttotal\tA\tB\nx\t3\t1\t2\nz\t7\t3\t4\n",
         "taxonomy_id\tname\trank\tlineage\tA\tB\n1\tX\tphylum\tBacteria;X\t1\t2\n2\tZ\tphylum\tBacteria;Z\t3\t4\n",
     ],
@@ -272,6 +275,7 @@ def test_no_row_or_sample_is_lost_or_counted_twice(file, text):
         ("A\tB\n1\t2\n3\t4\n", "no column that names its rows"),
         ("k__B;p__X\t1\t2\nk__B;p__Z\t3\t4\n", "no header"),
         ("# Pathway\tA_Coverage\tB_Coverage\nx\t1\t1\n", "pathabundance"),
+        ("rank\tname\tA\tB\ngenus\tDorea\t1\t2\nspecies\tDorea longa\t1\t2\n", "several ranks"),
         ("taxlevel\trankID\ttaxon\tA\tB\n0\t0\tRoot\t1\t2\n", "mothur's summary"),
     ],
 )
@@ -289,6 +293,14 @@ def test_a_workbook_may_hold_numbers_as_text(tmp_path):
             0.5,
             expected,
         ]
+
+
+def test_sintax_gives_the_lineage_as_far_as_it_is_confident(file):
+    taxonomy = file(
+        "x\td:B(1.0),g:Dorea(0.3)\t+\td:B\nz\td:B(1.0),g:Rothia(1.0)\t+\td:B,g:Rothia\n", "x.sintax"
+    )
+    table = read_table(file("#OTU ID,A\nx,1\nz,3\n"), taxonomy=taxonomy)
+    assert prepare_taxa(table).data.loc["A"].to_dict() == {"g_unnamed_B": 0.25, "g_Rothia": 0.75}
 
 
 def test_ids_match_without_the_one_ending_of_a_tools_files():
