@@ -48,6 +48,12 @@ class Prepared:
     def associations(self) -> Associations:
         return self.tested or find_associations(self.branches, self.target, self.design, self.options.level)
 
+    @property
+    def supported(self) -> list[str]:
+        """The supported features, in the order of their evidence."""
+        table = self.associations.table
+        return table["feature"][table["supported"]].tolist()
+
     @cached_property
     def unpruned(self) -> RuleSet:
         """The rules after step 4."""
@@ -107,11 +113,10 @@ def pruned_as(prepared: Prepared, scoring: Scoring, workers: Workers) -> Prepare
 def _pruned(prepared: Prepared, workers: Workers) -> Prepared:
     options, supported, design_effect = prepared.options, None, float(np.mean(prepared.target.row_weights**2))
     if options.tested:
-        table, design_effect = prepared.associations.table, prepared.associations.design_effect
-        supported = set(table["feature"][table["supported"]])
+        supported, design_effect = prepared.supported, prepared.associations.design_effect
     ruleset = prepared.unpruned
-    if options.preparing.discretize:
-        # Step 5. Only levels can leave one of the model's own branches without a row.
+    if options.preparing.discretize or options.model is None:
+        # Step 5. A model's own branches were grown on rows, so only levels can leave them without one.
         sample = Sample(
             index_rows(ruleset), np.zeros(ruleset.table.n_rows), regression=False, workers=workers
         )

@@ -101,7 +101,7 @@ class Content:
         shown = {*features["feature"]}
         others = [
             name
-            for name in dict.fromkeys(new.get(own, own) for own in supported(self.prepared))
+            for name in dict.fromkeys(new.get(own, own) for own in self.prepared.supported)
             if name not in shown
         ]
         names = pd.Series([*features["feature"], *others], dtype=object)
@@ -143,16 +143,10 @@ class Resamples:
         return [np.repeat(np.arange(len(copies)), copies) for copies in self.copies]
 
 
-def supported(prepared: Prepared) -> list[str]:
-    """The supported features, in the order of their evidence."""
-    table = prepared.associations.table
-    return table["feature"][table["supported"]].tolist()
-
-
 def advice(prepared: Prepared, rules: Rules, network: Network) -> list[str]:
     """What to tell the user about a result that is empty, or that does not show all that was found."""
     options, notes = prepared.options, []
-    found = supported(prepared) if options.tested else []
+    found = prepared.supported if options.tested else []
     if options.tested and not found:
         return [
             f"No feature is supported at a false discovery rate of {options.level:.0%}. {prepared.associations.power}"

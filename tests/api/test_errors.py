@@ -19,7 +19,7 @@ ONE_RULE = {"model": None, "rules": {"condition": ["X[,1]>0"]}}
     ("change", "message"),
     [
         ({"model": RandomForestClassifier()}, "not fitted"),
-        ({"model": LogisticRegression().fit(X, Y)}, "LogisticRegression"),
+        ({"model": LogisticRegression()}, "LogisticRegression"),
         ({"model": None}, "either a fitted model"),
         ({"model_type": "xgb"}, "contradicts"),
         ({"data": None}, "Give data and target"),

@@ -51,7 +51,9 @@ def plain_prune(rule, passes, y, w, wider, max_decay):
         for i in range(len(rule)):
             without = rows(rule[:i] + rule[i + 1 :])
             lost = (mean(own) - mean(without)) / mean(own)
-            if chi2(own, without) <= prune.CHANCE_CHI2 or lost <= np.sqrt(max_decay):
+            if chi2(own, without) <= max(
+                prune.CHANCE_CHI2, 2 * np.log(len(passes)) * (len(rule) > 1)
+            ) or lost <= np.sqrt(max_decay):
                 failing.append((round(chi2(own, without), 7), i))
         if failing:
             del rule[min(failing)[1]]

@@ -16,25 +16,32 @@ from endopy.rules.ruleset import Rules, RuleSet
 
 ALIKE = 0.78
 """The correlation between two rules' rows from which they count as one. It is a Jaccard index of about 0.7."""
-PRICE_A_TEST = 0.85
-"""Of two rules that are alike, a longer one must explain this much more for each further test. Tuned."""
+KEPT_A_TEST, CHI2_A_TEST = 0.85, CHANCE_CHI2 / 2
+"""Of two rules that are alike, the longer must explain clearly more: each further test costs a share of what the
+rule explains, and what chance would add. Tuned."""
 MOST_COMPARED, MOST_SELECTED = 2000, 60
 """The leading rules that are compared, and those that forward selection may choose."""
 LEAST_SHARE = 0.001
 """What a rule must add, as a share of what those before it explain. Tuned on public tables."""
 
 
-def merge_duplicates(ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float) -> Rules:
+def merge_duplicates(
+    ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float, rank: np.ndarray
+) -> Rules:
     """The rules that stand. `bits` holds each test's rows in `cells`, and then all rows.
 
     Among rules that are alike, the one whose weight times its squared effect is highest stands, so of two
-    opposites it is the smaller group. The leading split is kept from both sides.
+    opposites it is the smaller group. But of rules on one feature each, it is that of the feature with the
+    best evidence, whose `rank` by column is lowest. The leading split is kept from both sides.
     """
     rules = ruleset.rules
     sums = np.empty((rules.size, 2))
     _rule_rows(bits, rules.ids, rules.offsets, cells.sums, new_bitsets(1, bits.shape[1]), sums)
-    explained = (sums[:, 1] ** 2 / sums[:, 0] * PRICE_A_TEST**rules.lengths).round(6)
-    plain = _best_of_each(_only_feature(ruleset), explained)
+    further = rules.lengths - 1
+    explained = sums[:, 1] ** 2 / sums[:, 0] * KEPT_A_TEST**further - CHI2_A_TEST * design_effect * further
+    explained = explained.clip(min=0).round(6)
+    feature = _only_feature(ruleset)
+    plain = _best_of_each(feature, explained)
     order = ranking(rules, explained * rules.n)
     order = order[(np.arange(rules.size) < MOST_COMPARED) | plain[order]]
     order = order[np.argsort(-explained[order], kind="stable")]
@@ -42,11 +49,12 @@ def merge_duplicates(ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_ef
     rows = new_bitsets(rules.size, bits.shape[1])
     _rule_rows(bits, rules.ids, rules.offsets, cells.sums, rows, sums)
 
-    like = _first_alike(rows, bits[-1], 1)
+    like = _by_evidence(_first_alike(rows, bits[-1], 1), feature[order], plain[order], rank)
     n, distinct = np.bincount(like, rules.n, rules.size), np.unique(like)
     chosen = _forward_selection(rows[distinct], sums[distinct], bits[-1], cells, design_effect)
     standing = np.union1d(distinct[chosen], like[plain[order]])
-    standing = standing[np.unique(_first_alike(rows[standing], bits[-1], -1))]
+    for sign in 1, -1:
+        standing = standing[np.unique(_first_alike(rows[standing], bits[-1], sign))]
     if len(standing):
         leader = standing[(explained * n)[standing].round(6).argmax()]
         pool = np.r_[leader, distinct]
@@ -68,6 +76,15 @@ def _best_of_each(feature: np.ndarray, explained: np.ndarray) -> np.ndarray:
     best = np.zeros(len(feature), bool)
     best[order[np.unique(feature[order], return_index=True)[1]]] = True
     return best & (feature >= 0)
+
+
+def _by_evidence(like: np.ndarray, feature: np.ndarray, plain: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """`like`, where a rule on one feature gives way to the `plain` one of a feature with better evidence."""
+    rivals = np.flatnonzero(plain & (feature[like] >= 0) & (rank[feature] < rank[feature[like]]))
+    rivals = rivals[np.argsort(-rank[feature[rivals]], kind="stable")]
+    heir = np.arange(len(like))
+    heir[like[rivals]] = rivals
+    return heir[like]
 
 
 def _first_alike(rows: np.ndarray, everyone: np.ndarray, sign: int, most: int | None = None) -> np.ndarray:

@@ -76,12 +76,19 @@ def prune(ruleset: RuleSet, bits: np.ndarray, cells: Cells, limits: Limits, work
 
 
 def _chance_bars(ruleset: RuleSet) -> np.ndarray:
-    """The chi-square that each test must pass. A set of levels pays for having been chosen among all sets."""
-    tests, bars = ruleset.tests, np.full(ruleset.tests.size, CHANCE_CHI2)
+    """The chi-square that each test must pass: as a rule's only test, and beside others.
+
+    Beside others it was chosen among all tests, so it pays Foster and George's (1994) 2 log(tests). A set of
+    levels also pays for having been chosen among all sets.
+    """
+    tests = ruleset.tests
+    bars = np.tile([CHANCE_CHI2, max(CHANCE_CHI2, 2 * np.log(max(tests.size, 1)))], (tests.size, 1))
     sets = np.flatnonzero(tests.op == IN)
     levels = np.array([len(ruleset.factors[column].levels) for column in tests.column[sets].tolist()], int)
     passing = np.bitwise_count(tests.levels[sets]).sum(axis=1, dtype=int)
-    bars[sets] += CHI2_A_LEVEL * np.maximum(levels - 2, 0) * (np.minimum(passing, levels - passing) > 1)
+    bars[sets] += (CHI2_A_LEVEL * np.maximum(levels - 2, 0) * (np.minimum(passing, levels - passing) > 1))[
+        :, None
+    ]
     return bars
 
 
@@ -164,7 +171,7 @@ def _prune(
             weakest, lowest = -1, np.inf
             for i in range(length):
                 without = and_dot(rows, before, rows, i + 1, sums)
-                strength = sign * _deviate(own, without) / bars[tests[i]]
+                strength = sign * _deviate(own, without) / bars[tests[i], min(length - 1, 1)]
                 shift = effect - without[1] / without[0]
                 stays = strength > 1 and adds_enough(effect, shift, limits.max_decay, limits.relative)
                 if not stays and strength < lowest - 1e-9:

@@ -33,7 +33,7 @@ def snap_thresholds(ruleset: RuleSet, residuals: np.ndarray, weights: np.ndarray
     use = np.bincount(rules.ids, np.repeat(rules.n, rules.lengths), tests.size)
     threshold = tests.threshold.copy()
     numeric = np.flatnonzero((tests.op != IN) & np.isfinite(threshold))
-    sums = np.array([weights, weights * residuals]) * (rows / weights.sum())
+    sums = weights * residuals ** np.arange(3)[:, None] * (rows / weights.sum())
     for column, which in positions_by_value(tests.column[numeric]):
         own = numeric[which]
         threshold[own] = _snapped(ruleset.table.routed([column])[0], sums, threshold[own], use[own], rows)
@@ -55,7 +55,7 @@ def _snapped(
     below = np.array([np.bincount(codes, own[known]).cumsum() for own in sums])
     position = 2 * np.arcsin(np.sqrt(np.clip(below[0, places] / max(below[0, -1], 1e-300), 0, 1)))
     bonus = PRESENCE_BONUS * ((places == 0) & (values[0] == 0))
-    steps = _steps(np.column_stack([[0, 0], below[:, places], below[:, -1]]), bonus)
+    steps = _steps(np.column_stack([[0, 0, 0], below[:, places], below[:, -1]]), bonus)
     spacing = max(LEAST_SPACING, SPACING_ERRORS / np.sqrt(rows))
     cuts = np.sort(_busiest(position, np.bincount(place, use[inside]), steps, spacing))
     middles = (position[cuts[:-1]] + position[cuts[1:]]) / 2
@@ -66,14 +66,16 @@ def _snapped(
 
 
 def _steps(below: np.ndarray, bonus: np.ndarray) -> list[int]:
-    """Binary segmentation. `below` holds the weight and the residuals up to the start, each place, and the end."""
+    """Binary segmentation. `below` holds the weight, residuals and squares up to the start, each place, and the end."""
     last = below.shape[1] - 1
     ends, inner = [0, last], np.arange(1, last)
     for _ in range(MOST_STEPS):
         after = np.searchsorted(ends, inner)
         start, stop = np.take(ends, after - 1), np.take(ends, after)
-        (left, total), (whole, grand) = below[:, inner] - below[:, start], below[:, stop] - below[:, start]
-        spread = left * (whole - left) * whole
+        left, total, _ = below[:, inner] - below[:, start]
+        whole, grand, squares = below[:, stop] - below[:, start]
+        # Each segment has its own variance, as a rare class does where its risk is high.
+        spread = left * (whole - left) * (squares - grand**2 / np.maximum(whole, 1e-9))
         chi2 = np.divide(
             (total * whole - grand * left) ** 2, spread, out=np.zeros(last - 1), where=spread > 1e-9
         )
