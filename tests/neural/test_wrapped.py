@@ -15,7 +15,7 @@ Y = X["a"] > 0
 
 def test_a_search_gives_its_best_estimator():
     search = GridSearchCV(Rebc(n_init=1, random_state=0), {"n_bins": [3]}, cv=2).fit(X, Y)
-    assert endopy.model2de(search, data=X, target=Y).rules["condition"].tolist() == ["a > 0.5"]
+    assert endopy.model2de(search, data=X, target=Y).rules["condition"].tolist() == ["a = yes"]
 
 
 def test_a_pipeline_is_explained_in_the_users_columns():

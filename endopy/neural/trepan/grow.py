@@ -107,7 +107,11 @@ class _Grower:
             problem.read
             if problem.read is not None
             else columns_read(
-                self.table.cells.T, self.labels, lambda block: self.ask(block)[0], min(PAIRS, most), rng
+                self.table.cells.T,
+                self.labels,
+                lambda block: self.ask(block)[0],
+                min(PAIRS, most),
+                rng.spawn(1)[0],
             )
         )
         self.complete = np.flatnonzero(~np.isnan(self.table.cells[:, self.read]).any(axis=1))

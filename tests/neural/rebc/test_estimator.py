@@ -267,7 +267,13 @@ def test_each_conjunction_implies_one_class_and_they_cover_all_rows(fitted):
 
 
 def test_model2de_gets_the_expanded_rules():
-    de = model2de(Rebc(random_state=0).fit(BOOLEANS, THREE_OF_FIVE), data=BOOLEANS, target=THREE_OF_FIVE)
+    de = model2de(
+        Rebc(random_state=0).fit(BOOLEANS, THREE_OF_FIVE),
+        data=BOOLEANS,
+        target=THREE_OF_FIVE,
+        fdr=None,
+        prune=False,
+    )
     assert de.rules[["len", "err", "pred"]].to_numpy().tolist() == [[3, 0, 1]] * 10
     assert sorted(de.features["feature"]) == ["x1", "x2", "x3", "x4", "x5"]
 

@@ -248,7 +248,14 @@ def test_plain_rules_count_each_row_once(max_rules):
 
 def test_the_tree_goes_through_the_decision_steps(tmp_path):
     y = three_of_five(BITS)
-    de = endopy.model2de(Trepan(three_of_five).fit(BITS), data=BITS.iloc[:, ::-1], target=y, class_pos=True)
+    de = endopy.model2de(
+        Trepan(three_of_five).fit(BITS),
+        data=BITS.iloc[:, ::-1],
+        target=y,
+        class_pos=True,
+        fdr=None,
+        prune=False,
+    )
     assert set(de.features.feature) == {"x1", "x2", "x3", "x4", "x5"}
     assert len(de.rules) == 20 and (de.rules.len == 3).all() and (de.rules.err == 0).all()
     de.report(tmp_path / "report.html")
