@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import recovery_designs
 from recovery_designs import counts, draw, flip, frame, normal
 
 
@@ -65,6 +66,13 @@ def parity(rng):
     return Study(frame(v.T + rng.random((600, 25)) - 1), draw(rng, eta), signs(0, 0, 0, 0, 0, 1))
 
 
+def paper(rng, n=1000, noise=0.15):
+    """The simulation of the endoR paper, in which each of four groups has a rule of its own."""
+    study = recovery_designs.paper(rng, n, noise)
+    X = study.X.iloc[:, :12].assign(group=study.X.iloc[:, 12:].idxmax(axis=1).astype("category"))
+    return Study(X, study.y, signs(1, 1, 1, 1, 1, 1, -1) | {12: 0})
+
+
 def blocks(rng, n=300, r=0.7):
     x = np.sqrt(r) * np.repeat(rng.standard_normal((n, 20)), 5, axis=1) + np.sqrt(1 - r) * normal(rng, n, 100)
     true = {0: 1, 5: -1, 10: 1, 15: -1}
@@ -87,8 +95,9 @@ def _species():
     return table.to_numpy().T if table.shape[1] == 551 else table.to_numpy()
 
 
-def taxa(rng, n=130, planted=4):
-    """Real taxa. A proxy is one whose ranks correlate with the planted part of the outcome in all the samples."""
+def taxa(rng, n=130, planted=4, whole=False):
+    """Real taxa. Those whose ranks correlate at 0.3 with a planted one are proxies. Nearly all others do so weakly,
+    so they are taken from other samples, unless `whole`: their weak but real associations then count as false."""
     every = _species()
     ranks = pd.DataFrame(every).rank().to_numpy()
     ranks = (ranks - ranks.mean(axis=0)) / (ranks.std(axis=0) + 1e-9)
@@ -97,7 +106,8 @@ def taxa(rng, n=130, planted=4):
     rows, eta = rng.choice(len(every), n, replace=False), 1.3 * ranks[:, true] @ sign
     close = (np.abs(ranks.T @ ranks[:, true]) / len(ranks)).max(axis=1, initial=0) > 0.3
     true = dict(zip(true.tolist(), sign.tolist(), strict=True))
-    return Study(frame(every[rows]), draw(rng, eta[rows]), true, set(np.flatnonzero(close).tolist()))
+    x = np.where(close | whole, every[rows], every[rng.choice(len(every), n, replace=False)])
+    return Study(frame(x), draw(rng, eta[rows]), true, set(np.flatnonzero(close).tolist()))
 
 
 def shifted(rng, n=120, p=200):
@@ -257,6 +267,8 @@ TUNING = {
     "linear number, 60 x 40": small,
     "steps, U, gates, 500 x 60": shapes,
     "parities, 600 x 25": parity,
+    "endoR's paper, 1,000 x 13": paper,
+    "endoR's paper, 400 x 13": partial(paper, n=400, noise=0.05),
     "correlated blocks, 300 x 100": blocks,
     "sparse, heavy-tailed, 300 x 100": heavy,
     "real taxa, 130 rows": taxa,

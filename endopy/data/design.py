@@ -55,7 +55,7 @@ def read_design(table: Table, groups: Any, adjust: Any, target: Target | None = 
     codes = None if groups is None else pd.factorize(per_row(groups, table, "groups"))[0].astype(np.int64)
     if codes is not None and codes.max() == 0:
         raise InputError("groups has one value only. It must name each row's subject.")
-    if adjust is None:
+    if adjust is None or getattr(adjust, "shape", ())[1:] == (0,):
         return Design(codes)
     if _holds_names(adjust, table):
         design = Design(codes, None, _own_columns([adjust] if isinstance(adjust, str) else adjust, table))

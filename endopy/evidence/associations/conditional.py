@@ -8,13 +8,13 @@ from scipy.special import expit
 from endopy.evidence.associations.null import Null, gram_of
 from endopy.evidence.associations.products import Context, Factors, Products, among_all, with_contexts
 from endopy.evidence.associations.selection import Term, promise_of, select
-from endopy.evidence.associations.shapes import Ranked, Shapes
-from endopy.evidence.associations.single import examine
+from endopy.evidence.associations.shapes import MISSING, Ranked, Shapes
+from endopy.evidence.associations.single import examine, many_levels
 from endopy.evidence.associations.tails import from_cauchy
 from endopy.evidence.fit import solve
 
-# The rounds of forward selection, and the most contexts; tuned.
-_ROUNDS, _MOST_CONTEXTS = 3, 8
+# The rounds of forward selection, the most contexts, and the most that one category gives; tuned.
+_ROUNDS, _MOST_CONTEXTS, _MOST_LEVELS = 3, 10, 4
 # Below this p-value times the number of features, a feature is sure, and further views of it are spared.
 _SURE = 1e-4
 # Between the first round and the last, only features below this p-value are tested again; tuned.
@@ -28,13 +28,14 @@ _MOST_VOTE, _MOST_ODDS = 1.0, 2.0
 @dataclass(frozen=True, eq=False)
 class Conditional:
     """For each feature: its evidence `after` the `terms` of the others, which is NaN where that was not asked; its
-    best product with one of those (`gated`), and with any features (`paired`); and the `trust` in the view after
-    others, against the view alone."""
+    best product with one of those (`gated`), and with any features (`paired`); the `trust` in the view after
+    others, against the view alone; and whether some other feature was found by `interacting`."""
 
     after: np.ndarray
     gated: Products
     paired: Products
     trust: np.ndarray
+    interacting: np.ndarray
     terms: list[Term]
 
 
@@ -57,11 +58,11 @@ def search(
     null, after, z, stale = base, alone.copy(), z.copy(), False
     gated: Products = {}
     terms: list[Term] = []
-    contexts: dict[int, Context] = {}
+    contexts: list[Context] = []
 
     def retest(null: Null, which: np.ndarray) -> Products:
         after[which], (z[which], *_) = examine(null, features.take(which), shapes)
-        return with_contexts(null, factors, which, list(contexts.values())[:_MOST_CONTEXTS])
+        return with_contexts(null, factors, which, contexts[:_MOST_CONTEXTS])
 
     for round_ in range(_ROUNDS):
         if not (new := select(null, factors, after, z, gated, terms, n_features)):
@@ -69,8 +70,9 @@ def search(
         p = from_cauchy(promise_of(after, gated))
         # A feature that entered on a doubtful product must not vouch for its partner in turn.
         for feature, *partner in (term.owners for term in new):
-            if feature not in contexts and (not partner or p[feature] * n_features < _SURE):
-                contexts[feature] = factors.context(feature, _best_step(features, shapes, z, feature))
+            known = any(context.feature == feature for context in contexts)
+            if not known and (not partner or p[feature] * n_features < _SURE):
+                contexts += [factors.context(feature, step) for step in _steps(features, shapes, z, feature)]
         terms += new
         null, stale, after[:] = without(base, terms), round_ > 0, 0
         if round_ + 1 < _ROUNDS:
@@ -87,14 +89,24 @@ def search(
             gated |= {i: one for i, one in retest(own, np.append(twins, feature)).items() if i == feature}
             after[twins] = (after[twins] + beside) / 2
     mains = [term for term in terms if len(term.owners) == 1]
-    paired = among_all(null if len(mains) == len(terms) else without(base, mains), factors, alone, n_features)
-    return Conditional(after, gated, paired, _trust(base, mains, size), terms)
+    additive = null if len(mains) == len(terms) else without(base, mains)
+    promise = promise_of(np.fmax(alone, after), gated)
+    paired = among_all(additive, factors, promise, contexts[:_MOST_CONTEXTS], n_features)
+    joint = [term.owners[0] for term in terms if len(term.owners) > 1]
+    interacting = len(joint) > np.bincount(np.array(joint, int), minlength=size)
+    return Conditional(after, gated, paired, _trust(base, mains, size), interacting, terms)
 
 
-def _best_step(features: Ranked, shapes: Shapes, z: np.ndarray, feature: int) -> int:
-    """For a category, every shape is a level."""
+def _steps(features: Ranked, shapes: Shapes, z: np.ndarray, feature: int) -> list[int]:
+    """A number's best step, or the shapes of a category's levels, the most marked first."""
     steps = np.arange(shapes.size)[shapes.step_shapes if features.ordered[feature] else slice(None)]
-    return int(steps[np.abs(z[feature, steps]).round(6).argmax()])
+    steps = steps[steps != MISSING]
+    steps = steps[np.argsort(-np.abs(z[feature, steps]).round(6), kind="stable")]
+    if not many_levels(features)[feature]:
+        return steps[:1].tolist()
+    return steps[
+        np.sort(np.unique(features.level_of(feature, steps), return_index=True)[1])[:_MOST_LEVELS]
+    ].tolist()
 
 
 def _trust(base: Null, terms: list[Term], size: int) -> np.ndarray:

@@ -18,8 +18,9 @@ from endopy.evidence.sample import Sample
 _HUBER = 1.75
 # The share of a row's variance that is taken from all rows alike, since a fitted one can be near 0; tuned.
 _POOLED = 0.1
-# With plain rows, the sandwich variance counts only beyond this multiple of the model's; tuned.
-_SLACK = 1.25
+# With plain rows, and with subjects' means, the sandwich variance counts only beyond these multiples of the
+# model's; tuned.
+_SLACK, _SUBJECTS_SLACK = 1.25, 1.1
 # The most that the target is taken to correlate within a subject, when rows are weighed; tuned.
 _MOST_CORRELATION = 0.9
 # A column that keeps less than this share of its squares, given the model's, cannot be tested.
@@ -28,6 +29,8 @@ _COLLINEAR = 1e-6
 _MOST_LEVERAGE, _MOST_EXPLAINED = 0.9, 1 - 1e-6
 # The step in the linear predictor over which a family's cumulants are taken as differences.
 _STEP = 0.01
+# A sandwich's degrees of freedom, for each unit of Satterthwaite's effective number; tuned.
+_DF_A_UNIT = 1.4
 # A chi-square up to this size needs no care for its tail.
 _BULK = 2.0
 
@@ -227,7 +230,7 @@ class Null:
         """By how much the sandwich variance may exceed the model's before it counts; None if it never does."""
         setting = self.setting
         if setting.subjects is not None or setting.weights is not None:
-            return 1.0
+            return 1.0 if setting.weights is not None else _SUBJECTS_SLACK
         if not self.linear:
             return None
         return (1.0 if setting.covariates else _SLACK) + float(self.third[0] ** 2 / self.variances[0, 0] ** 3)
@@ -307,7 +310,7 @@ def sandwich(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.nda
     """The variance of each row's sum of `scores`, and its degrees of freedom, from the units' `shares` of the
     information."""
     variance = (scores**2 / (1 - np.minimum(shares, _MOST_LEVERAGE))).sum(axis=1)
-    df = np.minimum(2 / np.maximum((shares**2).sum(axis=1), 1e-12), shares.shape[1]) - 1.5
+    df = np.minimum(_DF_A_UNIT / np.maximum((shares**2).sum(axis=1), 1e-12), shares.shape[1]) - 1.5
     return variance, np.maximum(df, 1)
 
 

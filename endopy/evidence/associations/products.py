@@ -17,10 +17,13 @@ from endopy.evidence.associations.tails import p_values, strongest_first, to_cau
 _EXACT = 24
 # Products of unlike shapes share this much of the search among all pairs, if it has at most so many cells; tuned.
 _UNLIKE_SHARE, _UNLIKE_CELLS = 0.3, 2e7
-# The share of the search among all features that goes to triples; the most features in it; and its most cells.
-_TRIPLE_SHARE, _MOST_IN_TRIPLES, _TRIPLE_CELLS = 0.2, 30, 3e8
+# The shares of the search among all features that go to triples, and to pairs within a context; tuned.
+_TRIPLE_SHARE, _WITHIN_SHARE = 0.15, 0.35
+# The most features in either of those searches, and its most cells.
+_MOST_SEARCHED, _MOST_CELLS = 32, 2e8
 # The positions of two shapes among the `Factors`.
 _LINE, _MEDIAN = 0, 1
+_MONOTONE = [_LINE, _MEDIAN, 3, 4]
 
 
 class Context(NamedTuple):
@@ -47,7 +50,7 @@ class Factors:
 
     def __init__(self, setting: Setting, features: Ranked, shapes: Shapes) -> None:
         self.setting, self.features, self.shapes, self.median = setting, features, shapes, shapes.step(0.5)
-        which = [LINE, self.median, BOWL, shapes.step(0.25), shapes.step(0.75)]
+        self.which = which = [LINE, self.median, BOWL, shapes.step(0.25), shapes.step(0.75)]
         self.centred = np.empty((len(which), *features.ranks.shape), np.float32)
         for part in setting.blocks(len(features), len(which)):
             own = features.take(part).shapes(shapes, which)
@@ -91,17 +94,25 @@ def with_contexts(null: Null, factors: Factors, which: np.ndarray, contexts: lis
     return _tested(null, found)
 
 
-def among_all(null: Null, factors: Factors, promise: np.ndarray, n_features: int) -> Products:
-    """The products of each two features, and of each three among those with most `promise`.
+def among_all(
+    null: Null, factors: Factors, promise: np.ndarray, contexts: list[Context], n_features: int
+) -> Products:
+    """The products of each two features; and for those with most `promise`, of each three, and of each two on one
+    side of a context.
 
     A feature is charged for every partner among `n_features`, whether or not it was searched.
     """
     if len(factors.features) < 2:
         return {}
-    found = _tested(null, _pairs(null, factors, (1 - _TRIPLE_SHARE) / (n_features - 1)))
-    for feature, product in _tested(null, _triples(null, factors, promise, n_features)).items():
-        if feature not in found or product.evidence > found[feature].evidence:
-            found[feature] = product
+    order, within = strongest_first(promise)[:_MOST_SEARCHED], _WITHIN_SHARE * bool(contexts)
+    found = _tested(null, _pairs(null, factors, (1 - _TRIPLE_SHARE - within) / (n_features - 1)))
+    for more in (
+        _triples(null, factors, order, n_features),
+        _pairs_within(null, factors, order, contexts, n_features),
+    ):
+        for feature, product in _tested(null, more).items():
+            if feature not in found or product.evidence > found[feature].evidence:
+                found[feature] = product
     return found
 
 
@@ -127,10 +138,9 @@ def _pairs(null: Null, factors: Factors, share: float) -> Products:
     return found
 
 
-def _triples(null: Null, factors: Factors, promise: np.ndarray, n_features: int) -> Products:
+def _triples(null: Null, factors: Factors, order: np.ndarray, n_features: int) -> Products:
     """Of the median steps, for features that act only three together, as in a parity."""
-    most = min(_MOST_IN_TRIPLES, int((_TRIPLE_CELLS / factors.setting.size) ** (1 / 3)))
-    which = np.sort(strongest_first(promise)[:most])
+    which = np.sort(order[: int((_MOST_CELLS / factors.setting.size) ** (1 / 3))])
     steps, size, found = factors.centred[_MEDIAN, which], len(which), {}
     if size < 3:
         return {}
@@ -146,11 +156,41 @@ def _triples(null: Null, factors: Factors, promise: np.ndarray, n_features: int)
     return found
 
 
-def _rough_chi2(null: Null, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _pairs_within(
+    null: Null, factors: Factors, order: np.ndarray, contexts: list[Context], n_features: int
+) -> Products:
+    """For features that act together in one group of rows only."""
+    kinds, rows = len(_MONOTONE), factors.setting.size
+    which = np.sort(order[: int(np.sqrt(_MOST_CELLS / max(len(contexts), 1) / rows) / kinds)])
+    if not contexts or len(which) < 2:
+        return {}
+    columns = factors.centred[np.ix_(_MONOTONE, which)].reshape(-1, rows)
+    sides, tables = [(context, side) for context in contexts for side in context.columns[:2]], []
+    for context, side in sides:
+        part = columns.take(inside := np.flatnonzero(side > 0.5), axis=1)
+        other = which != context.feature
+        allowed = np.outer(other, other) & ~np.eye(len(which), dtype=bool)
+        tables.append(
+            _rough_chi2(null, part, part, inside).reshape(kinds, len(which), kinds, -1) * allowed[:, None]
+        )
+    chi2, found = np.moveaxis(np.array(tables), 2, 0), {}
+    best, share = chi2.max(axis=(1, 2, 3, 4)), _WITHIN_SHARE / (len(sides) * kinds**2 * (n_features - 1))
+    for i in np.argsort(-best, kind="stable")[: min(_EXACT // 2, np.count_nonzero(best))].tolist():
+        where, own, kind, other = np.unravel_index(chi2[i].argmax(), chi2[i].shape)
+        (feature, step, _), side = sides[where]
+        column = columns[own * len(which) + i] * columns[kind * len(which) + other] * (side > 0.5)
+        partner = int(which[other]), factors.which[max(_MONOTONE[kind], _MEDIAN)]
+        found[int(which[i])] = Product(share, (partner, (feature, step)), column)
+    return found
+
+
+def _rough_chi2(
+    null: Null, first: np.ndarray, second: np.ndarray, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
     """A score statistic for each two columns, good enough to choose among them. Its variance is halfway between
     the pooled one and the sandwich, so that no single row can lead."""
-    residuals = null.row_residuals.astype(np.float32)
-    squares = residuals**2 + np.mean(residuals**2)
+    residuals = null.row_residuals[rows].astype(np.float32)
+    squares = residuals**2 + residuals @ residuals / max(len(residuals), 1)
     scores = first @ (second * residuals).T
     return (2 * scores**2 / ((first * first) @ (second * second * squares).T + 1e-12)).round(2)
 

@@ -14,7 +14,7 @@ from endopy.evidence.associations.tails import from_cauchy, strongest_first
 # The features, and the shapes of each, that one round considers; tuned.
 _FEATURES_A_ROUND, _SHAPES_A_FEATURE = 16, 3
 # A term enters at about this false discovery rate; tuned.
-_ENTRY = 0.05
+_ENTRY = 0.15
 # The units that each term needs, and the most terms; tuned.
 _UNITS_A_TERM, _MOST_TERMS = 10, 40
 # The share of a feature's evidence for entry that is given to its products; tuned.

@@ -19,6 +19,8 @@ ALONE, BETWEEN, AFTER, GATED, PAIRED = VIEWS = range(5)
 # The shares of a feature's test that go to its products with found features and with all, and the share of the
 # view alone that goes to the subjects' means, where those are tested; tuned.
 _GATED_SHARE, _PAIRED_SHARE, _BETWEEN_SHARE = 0.08, 0.04, 0.35
+# The first two are this many times as large once another feature has been found through a product; tuned.
+_INTERACTING = 3.5
 # Subjects' means are tested if they vary this many times as much as those of unrelated rows would; tuned.
 _BETWEEN_VARIANCE = 1.5
 # The views beyond the first take the most promising features, as many as make this many cells, within bounds.
@@ -78,20 +80,21 @@ def weigh_features(setting: Setting, features: dict[str, int], adjusted: set[str
     evidence[places, PAIRED] = evidence_of(found.paired, len(places))
     if found.terms:
         evidence[places, GATED] = evidence_of(found.gated, len(places))
-    trust = np.zeros(len(columns))
+    trust, lift = np.zeros(len(columns)), np.ones(len(columns))
+    lift[places[found.interacting]] = _INTERACTING
     trust[places] = found.trust * base.setting.size / setting.size
-    p = np.where(testable, from_cauchy(_joined(evidence, trust)), 1.0)
+    p = np.where(testable, from_cauchy(_joined(evidence, trust, lift)), 1.0)
     return Views(columns, shapes, alone, evidence, p, Shortlist(places, ranked, base, found))
 
 
-def _joined(evidence: np.ndarray, trust: np.ndarray) -> np.ndarray:
+def _joined(evidence: np.ndarray, trust: np.ndarray, lift: np.ndarray) -> np.ndarray:
     """The weighted mean of the views. One that does not apply leaves its share to the view alone."""
     alone, between = evidence[:, ALONE], evidence[:, BETWEEN]
     rest = np.where(np.isnan(evidence), evidence[:, [ALONE]], evidence)
     single = alone + trust * (rest[:, AFTER] - alone)
     single = np.where(np.isnan(between), single, single + _BETWEEN_SHARE * (between - single))
     products = _GATED_SHARE * rest[:, GATED] + _PAIRED_SHARE * rest[:, PAIRED]
-    return (1 - _GATED_SHARE - _PAIRED_SHARE) * single + products
+    return (1 - lift * (_GATED_SHARE + _PAIRED_SHARE)) * single + lift * products
 
 
 def _each_alone(

@@ -1,0 +1,86 @@
+"""False findings must stay rare, and true ones common. `benchmarks/associations.py` is the long version."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+
+import endopy
+from tests.evidence.associations.tables import table_of
+from tests.evidence.studies import draw, normal
+
+NAMES = [f"x{i}" for i in range(40)]
+
+
+def reported(X, y):
+    forest = RandomForestClassifier(5, max_depth=4, random_state=0).fit(X, y)
+    de = endopy.model2de(forest, "rf", X, y, class_pos=True)
+    found = set(de.associations.feature[de.associations.supported])
+    assert set(de.features.feature) <= found
+    return found
+
+
+def test_what_model2de_reports_is_true():
+    true, hits, false = set(NAMES[:5]), 0, 0
+    for seed in range(30):
+        rng, X = normal(seed, 300, NAMES)
+        found = reported(
+            X, draw(rng, X.x0 - 1.6 * (X.x1 > 0.5) + 0.8 * X.x2**2 + 2.5 * (X.x3 > 0) * (X.x4 > 0) - 1)
+        )
+        hits, false = hits + len(found & true), false + len(found - true)
+    assert false <= 0.1 * (hits + false)
+    assert hits >= 0.8 * 30 * len(true)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_model2de_seldom_reports_anything_on_random_labels():
+    studies = (normal(seed, 100, NAMES, r=0.5) for seed in range(40))
+    assert sum(bool(reported(X, rng.random(100) < 0.4)) for rng, X in studies) <= 4
+
+
+def taxa(rng, rows, width=400):
+    return np.exp(2 * rng.normal(size=(rows, width))) * (
+        rng.random((rows, width)) < np.geomspace(0.03, 1, width)
+    )
+
+
+def rare_class(rng):
+    return taxa(rng, 200), np.arange(200) < 12, {}
+
+
+def mostly_zeros(rng):
+    return taxa(rng, 200), rng.lognormal(size=200) * (rng.random(200) < 0.15), {}
+
+
+def unequal_weights(rng):
+    y = np.arange(200) < 30
+    return taxa(rng, 200), y, {"weights": rng.lognormal(size=200) * (1 + 4 * y)}
+
+
+def few_subjects_with_trends(rng):
+    groups = np.repeat(np.arange(10), rng.integers(2, 21, 10))
+    time = np.arange(len(groups)) - np.searchsorted(groups, groups)
+    start, slope = rng.normal(size=(2, 10, 401))[:, groups]
+    x = start + 0.2 * slope * time[:, None] + rng.normal(size=start.shape)
+    return x[:, 1:], x[:, 0], {"groups": groups}
+
+
+def batches(rng):
+    batch = rng.integers(4, size=200)
+    x = taxa(rng, 200) * (rng.random((4, 400)) < 0.6)[batch]
+    return x, batch + (1 + 2 * (batch == 0)) * rng.normal(size=200), {"adjust": batch.astype(str)}
+
+
+def many_levels(rng):
+    codes = {f"x{i}": rng.zipf(1.3, 300) % (3 + i) for i in range(100)}
+    return pd.DataFrame(codes).astype("category"), np.arange(300) < 30, {}
+
+
+@pytest.mark.parametrize(
+    "design", [rare_class, mostly_zeros, unequal_weights, few_subjects_with_trends, batches, many_levels]
+)
+def test_small_p_values_are_no_commoner_than_they_say(design):
+    studies = (design(np.random.default_rng(seed)) for seed in range(6))
+    p = np.concatenate([table_of(X, y, **more).p_value for X, y, more in studies])
+    assert np.mean(p < 0.01) < 0.016
+    assert p.min() > 0.02 / len(p)
