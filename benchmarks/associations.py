@@ -2,11 +2,12 @@
 
     python benchmarks/associations.py [tuning] [null] [held_out] [boruta] [speed]
 
-`RUNS` (100), `SEED` (1000) and `ONLY` (part of a design's name) in the environment change the runs. The table
+`RUNS` (100), `SEED` (1000) and `ONLY` (a pattern in a design's name) in the environment change the runs. The table
 depends on the rows alone, so no model is fitted. `boruta` needs the package `Boruta`, and makes `BORUTA_RUNS` (2).
 """
 
 import os
+import re
 import time
 from functools import partial
 
@@ -124,7 +125,7 @@ def measure(design, methods, runs):
 
 
 def chosen(designs):
-    return {name: design for name, design in designs.items() if os.environ.get("ONLY", "") in name}
+    return {name: design for name, design in designs.items() if re.search(os.environ.get("ONLY", ""), name)}
 
 
 def compare(designs, rival=rank_test_finds, runs=RUNS):

@@ -105,19 +105,20 @@ class _Before:
         added = covariate_basis({"column": column}, np.zeros(setting.size), min(setting.n_units, _FEW_ROWS))
         parts = [base, added, self.lines]
         if setting.subjects is None:
-            return _f_test(*parts, setting.size)
+            return _f_test(parts, setting.size)
         means = [setting.means(part) for part in parts]
-        p = _f_test(*means, setting.n_units)
+        p = _f_test(means, setting.n_units)
         within = [
             (part - mean[:, setting.subjects]).round(9) for part, mean in zip(parts, means, strict=True)
         ]
         if not within[1].any():
             return p
-        return np.minimum(2 * np.minimum(p, _f_test(*within, setting.size - setting.n_units)), 1)
+        return np.minimum(2 * np.minimum(p, _f_test(within, setting.size - setting.n_units)), 1)
 
 
-def _f_test(base: np.ndarray, added: np.ndarray, outcomes: np.ndarray, df: int) -> np.ndarray:
-    """The p-value of the columns `added` to `base`, for each row of `outcomes`, which have `df` degrees of freedom."""
+def _f_test(parts: list[np.ndarray], df: int) -> np.ndarray:
+    """From a model's columns, columns to add, and outcomes with `df` degrees of freedom: each outcome's p-value."""
+    base, added, outcomes = parts
     small, large = orthonormal(base), orthonormal(np.vstack([base, added]))
     used, left = len(large) - len(small), df - len(large)
     if used < 1 or left < 1:

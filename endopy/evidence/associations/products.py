@@ -164,7 +164,7 @@ def _pairs_within(
     which = np.sort(order[: int(np.sqrt(_MOST_CELLS / max(len(contexts), 1) / rows) / kinds)])
     if not contexts or len(which) < 2:
         return {}
-    columns = factors.centred[np.ix_(_MONOTONE, which)].reshape(-1, rows)
+    columns = factors.centred[np.array(_MONOTONE)[:, None], which].reshape(-1, rows)
     sides, tables = [(context, side) for context in contexts for side in context.columns[:2]], []
     for context, side in sides:
         part = columns.take(inside := np.flatnonzero(side > 0.5), axis=1)

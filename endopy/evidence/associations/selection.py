@@ -14,7 +14,7 @@ from endopy.evidence.associations.tails import from_cauchy, strongest_first
 # The features, and the shapes of each, that one round considers; tuned.
 _FEATURES_A_ROUND, _SHAPES_A_FEATURE = 16, 3
 # A term enters at about this false discovery rate; tuned.
-_ENTRY = 0.15
+_ENTRY = 0.08
 # The units that each term needs, and the most terms; tuned.
 _UNITS_A_TERM, _MOST_TERMS = 10, 40
 # The share of a feature's evidence for entry that is given to its products; tuned.
@@ -96,5 +96,5 @@ def _candidates(
         if i in products and products[i].evidence > 1:
             evidence, partners, column = products[i]
             pool.append(Term((i, partners[0][0]), column.astype(float)))
-            tests.append((ndtri(from_cauchy(np.array(evidence)) / 2) ** 2, _PRODUCT_SHARE))
+            tests.append((ndtri(from_cauchy(evidence) / 2) ** 2, _PRODUCT_SHARE))
     return pool, *np.array(tests).reshape(-1, 2).T  # type: ignore[return-value]

@@ -50,7 +50,7 @@ class Setting:
         """Without copies of a row, and without the rows that have no weight or lack a covariate."""
         family, weights = family_of(target), target.weights
         y, covariates = np.asarray(target.y, float), read_covariates(branches, design)
-        ties = [one.values for one in covariates.values()] + [weights] * (weights is not None)
+        ties = [one.values for one in covariates.values()] + ([] if weights is None else [weights])
         rows = distinct_rows(branches, np.array(list(feature_columns(branches).values()), int), y, *ties)
         if design.groups is not None:
             rows = rows[np.argsort(pd.factorize(design.groups[rows])[0], kind="stable")]

@@ -118,7 +118,7 @@ class Ranked:
             else:
                 np.multiply(7 * square - 6, square, out=lane)
         for i in np.flatnonzero(~self.ordered):
-            out[i] = self.ranks[i] == self.level_of(i, np.asarray(which))[:, None]
+            out[i] = self.ranks[i] == self.level_of(int(i), np.asarray(which))[:, None]
         for i in np.flatnonzero(np.isnan(centred.sum(axis=1))):
             absent = np.isnan(self.ranks[i])
             out[i][:, absent] = 0

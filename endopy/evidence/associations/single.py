@@ -61,7 +61,7 @@ def examine(null: Null, features: Ranked, shapes: Shapes, which: list[int] | Non
     z = np.where(flat[:, None] & np.equal(which, BOWL), scores.z[:, [which.index(LINE)]], scores.z)
     evidence = to_cauchy(p_values(z)) @ (shapes.weights[which] / shapes.weights[which].sum())
     for i in np.flatnonzero(many_levels(features)):
-        levels = to_cauchy(np.array(level_test(null, features.ranks[i]).p))
+        levels = to_cauchy(level_test(null, features.ranks[i]).p)
         evidence[i] += _LEVELS_SHARE * (levels - evidence[i])
     return Tested(evidence, scores)
 

@@ -6,7 +6,7 @@ from scipy.special import ndtr
 # The least jump of the Poisson law below; at this size it is normal.
 _LEAST_JUMP = 0.01
 # P-values are kept from 0, and from 1, where Cauchy's quantile would swamp all other evidence.
-LEAST_P, _GREATEST_P = 1e-300, 0.95
+_LEAST_P, _GREATEST_P = 1e-300, 0.95
 
 
 def saddlepoint_chi2(z: np.ndarray, skewness: np.ndarray, kurtosis: np.ndarray) -> np.ndarray:
@@ -35,13 +35,13 @@ def p_values(z: np.ndarray) -> np.ndarray:
     return 2 * ndtr(-np.abs(z))
 
 
-def to_cauchy(p: np.ndarray) -> np.ndarray:
+def to_cauchy(p: np.ndarray | float) -> np.ndarray:
     """The standard Cauchy quantile above which lies `p`. A weighted mean of these is Cauchy again in its far tail,
     however the tests depend on each other (Liu and Xie's combination test)."""
-    return 1 / np.tan(np.pi * np.clip(p, LEAST_P, _GREATEST_P))
+    return 1 / np.tan(np.pi * np.clip(p, _LEAST_P, _GREATEST_P))
 
 
-def from_cauchy(evidence: np.ndarray) -> np.ndarray:
+def from_cauchy(evidence: np.ndarray | float) -> np.ndarray:
     return np.arctan2(1, evidence) / np.pi
 
 

@@ -61,7 +61,7 @@ def weigh_features(setting: Setting, features: dict[str, int], adjusted: set[str
     most = int(np.clip(_SHORTLIST_CELLS // setting.size, _SHORTEST_LIST, _LONGEST_LIST))
     block = _each_alone(base, columns, shapes, alone, evidence, quick=len(columns) > most)
     own = np.array([name in adjusted for name in features])
-    for i, name in zip(np.flatnonzero(own), sorted(adjusted), strict=True):
+    for i, name in zip(np.flatnonzero(own).tolist(), sorted(adjusted), strict=True):
         rest = setting.without(name)
         assign(alone, [i], describe_columns(Null(rest, rest.basis), columns[[i]], shapes))
     evidence[:, ALONE], evidence[own, BETWEEN], evidence[:, PAIRED] = alone["evidence"], np.nan, 0

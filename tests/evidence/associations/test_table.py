@@ -190,7 +190,7 @@ def test_a_wide_sparse_table_gives_what_the_dense_one_does():
 
 @pytest.mark.parametrize("classes", [False, True])
 def test_awkward_columns(classes):
-    rng, X = normal(16, 120, "ab")
+    _, X = normal(16, 120, "ab")
     y = X.a > 0 if classes else X.a
     X = X.assign(flat=1.0, blank=np.nan, once=np.arange(120) == 3, huge=X.a * 1e307, one="x")
     X = X.assign(wild=X.a.mask(X.a > 1, np.inf).mask(X.a < -1, -np.inf), ids=[f"s{i}" for i in range(120)])
@@ -205,7 +205,7 @@ def test_awkward_columns(classes):
 @pytest.mark.parametrize("rows", [1, 2, 7, 8, 9, 12])
 @pytest.mark.parametrize("width", [1, 2, 3])
 def test_tiny_tables_have_a_row_for_each_feature(rows, width):
-    rng, X = normal(17, rows, "abc"[:width])
+    _, X = normal(17, rows, "abc"[:width])
     for y, groups in [(np.arange(rows) % 2 == 0, None), (np.ones(rows), None), (X.a, np.arange(rows) % 2)]:
         found = associations(X, y, groups=groups if rows > 1 else None)
         assert len(found.table) == width
