@@ -1,11 +1,14 @@
 """Time every reader, beside the library's own way of listing its trees.
 
 Usage: python benchmarks/readers.py [R_MODEL.rds ...]
+       python benchmarks/readers.py --fit ROWS
 
-Times are CPU seconds on one thread, the best of three. "bind" lays the trees over the training table.
+Times are CPU seconds on one thread, the best of three. "bind" lays the trees over the training table. With --fit,
+reading and binding default models is set against fitting them, and predicting against the library's own.
 """
 
 import sys
+import tracemalloc
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -76,7 +79,43 @@ def report(name: str, model: Any, X: Any, peer: tuple[str, Callable[[], Any]] | 
     print(line, flush=True)
 
 
+def against_fit(rows: int) -> None:
+    X, y = table(rows, 20)
+    rng = np.random.default_rng(0)
+    codes = rng.integers(1000, size=(2, rows))
+    levels = X.assign(site=pd.Categorical(codes[0]), host=pd.Categorical(codes[1]))
+    by_level = y + rng.normal(size=1000)[codes].sum(axis=0)
+    cases = [
+        (ensemble.RandomForestClassifier(), X, y > 0),
+        (ensemble.ExtraTreesRegressor(), X, y),
+        (lightgbm.LGBMRegressor(n_jobs=1, verbose=-1), levels, by_level),
+        (xgboost.XGBRegressor(n_estimators=TREES, n_jobs=1), X, y),
+        (catboost.CatBoostRegressor(thread_count=1, verbose=0, allow_writing_files=False), X, y),
+    ]
+    for model, data, target in cases:
+        print(f"{type(model).__name__:24} {shares_of_fit(model, data, target)}", flush=True)
+
+
+def shares_of_fit(model: Any, X: pd.DataFrame, y: np.ndarray) -> str:
+    fit = cpu_seconds(lambda: model.fit(X, y), 1)
+    read = cpu_seconds(lambda: read_model(model).bind(X))
+    tracemalloc.start()
+    forest = read_model(model)
+    nodes = len(forest.bind(X).left)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    many = X.sample(100_000, replace=True, random_state=0)
+    forest.predict(X[:9])
+    ours, own = (cpu_seconds(lambda each=each: each.predict(many), 1) for each in (forest, model))
+    return (
+        f"{nodes:9,} nodes  read and bind {read:5.2f} s, {read / fit:5.3f} x fit, {peak / 1e6:4.0f} MB  "
+        f"predict 100,000 rows {ours:5.2f} s, {ours / own:5.1f} x its own"
+    )
+
+
 def main() -> None:
+    if sys.argv[1:2] == ["--fit"]:
+        return against_fit(int(sys.argv[2]))
     for path in sys.argv[1:]:
         report(Path(path).name, path, None, None)
     X, y = table(2000, 10)

@@ -216,8 +216,8 @@ def _seen(column: _OfFactor, coding: Coding | None) -> np.ndarray:
     if column.levels is None:
         return np.asarray(column.values, np.float64)
     coding = coding or Coding(first=1)
-    code = {label: k + coding.first for k, label in enumerate(coding.labels or column.levels)}
-    code = {"NA": coding.missing_code} | code
+    code: dict[Hashable, float] = {"NA": coding.missing_code}
+    code |= {label: k + coding.first for k, label in enumerate(coding.labels or column.levels)}
     return np.array([code.get(label, np.nan) for label in column.values], np.float64)
 
 

@@ -33,12 +33,12 @@ def reached_nodes(trees: Trees) -> Iterator[np.ndarray]:
     nodes = trees.left, trees.right, trees.missing, trees.column, trees.threshold, trees.level_set
     step = max(_ROWS_ABREAST, _BLOCK_CELLS // max(len(columns), len(trees.roots)))
 
+    under_way = np.empty((2, _ROWS_ABREAST), np.uint32)
+
     def descend(first: int) -> np.ndarray:
         block = replace(table, cells=table.cells[first : first + step]).routed(columns)
         reached = np.empty((len(trees.roots), block.shape[1]), np.int32)
-        _descend(
-            block, place, trees.roots, *nodes, starts, flags, np.empty(_ROWS_ABREAST, np.uint32), reached
-        )
+        _descend(block, place, trees.roots, *nodes, starts, flags, under_way, reached)
         return reached
 
     return Workers(1, "auto").map(
@@ -63,25 +63,27 @@ def _descend(
     reached: np.ndarray,
 ) -> None:
     """Rows descend abreast, a level at a time, so that no jump hangs on the outcome of a numeric test."""
+    rows, nodes = under_way[0], under_way[1]
     for tree in range(len(roots)):
-        at = reached[tree]
-        for first in range(0, len(at), len(under_way)):
-            count = min(len(under_way), len(at) - first)
+        for first in range(0, block.shape[1], len(rows)):
+            count = min(len(rows), block.shape[1] - first)
             for k in range(count):
-                under_way[k], at[first + k] = first + k, roots[tree]
-            count *= left[roots[tree]] >= 0
+                rows[k], nodes[k] = first + k, roots[tree]
+            some_ended = left[roots[tree]] < 0
             while count:
-                kept = 0
+                while not some_ended:
+                    for k in range(count):
+                        node = nodes[k]
+                        x = block[np.uint32(place[np.uint32(column[node])]), rows[k]]
+                        goes_left = x <= threshold[node]
+                        if len(flags) and level_set[node] >= 0:
+                            goes_left = x >= 0 and flags[starts[level_set[node]] + int(x)]
+                        child = right[node] + (left[node] - right[node]) * goes_left
+                        nodes[k] = child if x == x else missing[node]
+                        some_ended |= left[nodes[k]] < 0
+                kept, some_ended = 0, False
                 for k in range(count):
-                    row = under_way[k]
-                    node = np.uint32(at[row])
-                    x = block[np.uint32(place[np.uint32(column[node])]), row]
-                    goes_left = x <= threshold[node]
-                    if level_set[node] >= 0:
-                        goes_left = x >= 0 and flags[starts[level_set[node]] + int(x)]
-                    child = right[node] ^ ((left[node] ^ right[node]) & -np.int32(goes_left))
-                    if x != x:
-                        child = missing[node]
-                    at[row], under_way[np.uint32(kept)] = child, row
-                    kept += left[np.uint32(child)] >= 0
+                    row, node = rows[k], nodes[k]
+                    reached[tree, row], rows[np.uint32(kept)], nodes[np.uint32(kept)] = node, row, node
+                    kept += left[node] >= 0
                 count = kept

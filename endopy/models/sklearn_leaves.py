@@ -22,6 +22,7 @@ from endopy.models.objectives import (
 )
 from endopy.models.scoring import Scoring
 
+_KNOWN_LIBRARIES = ("sklearn.", "sksurv.", "imblearn.")
 _LOG_LINKS = {"poisson": Objective("poisson", np.exp), "gamma": Objective("gamma", np.exp)}
 _SURVIVAL_LOSSES = {
     "coxph": Objective("cox"),
@@ -38,12 +39,15 @@ def predictions(model: Any, members: list[Any]) -> dict[str, Any]:
     """The arguments of a `PlainForest` that say how `model` predicts with its trees, the `members`."""
     if is_classifier(model) and getattr(model, "n_outputs_", 1) > 1:
         return VOTES.fields() | {"cannot_predict": SEVERAL_TARGETS}
+    maker = next(kind for kind in type(model).__mro__ if "predict" in vars(kind))
+    foreign = f"A {maker.__name__} has its own way of joining its trees. Use its own predict."
+    refusal = {} if maker.__module__.startswith(_KNOWN_LIBRARIES) else {"cannot_predict": foreign}
     if is_a(model, "BaseGradientBoosting", "BaseHistGradientBoosting"):
-        return _gradient_boosting(model, members)
+        return _gradient_boosting(model, members) | refusal
     objective, scoring = (
         _adaboost(model, members) if is_a(model, "BaseWeightBoosting") else _mean(model, members)
     )
-    return objective.fields() | {"scoring": scoring}
+    return objective.fields() | {"scoring": scoring} | refusal
 
 
 def _lazily(

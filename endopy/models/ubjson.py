@@ -40,7 +40,7 @@ class _Decoder:
     def length(self, at: int) -> tuple[int, int]:
         number = _NUMBERS[self.data[at]]
         (length,) = number.unpack_from(self.data, at + 1)
-        if not 0 <= length <= len(self.data) - at:
+        if not isinstance(length, int) or not 0 <= length <= len(self.data) - at:
             raise DamagedError("it ends early")
         return length, at + 1 + number.size
 

@@ -106,6 +106,11 @@ def test_scikit_learn(model, target, family):
         close(forest.predict_margin(NEW), model.decision_function(NEW))
 
 
+class Doubled(DecisionTreeRegressor):
+    def predict(self, X):
+        return 2 * super().predict(X)
+
+
 VOTERS = [("a", small(ens.RandomForestClassifier)), ("b", small(ens.GradientBoostingClassifier))]
 
 
@@ -142,6 +147,7 @@ def test_models_whose_leaves_do_not_add_up(model, target):
         ),
         (small(ens.GradientBoostingRegressor, init=LinearRegression()), Y, "starts from a LinearRegression"),
         (DecisionTreeClassifier(), np.c_[Y > 0, Y > 1], "several targets"),
+        (Doubled(), Y, "its own way"),
     ],
     ids=named,
 )
