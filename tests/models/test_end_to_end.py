@@ -19,7 +19,7 @@ pl = pytest.importorskip("polars")
 pa = pytest.importorskip("pyarrow")
 xgb = pytest.importorskip("xgboost")
 lgb = pytest.importorskip("lightgbm")
-AS_GROWN = {"prune": False, "filter": False}
+AS_GROWN = {"prune": False, "filter": False, "fdr": None}
 
 
 def explain(model, X, y, **options):
@@ -158,8 +158,7 @@ def test_a_pipelines_rules_are_in_the_users_units_and_labels():
     )
     result = explain(make_pipeline(columns, DecisionTreeRegressor()).fit(X, y), X, y, **AS_GROWN)
     best = result.rules.condition[result.rules.pred == 1].item()
-    tests = dict(test.split(" ", 1) for test in best.split(" & "))
-    assert tests["colour"] == "= teal" and 40 <= float(tests["age"].removeprefix("> ")) < 42
+    assert set(best.split(" & ")) == {"colour = teal", "age >= 41"}
     np.testing.assert_array_equal(result.predict(X) > 0.5, y > 0.5)
 
 

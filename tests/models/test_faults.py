@@ -22,16 +22,15 @@ from tests.models.test_wrappers import LABELS, NUMBERS, assert_undone, forest, o
 def test_a_caret_recipe_gives_thresholds_in_raw_units():
     rows = pd.read_csv(FAULTS / "caret-recipe.csv")
     model = read_model(FAULTS / "caret-recipe.rds")
-    trees = model.bind(rows)
-    for j, name in enumerate(trees.table.names):
-        cuts = trees.threshold[trees.column == j]
-        assert rows[name].min() < cuts.min() and cuts.max() < rows[name].max()
-    assert (model.predict(rows) == rows.y).mean() > 0.95
+    assert_routes(model, rows, pd.read_csv(FAULTS / "caret-recipe.predicted.csv"))
+    assert model.bind(rows).table.transform is None
 
 
 def test_gbm_stops_at_its_best_iteration():
     model = read_model(FAULTS / "gbm-cv.rds")
     assert model.n_trees == 4 and "first 4 of 300 trees" in model.notes[0]
+    rows = pd.read_csv(FAULTS / "gbm-cv.predicted.csv")
+    np.testing.assert_allclose(model.predict(rows), rows.R)
 
 
 def test_the_second_level_of_an_r_factor_is_explained():
