@@ -25,7 +25,7 @@ from endopy.plots.style import HIGH, INK, LABEL_LENGTH, LOW, MUTED, NOTE_SIZE, T
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
-_ROW, _GAP, _ABOVE, _BELOW = 23.0, 14.0, 44.0, 16.0
+_ROW, _GAP, _ABOVE, _BELOW = 23.0, 18.0, 44.0, 16.0
 _VALUES, _PREVALENCE, _EFFECT, _Q = 128.0, 62.0, 90.0, 36.0
 _SMALL = NOTE_SIZE - 1
 # Each half's colour, and how far its marks lie from the middle of the row.
@@ -97,7 +97,7 @@ def plot_associations(
     left = max(style.widest(names), style.widest(under, _SMALL)) + 8
     has_values = any(box for row in rows for box in row.boxes)
     has_prevalence = any(share is not None for row in rows for share in row.prevalence)
-    effect_at = left + has_values * (_VALUES + _GAP + 6) + has_prevalence * (_PREVALENCE + _GAP)
+    effect_at = left + has_values * (_VALUES + _GAP) + has_prevalence * (_PREVALENCE + _GAP)
     text_width = style.widest(effects, NOTE_SIZE) + 8
     width = max(effect_at + _EFFECT + text_width + _Q, style.widest(shown.halves, NOTE_SIZE) * 2 + 70)
     note = _note(has_values, any(data.is_abundance(row.feature) for row in rows), shown.note)

@@ -36,7 +36,8 @@ _TAXA_TO_TELL_UNITS = 10
 class Contrast(NamedTuple):
     """The two groups of rows that an effect compares.
 
-    `phrase` follows "samples with", and names the feature. `label` stands beside the feature's name.
+    `phrase` follows "samples with", and names the feature. `label` stands beside the feature's name, and says
+    what else the effect rests on.
     """
 
     inside: np.ndarray
@@ -109,6 +110,11 @@ class FeatureData:
         """The groups behind a row of `de.associations`; None if it has no effect."""
         if row.feature not in self or pd.isna(row.effect):
             return None
+        groups = self._groups(row)
+        given = {"after": ", given other features", "pair": f", at some values of {self.name(row.partner)}"}
+        return groups._replace(label=groups.label + given.get(row.view, ""))
+
+    def _groups(self, row: Any) -> Contrast:
         name, values, levels = self.name(row.feature), self.values(row.feature), self.levels(row.feature)
         known = ~np.isnan(values)
         if levels is not None and row.level in levels:

@@ -185,7 +185,7 @@ def _draw_stems(ax: Axes, importance: pd.Series, largest: float) -> None:
     ax.hlines(rows, 0, np.nan_to_num(importance), color=MUTED, linewidth=1.4)
     ax.scatter(importance, rows, s=26, color=INK, linewidths=0, zorder=3, clip_on=False)
     style.tidy(ax)
-    ticks = MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=2).tick_values(0, largest)
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=2).tick_values(0, largest)
     ticks = [tick for tick in ticks if 0 <= tick <= largest]
     ax.set_xticks(ticks, [f"{100 * tick:g}%" for tick in ticks], size=NOTE_SIZE)
     ax.tick_params(axis="x", length=2, pad=1)

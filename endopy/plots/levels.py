@@ -14,7 +14,7 @@ from endopy._utils.errors import InputTypeError
 from endopy.plots.style import INK, MUTED, NOTE_SIZE, number, plain, shorten, text_size
 
 _SCALE = ("veryLow", "Very_Low", "Low", "Medium", "High", "veryHigh", "Very_High")
-_MOST_CELLS = 6
+_MOST_CELLS, _MOST_WITH_NUMBERS = 6, 3
 _LONGEST_LEVEL = 18
 
 
@@ -78,6 +78,7 @@ class LevelMap:
         self.columns = _ordered(shared, order)
         self._headings = shorten(self.columns, self._longest)
         rows = [shorten(self._levels[feature], self._longest) for feature in self._named]
+        rows = [[f"{name}  +0.00" for name in row] if len(row) <= _MOST_WITH_NUMBERS else row for row in rows]
         crowded = len(self.columns) > 7
         self.width = max(
             104.0, 16.0 * len(self.columns), *map(_row_width, rows + [self._headings] * (not crowded))

@@ -75,6 +75,13 @@ class Names:
         """A label for each name, of about `length` characters at most. They differ wherever the names do."""
         return shorten(map(self.whole, names), length)
 
+    def in_note(self, note: str) -> str:
+        """A result's note, with the names that it quotes written whole."""
+        for name in self._features:
+            if name in note:
+                note = note.replace(repr(name), self.whole(name))
+        return note
+
     def within(self, text: str, names: Iterable[str]) -> str:
         """`text`, such as a rule's, with each of `names` that it holds written whole."""
         held = sorted((name for name in names if name and name in text), key=len, reverse=True)

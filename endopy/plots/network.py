@@ -19,6 +19,7 @@ from endopy.method.keywords import names_its_options
 from endopy.plots import placement, style, subnet
 from endopy.plots.graph import Graph, whole_graph
 from endopy.plots.layouts import check_layout
+from endopy.plots.names import Names
 from endopy.plots.sheet import SMALLEST_ZOOM, Sheet
 from endopy.plots.style import HIGH, INK, LABEL_LENGTH, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE
 from endopy.plots.subnet import Subnet
@@ -26,7 +27,7 @@ from endopy.plots.subnet import Subnet
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
-_KEY_WIDTH, _KEY_ROW, _BAR = 134.0, 18.0, 116.0
+_KEY_WIDTH, _KEY_ROW, _BAR = 134.0, 20.0, 116.0
 # A crowded drawing is better than a partial one, down to this share of the area it should have.
 _SQUEEZE = 0.75
 
@@ -114,7 +115,9 @@ def plot_network(
     sheet = Sheet(ax, fig, fit)
     title = f"Network that explains {style.outcome(de)}" if title is None else title
     if de.nodes.empty:
-        sheet.advise(title, "There is no network to show.", list(de.notes))
+        sheet.advise(
+            title, "There is no network to show.", list(map(Names(de._content.table.names).in_note, de.notes))
+        )
         return sheet.ax
 
     graph = whole_graph(de, merge_signals, mark_supported)
@@ -188,7 +191,7 @@ def _canvas(net: Subnet, sheet: Sheet, font: float, key_height: float) -> tuple[
 def _note(de: DecisionEnsemble, net: Subnet, tested: bool) -> str:
     sentences = [net.note]
     if de.edges.empty:
-        sentences += de.notes or ["No two variables share a rule, so there is no edge."]
+        sentences.append("No two variables share a rule, so there is no edge.")
     if tested and len(net.edges) and not net.edges["outlined"].any():
         sentences.append("The edges join features that share a rule; none is a supported interaction.")
     return " ".join(sentences).strip()
@@ -283,7 +286,7 @@ def _draw_key(sheet: Sheet, key: list[tuple[str, dict[str, Any]]], top: float) -
         borderpad=0,
         borderaxespad=0,
         handlelength=3,
-        labelspacing=1.2,
+        labelspacing=1.55,
     )
     for text, (_, look) in zip(legend.get_texts(), key, strict=True):
         text.set_fontweight("normal" if look else "bold")

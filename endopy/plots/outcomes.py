@@ -97,10 +97,6 @@ class OutcomeWords(ABC):
     def bar_range(self, means: np.ndarray) -> tuple[float, float, float]:
         """For bars of all these `means`: the least value of the scale, where bars start, and the greatest."""
 
-    def trend(self, more: str, less: str, up: bool) -> str:
-        """The claim that the outcome rises, or falls, with a number; `more` and `less` speak of that number."""
-        return f"{more} goes with {self.goes_with(up)}"
-
     def effect(self, value: float) -> str:
         """An effect of `de.associations` in the units that a paper gives."""
         return number(value, signed=True)
@@ -177,9 +173,6 @@ class ClassWords(OutcomeWords):
 
     def bar_range(self, means: np.ndarray) -> tuple[float, float, float]:
         return 0.0, 0.0, 1.0
-
-    def trend(self, more: str, less: str, up: bool) -> str:
-        return f"{more if up else less} goes with {self.short}"
 
     def effect(self, value: float) -> str:
         ratio = float(np.exp(np.clip(value, -50, 50)))

@@ -200,7 +200,9 @@ def forest_plots(
     cohorts: Any, table: pd.DataFrame, data: FeatureData, words: OutcomeWords, most: float, least: int
 ) -> tuple[list[ForestPlot], EffectAxis]:
     """For the `most` leading findings that `cohorts` has, and their one scale."""
-    known = table[table["standing"] & table["feature"].isin(cohorts.effects["feature"])]
+    # A cohort's effect is that of the feature alone, which no other pooled effect could be set beside.
+    alone = table["standing"] & (table["view"] == "alone")
+    known = table[alone & table["feature"].isin(cohorts.effects["feature"])]
     pooled = _leading(known, most)
     effects = cohorts.effects[cohorts.effects["feature"].isin(pooled["feature"])]
     effects = effects.assign(effect=effects["effect"].where(effects["n"] >= 2 * least))

@@ -51,6 +51,7 @@ class Chapter:
         self.words = words = Wording(de, min_group, abundances)
         self.outcome, self.table = words.outcome, verdicts(de, explained.associations)
         self.data = summary.describe_data(de, words)
+        self.notes = [words.data.names.in_note(note) for note in de.notes]
         self.findings = findings(self.table, words)
         self.bars = charts.Bars((group for finding in self.findings for group in finding.groups), words)
         self.support = summary.describe_support(self.table, MOST_FINDINGS, de._content.options.level)

@@ -14,7 +14,7 @@ from endopy.plots.profiles import Ticks
 from endopy.plots.style import CATEGORIES, capitalised, percent, tick_text
 from endopy.report.context import Score
 from endopy.report.groups import Group
-from endopy.report.wording import Wording
+from endopy.report.wording import Wording, typeset
 
 _DASHES = ("none", "6 3", "2 2", "7 2 2 2")
 _MOST_NAMED_TICKS = 5
@@ -153,7 +153,7 @@ def profile_plots(profile: Any, words: Wording) -> list[Plot]:
             [
                 _line(
                     levels.index(label),
-                    label,
+                    typeset(label),
                     places[bins.get_indexer(cells["bin"])].round(3),
                     up(cells["mean"]),
                 )
@@ -163,7 +163,7 @@ def profile_plots(profile: Any, words: Wording) -> list[Plot]:
             ticks,
             words.outcome.measure,
             up.ticks,
-            heading=panel,
+            heading=typeset(panel),
         )
         for panel, own in table.sort_values("place", kind="stable").groupby("panel", sort=False)
     ]

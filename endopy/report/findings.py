@@ -87,7 +87,7 @@ def _finding(row: Any, companions: list[str], words: Wording) -> Finding:
     if paired:
         partner, halves = words.data.name(row.partner), split_feature(row.partner, words, 2)[:2]
         heading, parts = "Group", crossed((partner, name), halves, parts[:2])
-        claim = f"{name} goes with {words.outcome.short} only together with {partner}."
+        claim = f"How {name} goes with {words.outcome.short} depends on {partner}."
         if contrast is not None:
             sentence = _within_halves(contrast, partner, halves, words)
         evidence.append(f"Tested within the pair, {stated('q', row.q_value)}.")
@@ -115,8 +115,8 @@ def _claim(row: Any, contrast: Contrast, words: Wording) -> str:
         return f"{subject} goes with {words.outcome.goes_with(row.effect > 0)}."
     if row.direction == "other":
         return f"{name} goes with {words.outcome.short}, though not in one direction."
-    more, less = ("More", "Less") if data.is_abundance(row.feature) else ("Higher", "Lower")
-    return words.outcome.trend(f"{more} {name}", f"{less} {name}", row.direction == "up") + "."
+    more = "More" if data.is_abundance(row.feature) else "Higher"
+    return f"{more} {name} goes with {words.outcome.goes_with(row.direction == 'up')}."
 
 
 def _sides(contrast: Contrast, words: Wording) -> tuple[Group, Group] | None:

@@ -50,7 +50,7 @@ def describe_support(table: pd.DataFrame, shown: int, level: float) -> str:
     standing, signals = int(table["standing"].sum()), int(table["main"].sum())
     text = f"The data supports {standing:,} of the {counted(len(table), 'feature')}"
     if signals < standing:
-        text += f". Some go together, such as a genus and its species, so they count as {counted(signals, 'finding')}"
+        text += f". Some rise and fall together, so they count as {counted(signals, 'finding')}"
     if shown < signals:
         text += f". These are the {shown} with the strongest evidence; the tables have all"
     return f"{text}. Of the features called supported, up to {level * 100:g}% are expected to be false."

@@ -85,11 +85,7 @@ def associations_table(table: pd.DataFrame, words: Wording, most: int) -> Listin
     contrasts, effects = [], []
     for row in top.itertuples():
         contrast = words.data.contrast(row)
-        given = {
-            "after": ", allowing for other features",
-            "pair": f", in a pair with {words.data.name(row.partner)}",
-        }
-        contrasts.append("" if contrast is None else contrast.label + given.get(row.view, ""))
+        contrasts.append("" if contrast is None else contrast.label)
         few = contrast is not None and min(contrast.inside.sum(), contrast.outside.sum()) < words.min_group
         effects.append(
             WITHHELD

@@ -110,10 +110,10 @@ def test_hidden_nodes_are_named():
     assert "no edge, not shown: 1 (alone)" in words(ax.figure)
 
 
-def test_without_edges_the_nodes_and_the_advice_are_shown():
-    ax = plot_network(result(NODES, notes=["Try a larger alpha_error."]))
+def test_without_edges_the_nodes_are_shown():
+    ax = plot_network(result(NODES))
     assert len(labels(ax)) == 5
-    assert "Try a larger alpha_error." in words(ax.figure)
+    assert "there is no edge" in words(ax.figure)
 
 
 def test_edges_can_have_their_own_colours():

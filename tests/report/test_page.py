@@ -59,7 +59,7 @@ def test_a_finding_is_a_sentence_with_the_real_values(report, study, stable):
         f"{100 * cut[leader]:g}% {name} were in the Cirrhosis group, against {ill[~above].mean():.0%} of the "
         f"other {(~above).sum()}."
     ) in page
-    assert "Less Thermoanaerobacterium thermosaccharolyticum subsp. longissimum DSM 571 goes with" in page
+    assert "thermosaccharolyticum subsp. longissimum DSM 571 goes with a lower chance of Cirrhosis." in page
     assert "<i>Megasphaera micronuciformis</i>" in report.read_text(encoding="utf-8")
     assert "s_Veillonella" not in text(report)
 
