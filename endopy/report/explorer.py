@@ -45,6 +45,7 @@ def network_data(de: DecisionEnsemble, graph: Graph, rules: pd.DataFrame, words:
     of_nodes = [panels.of_node(node) for node in net.nodes.itertuples()]
     of_edges = [panels.of_edge(edge) for edge in net.edges.itertuples()]
     bars = Bars((group for panel in of_nodes + of_edges for group in panel.groups), words)
+    rule_rows = list(rules.itertuples())
 
     def shown(panel: _Panel) -> dict[str, Any]:
         chart = {"heading": panel.heading, "rows": bars.rows(panel.groups)}
@@ -52,7 +53,7 @@ def network_data(de: DecisionEnsemble, graph: Graph, rules: pd.DataFrame, words:
             "name": panel.name,
             "facts": panel.facts,
             "chart": chart,
-            "rules": _listed(rules, panel.rules, words),
+            "rules": _listed(rule_rows, panel.rules, words),
         }
 
     nodes = [
@@ -108,12 +109,12 @@ def _layout(net: subnet.Subnet, area: float, width: float) -> dict[str, Any]:
     }
 
 
-def _listed(rules: pd.DataFrame, places: set[int], words: Wording) -> dict[str, Any]:
+def _listed(rules: list[Any], places: set[int], words: Wording) -> dict[str, Any]:
     """The leading rules among `places`, as far as `rules` holds them."""
-    top = rules.iloc[[place for place in sorted(places)[:_MOST_RULES] if place < len(rules)]]
+    top = [rules[place] for place in sorted(places)[:_MOST_RULES] if place < len(rules)]
     rows = [
         {"label": rule.condition, "n": f"{rule.samples:,}", "mean": words.mean(rule.mean, rule.samples)}
-        for rule in top.itertuples()
+        for rule in top
     ]
     first = f"The first {len(rows)} of " if 0 < len(rows) < len(places) else ""
     return {"heading": first + counted(len(places), "rule"), "rows": rows}
