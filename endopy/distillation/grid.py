@@ -20,6 +20,9 @@ MISSING = MOST_BINS
 _FAVOURED_SPACING = 0.8
 _FAVOURED_EACH_SIDE = 4
 
+_FEWEST_ROWS = 3
+"""Levels with fewer rows share one bin, so that no rule lists the values of a column of IDs."""
+
 
 class Test(NamedTuple):
     """The rows whose code in the grid's column `column` is a set bit of `bins`."""
@@ -71,7 +74,8 @@ class Grid:
             present = column[:real][~blank[j, :real]]
             if j in n_levels:
                 counts = np.bincount(present.astype(int), minlength=max(n_levels[j], 1))
-                self.sizes[j] = np.clip(np.count_nonzero(counts), 1, MOST_BINS)
+                common = np.count_nonzero(counts >= _FEWEST_ROWS)
+                self.sizes[j] = np.clip(common + (counts[counts < _FEWEST_ROWS].any()), 1, MOST_BINS)
                 self.levels[j] = np.argsort(np.argsort(-counts, kind="stable")).clip(max=self.sizes[j] - 1)
                 self.codes[:, j] = self.levels[j][np.nan_to_num(column).astype(int)]
             else:

@@ -414,8 +414,11 @@ class RuleModel(BaseEstimator):
         return self
 
     def _table(self, X: Any) -> Table:
-        rows = X.to_frame().T.infer_objects() if isinstance(X, pd.Series) else with_dtypes(X)
-        return conform(rows, self._card.columns)
+        columns = self._card.columns
+        if isinstance(X, pd.Series):
+            labelled = X.index[X.index.isin([columns.names[j] for j in columns.levels])]
+            X = X.to_frame().T.infer_objects().astype(dict.fromkeys(labelled, "category"))
+        return conform(with_dtypes(X), columns)
 
     def _margin(self, X: Any) -> np.ndarray:
         return self._card.margin(holding(self._card.ruleset, self._table(X)))

@@ -35,7 +35,7 @@ class Predictor:
         if isinstance(model, type) or not callable(getattr(model, "predict", model)):
             raise InputTypeError(
                 "The model must be a fitted estimator, a PyTorch module, a function from rows to predictions "
-                f"or the path of a model file, not {model!r:.80}."
+                f"or the path of a model file, not {model if isinstance(model, type) else type(model).__name__}."
             )
         self.model = model
         self.is_module = "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
@@ -72,6 +72,10 @@ class Predictor:
             raise InputError(
                 f"{self.name} gave a wrong number of outputs: the shape {values.shape} for {n_rows:,} {what}. "
                 "It must return one prediction a row."
+            )
+        if values.dtype == object and not all(map(pd.api.types.is_hashable, values.flat)):
+            raise InputError(
+                f"{self.name} returned {values.flat[0]!r:.60} for a row, not a number or a label."
             )
         if gaps := int(pd.isna(values).reshape(n_rows, -1).any(axis=1).sum()):
             raise InputError(

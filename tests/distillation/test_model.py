@@ -154,6 +154,14 @@ def test_a_row_is_read_as_the_text_says_whatever_rows_come_with_it():
     assert [short.predict(new.iloc[[i]])[0] for i in range(4)] == pytest.approx([2, 1, 2, 0], abs=1e-9)
 
 
+def test_a_column_of_ids_gets_no_rule():
+    X = table(200).assign(id=[f"s{i}" for i in range(200)])
+    short = endopy.distill(
+        lambda rows: rows["id"].str[1:].astype(int) % 3 + 2 * (rows["a"] > 0), X, max_rules=1
+    )
+    assert short.rules["condition"].str.startswith("a ").tolist() == [True]
+
+
 def test_it_saves_and_loads(short, iris, tmp_path):
     empty = endopy.distill(planted, table(50), features=[])
     for model, X in ((short, table(seed=1)), iris[:2], (empty, table(9))):

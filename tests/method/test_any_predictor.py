@@ -79,6 +79,7 @@ def test_what_a_function_returns_sets_the_task(function, y, classes):
         (lambda rows: rows["read"] * np.inf, "infinite"),
         (lambda rows: rows["absent"], "failed on 150 rows with KeyError"),
         (LinearRegression().fit(X, X.iloc[:, :2]), "LinearRegression gave a wrong number of outputs"),
+        (lambda rows: [{}] * len(rows), "not a number or a label"),
         (SVC(), "SVC is not fitted"),
         (3, "must be a fitted estimator"),
     ],
