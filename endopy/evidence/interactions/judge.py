@@ -26,9 +26,12 @@ from endopy.evidence.sample import CURVE, KNOWN, LEVEL, Atom, Term, members, pai
 
 Pair = tuple[int, int]
 
-# All the constants here but the last were tuned. The pairs outside the model that are refitted; the rows from
-# which only those with a chance are, and gates add nothing; and the doubtful pairs for which a category is split.
-_RUNNERS_UP, _MANY_ROWS, _SPLITS = 8, 5000, 200
+# The constants were tuned. The most pairs outside the model that are refitted, and those that need no chance.
+_RUNNERS_UP, _REFITTED_ANYWAY = 8, 4
+# The rows from which the scan is exact enough to refit only pairs with a chance, and gates add nothing.
+_MANY_ROWS = 5000
+# The most doubtful pairs for which a category is split.
+_SPLITS = 200
 # The curves that each feature of a pair is allowed alone: two, and one more for each so many rows.
 _ROWS_A_CURVE, _MOST_CURVES = 250, 7
 # The least share of the rows that leaving out those without a correlated feature may keep.
@@ -80,9 +83,8 @@ def judge(
     inside, few_rows = sorted(pairs_of(fit.terms)), fit.sample.size < _MANY_ROWS
     candidates = [candidate for candidate in last.leaders(len(last.pairs)) if candidate.pair not in inside]
     findings = {candidate.pair: _rough(grid, fit, candidate) for candidate in candidates}
-    close = [
-        candidate for candidate in candidates[:_RUNNERS_UP] if candidate.evidence > -_SURE / 2 or few_rows
-    ]
+    anyway = _REFITTED_ANYWAY if few_rows else 0
+    close = [one for i, one in enumerate(candidates[:_RUNNERS_UP]) if one.evidence > -_SURE / 2 or i < anyway]
     findings |= {candidate.pair: _exact(grid, fit, candidate) for candidate in close}
     if few_rows and (features := likeliest(grid, fit)):
         odds = gate_odds(grid, fit, features)
