@@ -64,7 +64,7 @@ def measure(X, y):
             random_state=0
         )
     fitting = cpu_seconds(partial(model.fit, X, y), 1)
-    de = endopy.model2de(model, "auto", X, y, maxdepth=4, **QUIET)
+    de = endopy.model2de(model, "auto", X, y, **QUIET)
     return fitting, cpu_seconds(partial(getattr, de, "interactions"), 1), de.interactions["supported"].sum()
 
 

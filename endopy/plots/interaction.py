@@ -1,5 +1,6 @@
 """The data behind one pair of features."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from endopy.evidence.sample import MIN_CELL
-from endopy.plots import names, style
+from endopy.plots import style
+from endopy.plots.feature_data import FeatureData
+from endopy.plots.outcomes import outcome_words
 from endopy.result.profile import Profile, pair_profile
 
 _MARKERS = "os^Dv<>"
@@ -54,33 +57,35 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
     'a'
     """
     style.check_result(de)
-    profile = pair_profile(de._content, de.interactions, x, y)
+    data = FeatureData(de)
+    profile = pair_profile(de._content, de.interactions, x, y, name=partial(_label, data), number=data.amount)
     profile = profile._replace(table=profile.table[profile.table["n"] >= MIN_CELL])
     ax = style.new_figure(6.4, 4.6).add_subplot() if ax is None else ax
     if profile.table.empty:
         reason = "Too few rows have one without the other, the two rank the rows alike, or the model hardly uses them."
         style.advise(
-            ax, f"{' and '.join(names.labels([profile.x, profile.y]))} could not be tested.", [reason]
+            ax, f"{' and '.join(data.names.labels([profile.x, profile.y]))} could not be tested.", [reason]
         )
         return ax
     style.tidy(ax)
     ax.grid(axis="y", color=style.GRID)
-    keys = _draw_lines(ax, profile, _lay_axis(ax, profile))
-    outcome = style.outcome(de)
+    keys = _draw_lines(ax, profile, _lay_axis(ax, profile, data))
     if de.task != "regression":
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
-    label = f"Mean {outcome}" if de.task == "regression" else f"Share with {outcome}"
+    label = outcome_words(de).measure
     ax.set_ylabel(style.plain(style.wrap(label, 0.8 * style.in_points(ax)[1])), size=style.TEXT_SIZE)
     width = 0.95 * style.in_points(ax)[0]
-    height = _legend(ax, profile, keys, width)
-    title = style.plain(
-        style.wrap(names.written(_verdict(profile), [profile.third] * bool(profile.third)), width)
-    )
+    height = _legend(ax, keys, width, 2 if profile.third else 4)
+    title = style.plain(style.wrap(_verdict(profile.pair, data), width))
     ax.set_title(title, loc="left", size=style.TEXT_SIZE, color=style.INK, pad=height + 10)
     return ax
 
 
-def _lay_axis(ax: Axes, profile: Profile) -> np.ndarray:
+def _label(data: FeatureData, feature: str) -> str:
+    return data.names.labels([feature])[0]
+
+
+def _lay_axis(ax: Axes, profile: Profile, data: FeatureData) -> np.ndarray:
     """Label the axis of `x`, and return each cell's place on it."""
     table = profile.table
     bins = table.drop_duplicates("place").sort_values("place")
@@ -90,7 +95,7 @@ def _lay_axis(ax: Axes, profile: Profile) -> np.ndarray:
         if table["n"].nunique() > 1
         else f"{table['n'].min():,}"
     )
-    ax.set_xlabel(style.plain(names.labels([profile.x])[0]), size=style.TEXT_SIZE)
+    ax.set_xlabel(style.plain(_label(data, profile.x)), size=style.TEXT_SIZE)
     note = f"Means and 95% intervals; {counts} rows a point."
     below: dict[str, Any] = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
     ax.annotate(note, (1, 0), (0, -3), ha="right", va="top", size=style.NOTE_SIZE, color=style.MUTED, **below)
@@ -98,6 +103,8 @@ def _lay_axis(ax: Axes, profile: Profile) -> np.ndarray:
         ax.xaxis.set_major_locator(
             MaxNLocator(steps=[1, 2, 4, 5, 10], integer=np.allclose(places, places.round()))
         )
+        if profile.x in data.shares:
+            ax.xaxis.set_major_formatter(PercentFormatter(1))
         return table["place"].to_numpy(float)
     labels = style.shorten(bins["bin"], 24)
     room = width / len(labels)
@@ -154,16 +161,12 @@ def _limit_height(ax: Axes, table: pd.DataFrame) -> None:
         ax.set_ylim(max(low, table["mean"].min() - reach), min(high, table["mean"].max() + reach))
 
 
-def _legend(ax: Axes, profile: Profile, keys: dict[str, Line2D], width: float) -> float:
+def _legend(ax: Axes, keys: dict[str, Line2D], width: float, most_columns: int) -> float:
     """Put the legend above the axes, and return its height in points."""
-    features = [name for name in (profile.y, profile.third) if name]
-    signs = (
-        names.written(text, features).replace("<=", "≤").replace(">=", "≥").replace("!=", "≠")
-        for text in keys
-    )
+    signs = (text.replace("<=", "≤").replace(">=", "≥").replace("!=", "≠") for text in keys)
     labels = [style.wrap(text, width - _LEGEND_HANDLE) for text in signs]
     widest = max(style.text_size(label)[0] for label in labels) + _LEGEND_HANDLE
-    columns = int(np.clip(width // widest, 1, 2 if profile.third else 4))
+    columns = int(np.clip(width // widest, 1, most_columns))
     place: dict[str, Any] = {
         "loc": "lower left",
         "bbox_to_anchor": (0, 1),
@@ -180,13 +183,12 @@ def _legend(ax: Axes, profile: Profile, keys: dict[str, Line2D], width: float) -
     return legend.get_window_extent().height * 72 / ax.figure.dpi
 
 
-def _verdict(profile: Profile) -> str:
-    pair = profile.pair
+def _verdict(pair: pd.Series, data: FeatureData) -> str:
     if not pair["supported"]:
         return "Not supported, allowing for the search."
-    q = "q < 0.001" if pair["q_value"] < 0.001 else f"q = {pair['q_value']:.2g}"
+    q = style.stated("q", pair["q_value"])
     scale = "" if pair["scale"] == "target" else f" on the {pair['scale']}"
-    text = f"Supported{scale} ({q}){', as a triple with ' + pair['third'] if pair.get('third') else ''}."
+    text = f"Supported{scale} ({q}){', as a triple with ' + _label(data, pair['third']) if pair.get('third') else ''}."
     if "size" in pair:
         text += (
             f"\nIt explains {style.number(100 * pair['size'])}% of the variation, beyond the main effects."

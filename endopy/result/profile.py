@@ -168,6 +168,8 @@ def _lines(branches: RuleSet, cut: Cut, most: int, words: _Wording) -> _Grouping
 def _bins(values: np.ndarray, cut: Cut, share: float, text: Callable[[float], str]) -> _Grouping:
     """Each value, or bins of about equal size, with an edge at the cut. A line has this share of the rows."""
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if distinct.tolist() == [0, 1]:
+        return _Grouping(codes, ["no", "yes"])
     below, room = np.cumsum(counts) / len(values), share * len(values)
     if len(distinct) <= min(_MOST_VALUES, room / _ROWS_A_VALUE):
         wanted, least = distinct.tolist(), _ROWS_A_VALUE / room
