@@ -34,6 +34,7 @@ from .method.steps.taxa import aggregate_taxa as aggregate_taxa
 from .models import Forest as Forest
 from .models import read_model as read_model
 from .plots.alpha import plot_alpha as plot_alpha
+from .plots.associations import plot_associations as plot_associations
 from .plots.classes import plot_classes as plot_classes
 from .plots.features import plot_features as plot_features
 from .plots.network import plot_network as plot_network

@@ -200,6 +200,12 @@ class DecisionEnsemble:
 
         return plot_features(self, **options)
 
+    def plot_associations(self, **options: Any) -> Figure:
+        """Draw the data, effect and q-value of the leading features. See `endopy.plot_associations`."""
+        from endopy.plots.associations import plot_associations
+
+        return plot_associations(self, **options)
+
     def plot_network(self, **options: Any) -> Axes:
         """Draw the network. See `endopy.plot_network`."""
         from endopy.plots.network import plot_network
@@ -277,6 +283,12 @@ class ClassEnsembles(dict[Hashable, DecisionEnsemble]):
         from endopy.plots.classes import plot_classes
 
         return plot_classes(self, **options)
+
+    def report(self, path: str | os.PathLike[str], **context: Any) -> Any:
+        """Write one HTML file for all classes. See `endopy.report.write_report`."""
+        from endopy.report import write_report
+
+        return write_report(self, path, **context)
 
     def __repr__(self) -> str:
         return "\n\n".join(map(repr, self.values()))

@@ -50,7 +50,7 @@ def plain_prune(rule, passes, y, w, wider, max_decay):
         failing = []
         for i in range(len(rule)):
             without = rows(rule[:i] + rule[i + 1 :])
-            lost = (mean(own) - mean(without)) / mean(own)
+            lost = (mean(own) - mean(without)) / (mean(own) or np.inf)
             if chi2(own, without) <= max(
                 prune.CHANCE_CHI2, 2 * np.log(len(passes)) * (len(rule) > 1)
             ) or lost <= np.sqrt(max_decay):
@@ -126,12 +126,22 @@ def test_matching_equals_its_twin(sign):
     holds = np.array([(x[i % 3] > rng.normal(0, 0.6)) ^ (rng.random() < 0.5) for i in range(80)])
     correlation, own, expected = sign * np.corrcoef(holds), [], []
     for rule in range(len(holds)):
-        best = max(own, key=correlation[rule].round(9).__getitem__, default=None)
-        alike = best is not None and correlation[rule, best] > duplicates.ALIKE
+        near = [
+            i
+            for i in own
+            if correlation[rule, i] > (duplicates.TWINS if (i - rule) % 2 else duplicates.ALIKE)
+        ]
+        best, alike = max(near, key=correlation[rule].round(9).__getitem__, default=None), bool(near)
         expected.append(best if alike else rule)
         own += [rule] * (not alike)
     assert (
-        duplicates._first_alike(packed(holds), packed(np.ones((1, 900), bool))[0], sign).tolist() == expected
+        duplicates._first_alike(
+            packed(holds),
+            packed(np.eye(2, dtype=bool)[np.arange(80) % 2]),
+            packed(np.ones((1, 900), bool))[0],
+            sign,
+        ).tolist()
+        == expected
     )
     assert len(own) < len(holds)
 

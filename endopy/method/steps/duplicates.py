@@ -11,11 +11,12 @@ from endopy._utils.jit import bare_kernel
 from endopy.method.steps.cells import Cells
 from endopy.method.steps.prune import CHANCE_CHI2
 from endopy.method.steps.score import ranking
-from endopy.rules.bits import and_count, and_dot, and_into, new_bitsets
+from endopy.rules.bits import and_count, and_dot, and_into, new_bitsets, words_for
 from endopy.rules.ruleset import Rules, RuleSet
 
-ALIKE = 0.78
-"""The correlation between two rules' rows from which they count as one. It is a Jaccard index of about 0.7."""
+ALIKE, TWINS = 0.78, 0.88
+"""The correlation between two rules' rows from which they count as one. The first is a Jaccard index of about 0.7.
+Rules with no feature in common are separate findings, such as two taxa that go together, up to the second."""
 KEPT_A_TEST, CHI2_A_TEST = 0.85, CHANCE_CHI2 / 2
 """Of two rules that are alike, the longer must explain clearly more: each further test costs a share of what the
 rule explains, and what chance would add. Tuned."""
@@ -49,18 +50,30 @@ def merge_duplicates(
     rows = new_bitsets(rules.size, bits.shape[1])
     _rule_rows(bits, rules.ids, rules.offsets, cells.sums, rows, sums)
 
-    like = _by_evidence(_first_alike(rows, bits[-1], 1), feature[order], plain[order], rank)
+    features = _feature_sets(rules, ruleset.tests.column)
+
+    def first_alike(among: np.ndarray, sign: int, most: int | None = None) -> np.ndarray:
+        return _first_alike(rows[among], features[among], bits[-1], sign, most)
+
+    like = _by_evidence(first_alike(np.arange(rules.size), 1), feature[order], plain[order], rank)
     n, distinct = np.bincount(like, rules.n, rules.size), np.unique(like)
     chosen = _forward_selection(rows[distinct], sums[distinct], bits[-1], cells, design_effect)
     standing = np.union1d(distinct[chosen], like[plain[order]])
     for sign in 1, -1:
-        standing = standing[np.unique(_first_alike(rows[standing], bits[-1], sign))]
+        standing = standing[np.unique(first_alike(standing, sign))]
     if len(standing):
         leader = standing[(explained * n)[standing].round(6).argmax()]
-        pool = np.r_[leader, distinct]
-        opposites = pool[1:][_first_alike(rows[pool], bits[-1], -1, most=1)[1:] == 0]
-        standing = np.union1d(standing, opposites[:1])
+        own = distinct[(features[distinct] == features[leader]).all(axis=1)]
+        standing = np.union1d(standing, own[first_alike(np.r_[leader, own], -1, most=1)[1:] == 0][:1])
     return rules._replace(n=n).take(standing)
+
+
+def _feature_sets(rules: Rules, column: np.ndarray) -> np.ndarray:
+    """For each rule, a bitset of the columns that it tests."""
+    columns, local = np.unique(column[rules.ids], return_inverse=True)
+    sets = new_bitsets(rules.size, words_for(len(columns)))
+    np.bitwise_or.at(sets, (rules.owner, local // 64), np.uint64(1) << (local % 64).astype(np.uint64))
+    return sets
 
 
 def _only_feature(ruleset: RuleSet) -> np.ndarray:
@@ -87,7 +100,9 @@ def _by_evidence(like: np.ndarray, feature: np.ndarray, plain: np.ndarray, rank:
     return heir[like]
 
 
-def _first_alike(rows: np.ndarray, everyone: np.ndarray, sign: int, most: int | None = None) -> np.ndarray:
+def _first_alike(
+    rows: np.ndarray, features: np.ndarray, everyone: np.ndarray, sign: int, most: int | None = None
+) -> np.ndarray:
     """For each rule, itself, or the one that it is most like among the first `most` that are their own.
 
     With the `sign` -1, rules are alike if they are opposites.
@@ -95,6 +110,7 @@ def _first_alike(rows: np.ndarray, everyone: np.ndarray, sign: int, most: int | 
     like, sizes = np.empty(len(rows), np.int64), np.bitwise_count(rows).sum(axis=1, dtype=float)
     _match(
         rows,
+        features,
         sizes,
         float(np.bitwise_count(everyone).sum()),
         sign,
@@ -149,7 +165,13 @@ def _rule_rows(
 
 @bare_kernel
 def _match(
-    rows: np.ndarray, sizes: np.ndarray, total: float, sign: int, own: np.ndarray, like: np.ndarray
+    rows: np.ndarray,
+    features: np.ndarray,
+    sizes: np.ndarray,
+    total: float,
+    sign: int,
+    own: np.ndarray,
+    like: np.ndarray,
 ) -> None:
     count = 0
     for rule in range(len(sizes)):
@@ -161,7 +183,9 @@ def _match(
             extreme = min(size, sizes[other]) if sign > 0 else max(size + sizes[other] - total, 0.0)
             if (extreme - expected) / scale > highest:
                 correlation = (and_count(rows, rule, rows, other, 0)[1] - expected) / scale
-                if correlation > highest + 1e-9:
+                if correlation > highest + 1e-9 and (
+                    correlation > TWINS or and_count(features, rule, features, other, 0)[1]
+                ):
                     like[rule], highest = other, correlation
         if like[rule] == rule and count < len(own):
             own[count] = rule

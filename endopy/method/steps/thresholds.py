@@ -14,14 +14,14 @@ from endopy.rules.merge import merge, tidy
 from endopy.rules.ruleset import IN, LE, Rules, RuleSet
 
 # All tuned on simulated designs and public tables.
-MOST_STEPS, MOST_CUTS = 8, 12
+MOST_STEPS, MOST_CUTS = 12, 16
 STEP_CHI2 = 10.0
 """What a step must explain. It is about the 2% point of a maximally selected chi-square."""
 PRESENCE_BONUS = 3.0
 """A cut between zero and the rest reads best, so another must explain this much more."""
-LEAST_SPACING, SPACING_ERRORS = 0.12, 3.0
+LEAST_SPACING, SPACING_ERRORS = 0.07, 3.0
 """How far apart the cuts that follow the model's use lie, on the arcsine scale of the share of rows below them: at
-least 6% of the rows at the median, less in the tails, and 3 standard errors in a small study."""
+least 3.5% of the rows at the median, less in the tails, and 3 standard errors in a small study."""
 
 
 def snap_thresholds(ruleset: RuleSet, residuals: np.ndarray, weights: np.ndarray, rows: float) -> RuleSet:
