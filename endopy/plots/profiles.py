@@ -105,7 +105,7 @@ def profiles(
     quantiles = {name: _quantiles(data, name, halves, least) for name in shown["feature"]}
     of_shares = [box for name in data.shares & quantiles.keys() for box in quantiles[name] if box is not None]
     low, high = (np.floor(np.min(of_shares)), np.ceil(np.max(of_shares) + 1e-9)) if of_shares else (0, 1)
-    powers = np.arange(high, low - 1, -np.ceil((high - low) / 4))
+    powers = np.arange(high, low - 1, -np.ceil((high - low + 1) / 4))
     ticks = [
         ((power - low) / (high - low), f"{10 ** (power + 2):.10f}".rstrip("0").rstrip(".") + "%")
         for power in powers

@@ -12,7 +12,7 @@ from endopy._utils.phrases import counted, in_words
 from endopy.plots.feature_data import Contrast, verdicts
 from endopy.plots.italics import unmarked
 from endopy.plots.style import stated
-from endopy.report.groups import Group, Part, crossed, measured, split_feature
+from endopy.report.groups import Group, Part, crossed, heading_of, measured, split_feature
 from endopy.report.wording import Wording
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Finding(NamedTuple):
     evidence
         Sentences on its effect and q-value, and on what else a reader must know.
     heading, groups
-        What the samples are split by for its plot, and those groups.
+        The heading of its plot, and the groups of samples in it.
     """
 
     feature: str
@@ -83,7 +83,7 @@ def _finding(row: Any, companions: list[str], words: Wording) -> Finding:
     parts = split_feature(
         row.feature, words, 2 if paired else 5 if row.direction == "other" else 4, row.cut, row.level
     )
-    heading, sentence, evidence = name, "", []
+    heading, sentence, evidence = heading_of(row.feature, words), "", []
     if paired:
         partner, halves = words.data.name(row.partner), split_feature(row.partner, words, 2)[:2]
         heading, parts = "Group", crossed((partner, name), halves, parts[:2])

@@ -63,6 +63,11 @@ def split_feature(
     return split + [("missing", missing)] * bool(missing.any())
 
 
+def heading_of(feature: str, words: Wording) -> str:
+    """What stands above the labels of `split_feature`."""
+    return "Abundance" if words.data.is_abundance(feature) else "Value"
+
+
 def _levels(values: np.ndarray, levels: list[str], wanted: str, most: int) -> list[Part]:
     counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(levels))
     present = sorted(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
@@ -195,6 +196,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "runs": italics.runs,
         "unmarked": italics.unmarked,
+        "unbroken": lambda number: re.sub(r" (?!\()", "\N{NO-BREAK SPACE}", number),
         "percent": percent,
         "place": lambda share: f"{100 * share:.1f}%",
     }

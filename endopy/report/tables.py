@@ -18,7 +18,7 @@ from endopy.result.edge_support import edges_with_support
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
-_MOST_UNSUPPORTED = 20
+_MOST_UNSUPPORTED = 10
 _Q_VALUE = "the share of false findings to expect among those this strong or stronger"
 
 

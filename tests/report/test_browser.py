@@ -49,8 +49,8 @@ def column(page, table, number):
     return page.locator(f"#table-{table} tbody tr:visible td:nth-child({number})").all_inner_texts()
 
 
-def in_window(page, box, share=1.0):
-    return box["y"] >= 0 and box["y"] + share * box["height"] <= page.viewport_size["height"] + 1
+def in_window(page, box):
+    return box["y"] >= 0 and box["y"] + box["height"] <= page.viewport_size["height"] + 1
 
 
 def only_chromium(browser, what):
@@ -153,8 +153,11 @@ def test_tables_sort_and_filter_and_names_stay_text(visit, report, stable):
 
 def test_all_can_be_read_on_a_phone(visit, report):
     page = visit(report, 390)
-    page.select_option("#picker", item_named(page, SCRIPT))
-    assert in_window(page, page.locator("#details").bounding_box())
+    item = item_named(page, SCRIPT)
+    page.select_option("#picker", item)
+    panel = page.locator("#details").bounding_box()
+    assert in_window(page, panel)
+    assert 0 < page.locator("#graph").bounding_box()["y"] + place(page, item)["y"] < panel["y"]
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.evaluate(_STICKING_OUT) == []
     assert (
