@@ -111,3 +111,20 @@ def test_validation_refuses_bad_targets():
     for target, message in [(["ill"] * 600, "does not vary"), (y[:5], "5 values"), (["sick"] * 600, "sick")]:
         with pytest.raises(ValueError, match=message):
             de.validate(X, target)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) // 2])
+def test_a_rule_does_not_replicate_through_its_other_tests(groups):
+    rules = {"condition": ["X[,1]>0 & X[,2]>0", "X[,1]>0 & X[,2]>0 & X[,3]>0", "X[,1]>0"]}
+    de, (X, y) = endopy.get_network(rules, *cohort(0, False)), cohort(1, False)
+    checked = de.validate(X, y, groups=groups).set_index("condition")
+    assert checked[["replicates", "verdict", "unconfirmed"]].T.to_dict("list") == {
+        "a > 0 & b > 0": [True, "replicates", ""],
+        "a > 0": [True, "replicates", ""],
+        "a > 0 & b > 0 & c > 0": [False, "in part", "c > 0"],
+    }
+    tests = de.validate(X, y, groups=groups, by="test").set_index(["condition", "test"])
+    assert tests.loc["a > 0 & b > 0 & c > 0", "adds"].tolist() == [True, True, False]
+    within = X.a > 0
+    expected = y[within & (X.b > 0)].mean() - y[within & (X.b <= 0)].mean()
+    assert tests.loc[("a > 0 & b > 0", "b > 0"), "effect_new"] == pytest.approx(expected)
