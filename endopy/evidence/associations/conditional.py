@@ -27,11 +27,12 @@ _MOST_VOTE, _MOST_ODDS = 1.0, 2.0
 
 @dataclass(frozen=True, eq=False)
 class Conditional:
-    """For each feature: its evidence `after` the `terms` of the others, which is NaN where that was not asked; its
-    best product with one of those (`gated`), and with any features (`paired`); the `trust` in the view after
-    others, against the view alone; and whether some other feature was found by `interacting`."""
+    """For each feature: its evidence `after` the `terms` of the others, which is NaN where that was not asked, and
+    its shapes' deviates `z` there; its best product with one of those (`gated`), and with any features (`paired`);
+    the `trust` in the view after others, against the view alone; and whether another was found by `interacting`."""
 
     after: np.ndarray
+    z: np.ndarray
     gated: Products
     paired: Products
     trust: np.ndarray
@@ -45,15 +46,13 @@ def without(base: Null, terms: list[Term], feature: int | None = None) -> Null:
     return Null(base.setting, np.vstack([base.columns, *kept])) if kept else base
 
 
-def search(
-    base: Null, features: Ranked, shapes: Shapes, alone: np.ndarray, z: np.ndarray, n_features: int
-) -> Conditional:
+def search(base: Null, factors: Factors, alone: np.ndarray, z: np.ndarray, n_features: int) -> Conditional:
     """Grow a model of the features that matter, and test each feature against the model without it.
 
     `alone` and `z` are the evidence and the shapes' deviates against `base`, the model of the covariates. A feature
     without any effect is all but independent of the model that it is tested against, so that choice costs little.
     """
-    size, factors = len(features), Factors(base.setting, features, shapes)
+    features, shapes, size = factors.features, factors.shapes, len(alone)
     sure = from_cauchy(alone) * n_features < _SURE
     null, after, z, stale = base, alone.copy(), z.copy(), False
     gated: Products = {}
@@ -94,7 +93,7 @@ def search(
     paired = among_all(additive, factors, promise, contexts[:_MOST_CONTEXTS], n_features)
     joint = [term.owners[0] for term in terms if len(term.owners) > 1]
     interacting = len(joint) > np.bincount(np.array(joint, int), minlength=size)
-    return Conditional(after, gated, paired, _trust(base, mains, size), interacting, terms)
+    return Conditional(after, z, gated, paired, _trust(base, mains, size), interacting, terms)
 
 
 def _steps(features: Ranked, shapes: Shapes, z: np.ndarray, feature: int) -> list[int]:

@@ -21,7 +21,7 @@ _REVERSAL_Z, _REVERSAL_SIZE = 3.2, 0.15
 _LEAST_STRETCH = 0.045
 # Where a bent shape fits clearly best, a smaller deviate will do, and the line needs this share of that shape's; tuned.
 _BENT_REVERSAL_Z, _LINE_TO_BENT = 2.0, 0.5
-# The deviate from which the known values of a feature speak for it, however much its gaps say; tuned.
+# The deviate from which a shape is beyond doubt; tuned.
 _CLEAR_Z = 3.5
 
 
@@ -95,6 +95,15 @@ def _of_category(null: Null, codes: np.ndarray, column: int) -> tuple[np.ndarray
     return np.where(np.isnan(codes), np.nan, codes == best), labels[best], f"{labels[best]} vs {other}"
 
 
+def clearly_bent(z: np.ndarray, shapes: Shapes) -> np.ndarray:
+    """Whether a U or a wave is beyond doubt, and much stronger than the line, from each feature's deviates."""
+    return _bent(z, shapes) > np.maximum(_CLEAR_Z, np.abs(z[:, LINE]) / _LINE_TO_BENT)
+
+
+def _bent(z: np.ndarray, shapes: Shapes) -> np.ndarray:
+    return np.abs(z[:, np.r_[BOWL, shapes.step_shapes.stop : shapes.size]]).max(axis=1)
+
+
 def _signs(scores: Scores, shapes: Shapes, above: np.ndarray, step: np.ndarray) -> np.ndarray:
     """The sign of the line, unless a bent shape is much stronger, or the step or some stretch goes the other way.
 
@@ -102,7 +111,7 @@ def _signs(scores: Scores, shapes: Shapes, above: np.ndarray, step: np.ndarray) 
     """
     z, steps, each = scores.z, shapes.step_shapes, np.arange(len(above))
     monotone = np.abs(z[:, np.r_[LINE, VALUE, steps]]).max(axis=1)
-    bent = np.abs(z[:, np.r_[BOWL, steps.stop : shapes.size]]).max(axis=1)
+    bent = _bent(z, shapes)
     sign = np.sign(z[:, LINE])
     plain = (np.abs(z[:, LINE]) >= _LINE_TO_BENT * bent) & (sign == np.sign(z[:, steps][each, step]))
     # The mean residual of each stretch between two steps, against that of the next stretch.

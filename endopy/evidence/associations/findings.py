@@ -6,7 +6,7 @@ import numpy as np
 
 from endopy._utils.decimals import decimal_text
 from endopy.evidence.associations.conditional import without
-from endopy.evidence.associations.contrasts import cut_between
+from endopy.evidence.associations.contrasts import clearly_bent, cut_between
 from endopy.evidence.associations.describe import Columns, assign, describe_columns
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.setting import Setting
@@ -32,6 +32,9 @@ def describe_findings(setting: Setting, views: Views, supported: np.ndarray, des
     if shortlist is None:
         return found
     _compare(views, shortlist, found, supported[:_MOST_SIGNALS], design_effect)
+    bent = clearly_bent(shortlist.found.z, views.shapes) & ~np.isnan(shortlist.found.after)
+    found["sign"][shortlist.places[bent]] = 0
+    supported = supported[np.isin(supported, shortlist.places)]
     surprise = -np.log(from_cauchy(views.evidence[supported]))
     most = np.nanmax(surprise, axis=1, keepdims=True)
     shows = surprise >= np.minimum(np.maximum(-np.log(_SHOWS), _SHOWS_SHARE * most), most)

@@ -46,15 +46,20 @@ Products = dict[int, Product]
 
 
 class Factors:
-    """The shapes of all features that enter products. `centred` holds them by shape, feature and row."""
+    """The shapes of all features that enter products. `centred` holds them by shape, feature and row.
 
-    def __init__(self, setting: Setting, features: Ranked, shapes: Shapes) -> None:
+    Those of `adjusted` features, which are covariates themselves, are centred on their means only.
+    """
+
+    def __init__(self, setting: Setting, features: Ranked, shapes: Shapes, adjusted: np.ndarray) -> None:
         self.setting, self.features, self.shapes, self.median = setting, features, shapes, shapes.step(0.5)
         self.which = which = [LINE, self.median, BOWL, shapes.step(0.25), shapes.step(0.75)]
         self.centred = np.empty((len(which), *features.ranks.shape), np.float32)
         for part in setting.blocks(len(features), len(which)):
             own = features.take(part).shapes(shapes, which)
+            plain = own[adjusted[part]]
             own = setting.centre(own.reshape(-1, setting.size)).reshape(own.shape)
+            own[adjusted[part]] = plain - plain.mean(axis=2, keepdims=True)
             self.centred[:, part] = own.round(9).swapaxes(0, 1)
 
     def closeness(self, feature: int) -> np.ndarray:

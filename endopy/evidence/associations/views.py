@@ -8,7 +8,7 @@ from endopy.evidence.associations.conditional import Conditional, search
 from endopy.evidence.associations.describe import Columns, assign, blank, describe, describe_columns
 from endopy.evidence.associations.effects import Estimator
 from endopy.evidence.associations.null import Null
-from endopy.evidence.associations.products import evidence_of
+from endopy.evidence.associations.products import Factors, evidence_of
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import Ranked, Shapes
 from endopy.evidence.associations.single import examine
@@ -75,7 +75,13 @@ def weigh_features(setting: Setting, features: dict[str, int], adjusted: set[str
         base, block = Null(thinned, thinned.basis), None
     ranked = base.setting.read(columns[places]) if block is None else block.take(places)
     first = np.where(own, 0, evidence[:, ALONE])[places]
-    found = search(base, ranked, shapes, first, alone["z"][places], int(testable.sum()))
+    found = search(
+        base,
+        Factors(base.setting, ranked, shapes, own[places]),
+        first,
+        alone["z"][places],
+        int(testable.sum()),
+    )
     evidence[places, AFTER] = np.where(own[places], np.nan, found.after)
     evidence[places, PAIRED] = evidence_of(found.paired, len(places))
     if found.terms:

@@ -126,6 +126,21 @@ def test_a_confounder_of_any_shape_is_allowed_for(shape):
     assert table_of(X.drop(columns="z").assign(twin=np.exp(X.z)), y, adjust=X.z).p_value["twin"] > 0.01
 
 
+def test_a_feature_that_acts_only_with_a_covariate_is_found():
+    rng, X = normal(19, 400)
+    X["sex"] = np.where(X.pop("f") > 0, "f", "m")
+    table = table_of(X, np.where(X.sex == "f", X.a, -X.a) + rng.normal(size=400), adjust="sex")
+    assert supported(table) == {"a", "sex"}
+
+
+def test_features_that_act_together_in_one_group_are_found():
+    rng, X = normal(20, 1000, "abcdefghij")
+    X["group"] = rng.choice(list("uvwx"), 1000)
+    y = draw(rng, np.where(X.group == "v", 4 * ((X.a > 0) ^ (X.b > 0)) - 2, 2.0 * (X.group == "w")))
+    table = table_of(X, y)
+    assert table.p_value[["a", "b", "group"]].max() < 1e-6
+
+
 def test_rows_that_lack_a_covariate_are_left_out():
     rng, X = normal(11, 600)
     z = rng.normal(size=600)
