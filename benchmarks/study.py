@@ -1,6 +1,7 @@
-"""`endopy run` on the cirrhosis study. Run: python benchmarks/study.py [time|seeds|shuffled]
+"""`endopy run` on real and large studies. Run: python benchmarks/study.py [time|large|seeds|shuffled]
 
-ENDOPY_DATA names the folder that holds cirrhosis/raw/taxatable.txt and mapping.txt.
+ENDOPY_DATA names the folder of reference data. For the timings, ENDOPY_PEER may name a checkout of another
+version, which is then timed beside this one.
 """
 
 import os
@@ -14,90 +15,158 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 import psutil
 from parts import run_parts
 
 import endopy
 from endopy.study import Study, analyse
-from endopy.study.forest import Ranks, Recipe
-from endopy.study.score import cross_validate
 
-RAW = Path(os.environ["ENDOPY_DATA"], "cirrhosis", "raw")
-STUDY = Study(
-    table=RAW / "taxatable.txt", metadata=RAW / "mapping.txt", target="Cirrhotic", class_pos="Cirrhosis"
-)
-GENERA = ("Megasphaera", "Veillonella", "Streptococcus")
+DATA = Path(os.environ["ENDOPY_DATA"])
+VERSIONS = {"this": str(Path(__file__).parents[1]), "peer": os.environ.get("ENDOPY_PEER")}
 
 
-def time_the_command() -> None:
-    """The whole command in a new process: with no kernel compiled yet, and again."""
-    with TemporaryDirectory() as folder:
-        command = [sys.executable, "-c", "from endopy.cli import main; main()", "run", STUDY.table]
-        command += ["--metadata", STUDY.metadata, "--target", STUDY.target, "--class-pos", STUDY.class_pos]
-        for name in ("first", "later"):
-            start, peak, seconds = time.perf_counter(), 0, 0.0
+def _study(folder: str, table: str, metadata: str, target: str, **options: object) -> Study:
+    return Study(table=DATA / folder / table, metadata=DATA / folder / metadata, target=target, **options)
+
+
+STUDIES = {
+    "cirrhosis": _study("cirrhosis/raw", "taxatable.txt", "mapping.txt", "Cirrhotic"),
+    "crc": _study("studies/crc", "species.csv.gz", "samples.csv", "study_condition", cohort="studyID"),
+    "hmp2": _study("studies/hmp2", "species.tsv.gz", "samples.tsv", "age"),
+    "tumours": _study("studies/tumours", "taxa.txt.gz", "samples.txt", "Var"),
+    "gevers": _study(
+        "studies/gevers", "taxa.txt.gz", "samples.tsv", "DIAGNOSIS", class_pos="CD", reference="no"
+    ),
+    "sokol": _study("studies/sokol", "taxa.txt.gz", "samples.txt", "Var", reference="Healthy"),
+}
+
+
+def timed(name: str, arguments: list, caches: Path) -> None:
+    """One command in a new process on one thread, in each version."""
+    seconds = {}
+    for version, path in VERSIONS.items():
+        if path is None:
+            continue
+        with TemporaryDirectory() as out:
+            command = [sys.executable, "-c", "from endopy.cli import main; main()", *arguments, "--quiet"]
+            settings = {
+                "NUMBA_CACHE_DIR": str(caches / version),
+                "PYTHONPATH": path,
+                "LOKY_MAX_CPU_COUNT": "1",
+            }
             process = psutil.Popen(
-                [*command, "--quiet", "--out", Path(folder, name)],
-                env=os.environ | {"NUMBA_CACHE_DIR": folder},
-                stdout=subprocess.DEVNULL,
+                [*command, "--out", out], env=os.environ | settings, cwd=out, stdout=subprocess.DEVNULL
             )
+            peak = 0
             while process.poll() is None:
                 with suppress(psutil.NoSuchProcess):
-                    peak, seconds = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
-                time.sleep(0.02)
+                    peak, seconds[version] = (
+                        max(peak, process.memory_info().rss),
+                        sum(process.cpu_times()[:2]),
+                    )
+                time.sleep(0.05)
             if process.returncode:
-                sys.exit("The command failed.")
-            print(
-                f"{name} run: {seconds:.1f} CPU s, {time.perf_counter() - start:.1f} s, {peak / 1e6:.0f} MB"
-            )
+                sys.exit(f"{name} failed in {version}.")
+            written = sum(file.stat().st_size for file in Path(out).iterdir())
+        print(
+            f"{name}, {version}: {seconds[version]:.1f} CPU s, {peak / 1e6:.0f} MB, {written / 1e6:.1f} MB written",
+            flush=True,
+        )
+    if "peer" in seconds:
+        print(f"{name}: {seconds['this'] / seconds['peer']:.2f} of the peer's time")
+
+
+def _cirrhosis() -> list:
+    study = STUDIES["cirrhosis"]
+    return [
+        "run",
+        study.table,
+        "--metadata",
+        study.metadata,
+        "--target",
+        study.target,
+        "--class-pos",
+        "Cirrhosis",
+    ]
+
+
+def time_the_commands() -> None:
+    with TemporaryDirectory() as caches:
+        timed("the first demo, which compiles", ["demo"], Path(caches))
+        timed("cirrhosis, first", _cirrhosis(), Path(caches))
+        timed("cirrhosis, again", _cirrhosis(), Path(caches))
+
+
+def write_large(folder: Path, n_samples: int, n_features: int) -> list:
+    """Sparse counts with lineages, or a plain table if it is narrow. Ten features go with the target."""
+    rng = np.random.default_rng(0)
+    ill = rng.integers(2, size=n_samples)
+    logs = rng.normal(0, 1, (n_samples, n_features))
+    logs[:, :10] += 0.5 * ill[:, None]
+    status = np.where(ill, "ill", "healthy")
+    if n_features < 100:
+        pd.DataFrame(logs.round(4)).add_prefix("x").assign(status=status).to_csv(
+            folder / "table.csv", index=False
+        )
+        return ["run", folder / "table.csv", "--target", "status"]
+    ids = pd.Index([f"S{number}" for number in range(n_samples)], name="sample-id")
+    lineages = [
+        f"k__Bacteria;f__Family{at // 400};g__Genus{at // 20};s__species{at}" for at in range(n_features)
+    ]
+    pd.DataFrame(rng.poisson(np.exp(1.5 * logs - 1)).T, lineages, ids).to_csv(
+        folder / "taxa.tsv", sep="\t", index_label="#OTU ID"
+    )
+    pd.DataFrame({"status": status, "age": rng.integers(20, 70, n_samples)}, ids).to_csv(
+        folder / "samples.csv"
+    )
+    return ["run", folder / "taxa.tsv", "--metadata", folder / "samples.csv", "--target", "status"]
+
+
+def time_large_tables() -> None:
+    with TemporaryDirectory() as folder:
+        timed("cirrhosis, which compiles", _cirrhosis(), Path(folder))
+        for shape in ((1300, 25_000), (10_000, 2000), (200_000, 30)):
+            timed("{:,} x {:,}".format(*shape), write_large(Path(folder), *shape), Path(folder))
 
 
 def five_seeds() -> None:
-    rankings = []
-    for seed in range(5):
-        findings = analyse(replace(STUDY, seed=seed))
-        names = list(findings.de.features["feature"])
-        places = {
-            genus: next((at for at, name in enumerate(names, 1) if genus in name), None) for genus in GENERA
-        }
+    for name, study in STUDIES.items():
+        runs = [analyse(replace(study, seed=seed)) for seed in range(5)]
+        sets = [set(each.associations.query("standing")["feature"]) for each in runs]
+        jaccard = np.mean([len(a & b) / len(a | b) if a | b else 1 for a, b in combinations(sets, 2)])
+        scores = [each.score.value for each in runs]
         print(
-            f"seed {seed}: AUC {findings.score.value:.2f}, {len(findings.de.rules)} rules, {len(names)} taxa, "
-            f"{len(findings.de.edges)} edges, best places {places}"
-        )
-        rankings.append(names)
-    for label, sets in (
-        ("stable taxa", map(set, rankings)),
-        ("top ten", (set(each[:10]) for each in rankings)),
-    ):
-        sets = list(sets)
-        jaccard = np.mean([len(a & b) / len(a | b) for a, b in combinations(sets, 2)])
-        print(
-            f"{label}: {len(set.intersection(*sets))} under all seeds, {len(set.union(*sets))} under any, "
-            f"mean Jaccard index {jaccard:.2f}"
+            f"{name}: {len(sets[0])} findings, mean Jaccard index {jaccard:.2f}, "
+            f"score {min(scores):.2f} to {max(scores):.2f}"
         )
 
 
-def shuffled_labels(whole: int = 5, scored: int = 100) -> None:
-    """A few whole analyses; then the score alone, with fewer trees, for how often it misleads."""
-    sheet, rng = endopy.read_metadata(STUDY.metadata), np.random.default_rng(0)
+def shuffled_labels(count: int = 40) -> None:
+    study = replace(STUDIES["cirrhosis"], times=5)
+    sheet, rng, rows = endopy.read_metadata(study.metadata), np.random.default_rng(0), []
     with TemporaryDirectory() as folder:
         path = Path(folder, "shuffled.csv")
-        for _ in range(whole):
+        for _ in range(count):
             sheet.assign(Cirrhotic=rng.permutation(sheet["Cirrhotic"].to_numpy())).to_csv(path)
-            findings = analyse(replace(STUDY, metadata=path))
-            print(
-                f"AUC {findings.score.value:.2f}, no better than chance: {findings.score.no_better_than_chance}, "
-                f"{len(findings.de.rules)} rules, {len(findings.de.edges)} edges, "
-                f"{findings.de.interactions['supported'].sum()} supported interactions"
+            findings = analyse(replace(study, metadata=path))
+            paired = findings.de.interactions["supported"].any()
+            rows.append(
+                (findings.associations["standing"].any(), paired, not findings.score.no_better_than_chance)
             )
-    ranks, y = Ranks.of(findings.data), (findings.target == STUDY.class_pos).to_numpy(int)
-    recipes = (Recipe(True, STUDY.select, seed, 1) for seed in range(scored))
-    scores = [cross_validate(recipe, ranks, rng.permutation(y), None, 50) for recipe in recipes]
     print(
-        f"{sum(not score.no_better_than_chance for score in scores)} of {scored} shuffles pass for a signal; "
-        f"mean AUC {np.mean([score.value for score in scores]):.2f}"
+        "Of {} shuffles, {} have a finding, {} an interaction, and {} a score above chance".format(
+            count, *np.sum(rows, axis=0)
+        )
     )
 
 
 if __name__ == "__main__":
-    run_parts({"time": time_the_command, "seeds": five_seeds, "shuffled": shuffled_labels})
+    run_parts(
+        {
+            "time": time_the_commands,
+            "large": time_large_tables,
+            "seeds": five_seeds,
+            "shuffled": shuffled_labels,
+        }
+    )

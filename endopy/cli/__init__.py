@@ -19,6 +19,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
         except (EndopyError, OSError) as error:
             raise click.ClickException(str(error)) from error
 

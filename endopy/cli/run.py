@@ -47,7 +47,11 @@ def _section(title: str) -> Callable[..., Callable[[F], F]]:
 
 
 _study, _reading, _taxa = _section("The study"), _section("Reading files"), _section("Preparing taxa")
-_method, _second = _section("Model and rules"), _section("A second cohort")
+_design, _method, _second = (
+    _section("The comparison"),
+    _section("Model and rules"),
+    _section("A second cohort"),
+)
 
 out_option = _study("--out", "The folder for the results.", required=True, type=Path, metavar="DIR")
 overwrite_option = _study("--overwrite", "Replace earlier results in that folder.", is_flag=True)
@@ -57,30 +61,34 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
 @click.command(cls=_Sectioned)
 @click.argument("table", type=_FILE)
 @_study("--target", "The column to explain: classes or a number.", required=True, metavar="COLUMN")
-@_study(
-    "--metadata", "The sample sheet. It gives only the target, unless --covariates names more.", type=_FILE
-)
+@_study("--metadata", "The sample sheet. Its other columns are screened as confounders.", type=_FILE)
 @_study("--taxonomy", "The lineage of each feature ID in TABLE.", type=_FILE)
-@_study(
-    "--class-pos",
-    "The class to explain, against the rest. By default the last of two in sort order, "
-    "or the most frequent of more.",
-    metavar="LABEL",
-)
-@_study(
-    "--covariates",
-    "Columns of the sample sheet to use as features: age,sex.",
-    multiple=True,
-    metavar="COLUMNS",
-)
-@_study("--exclude", "Columns or prepared taxa not to use.", multiple=True, metavar="COLUMNS")
-@_study(
-    "--groups",
-    "The column of subjects. A subject's samples stay together in folds and resamples.",
-    metavar="COLUMN",
-)
 @out_option
 @overwrite_option
+@_design(
+    "--class-pos",
+    "The class to explain. By default the one of two that does not read as a control, or each of more.",
+    metavar="LABEL",
+)
+@_design("--reference", "The class to compare with, in place of all the rest.", metavar="LABEL")
+@_design(
+    "--where",
+    "Use only these samples: site=ileum,rectum or antibiotics!=yes. Repeat for more.",
+    multiple=True,
+    metavar="COLUMN=VALUE",
+)
+@_design(
+    "--covariates", "Columns that every test is adjusted for: age,sex.", multiple=True, metavar="COLUMNS"
+)
+@_design(
+    "--cohort",
+    "The column of cohorts. Tests are stratified by it, and each is left out in turn for a score.",
+    metavar="COLUMN",
+)
+@_design("--groups", "The column of subjects or pairs. By default it is looked for.", metavar="COLUMN")
+@_design("--independent", "Look for no subjects: each sample is of another one.", is_flag=True)
+@_design("--exclude", "Columns or prepared taxa not to use or screen.", multiple=True, metavar="COLUMNS")
+@_design("--fdr", "The expected share of false findings.", type=float, metavar="SHARE")
 @_taxa(
     "--abundances/--plain",
     "Whether TABLE holds abundances. By default its names and numbers decide.",
@@ -123,7 +131,12 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
     type=float,
     metavar="SHARE",
 )
-@_method("--k", "Levels that a number is cut into.", type=int, metavar="N")
+@_method(
+    "--k",
+    "Cut each number into this many levels. By default the model's cuts are kept.",
+    type=int,
+    metavar="N",
+)
 @_method(
     "--alpha-error",
     "Expected number of false rules.",
@@ -175,8 +188,8 @@ def run(out: Path, overwrite: bool, quiet: bool, **options: Any) -> None:
     """Find which features go with an outcome, and which act together.
 
     TABLE holds abundances from MetaPhlAn, QIIME 2, BIOM, DADA2 or phyloseq, or any plain columns, as CSV,
-    TSV, Excel, Parquet, .biom or .qza. A random forest is fitted and cross-validated, and its stable rules
-    are written as tables, figures and report.html.
+    TSV, Excel, Parquet, .biom or .qza. Every feature is tested, and the findings are screened for
+    confounders. A random forest gives a score and stable rules. All is written as tables, figures and report.html.
 
     \b
     Examples:
@@ -190,7 +203,9 @@ def run_and_summarise(options: dict[str, Any], out: Path, overwrite: bool, quiet
     """Run a study, with progress on standard error and the summary on standard output."""
     from endopy import study
 
-    progress = None if quiet else lambda line: click.echo(f"{line} ...", err=True)
+    progress: Callable[[str], None] | bool = (
+        False if quiet else lambda line: click.echo(f"{line} ...", err=True)
+    )
     findings = study.run(study.Study(**options), out, overwrite=overwrite, progress=progress)
     click.echo(study.summarise(findings))
     click.echo(f"Report: {click.format_filename(out / 'report.html')}")

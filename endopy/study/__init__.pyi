@@ -1,5 +1,5 @@
-from .analysis import Findings as Findings
 from .analysis import analyse as analyse
+from .findings import Findings as Findings
 from .options import Study as Study
 from .output import run as run
 from .summary import summarise as summarise

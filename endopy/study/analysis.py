@@ -1,8 +1,7 @@
-"""From a study's files to its stable rules."""
+"""From a study's files to its findings, its score and its stable rules."""
 
-import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,249 +10,265 @@ import pandas as pd
 import endopy
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
-from endopy.files.joined import UNMATCHED
-from endopy.models import read_model
+from endopy._utils.workers import Workers
+from endopy.api.resampling import resample
+from endopy.method.compat import choices
+from endopy.method.inputs import Given
+from endopy.method.options import Drawing, Options, Preparing, Scoring
 from endopy.models.forest import Forest
-from endopy.report.context import Choice, Score
-from endopy.study.cohort import Cohort, read_cohort
-from endopy.study.features import Features, check_units, choose_features, features_for_model
-from endopy.study.forest import Ranks, Recipe, fit_forest
+from endopy.report.context import Choice, Cohorts, Score
+from endopy.study.bins import Bins
+from endopy.study.comparison import Comparison
+from endopy.study.confounders import Screened, screen_choices, screen_warnings
+from endopy.study.features import also_reading
+from endopy.study.findings import Findings
+from endopy.study.forest import Recipe
+from endopy.study.inputs import read_inputs
 from endopy.study.leaks import leak_warnings
 from endopy.study.options import Study
-from endopy.study.outcome import Outcome, settle_outcome
-from endopy.study.replication import SecondCohort, read_second_cohort
-from endopy.study.score import cross_validate
+from endopy.study.score import Scorer, scored
+from endopy.study.tester import Tester
 
 if TYPE_CHECKING:
+    from endopy.distillation.model import RuleModel
     from endopy.result.ensemble import DecisionEnsemble
 
+Say = Callable[[str], None]
+
 _ALPHAS = (1, 2, 3, 5, 10, 15, 20, 30)
+_STAND_IN_TREES, _STAND_IN_FEATURES = 100, 50
 
 
-@dataclass(frozen=True, eq=False)
-class Findings:
-    """What `analyse` found.
-
-    Attributes
-    ----------
-    de : DecisionEnsemble
-        The stable rules and their network.
-    score : Score
-        The cross-validated score. If `score.no_better_than_chance`, `de` is not a finding.
-    model : str
-        The model, in words.
-    data, target : pandas.DataFrame, pandas.Series
-        What the model was explained on.
-    taxa : pandas.DataFrame or None
-        The lineage behind each feature.
-    choices : list of Choice
-        How the data was prepared.
-    warnings : list of str
-        They name no sample.
-    left_out : dict
-        The IDs of the samples that were not used, under the reason.
-    alphas, validation : pandas.DataFrame
-        From `evaluate_alpha`; and from `de.validate`, or None without a second cohort.
-    """
-
-    de: "DecisionEnsemble"
-    score: Score
-    model: str
-    data: pd.DataFrame
-    target: pd.Series
-    taxa: pd.DataFrame | None
-    choices: list[Choice]
-    warnings: list[str]
-    left_out: dict[str, list[str]]
-    alphas: pd.DataFrame
-    validation: pd.DataFrame | None
-
-
-@dataclass(frozen=True, eq=False)
-class _Inputs:
-    """Everything read and checked, before the long work."""
-
-    cohort: Cohort
-    outcome: Outcome
-    features: Features
-    data: pd.DataFrame
-    subjects: str | None
-    forest: Forest | None
-    second: SecondCohort | None
-
-
-def analyse(study: Study, progress: Callable[[str], None] | None = None) -> Findings:
-    """Read a study, fit and score a model, and find its stable rules.
+def analyse(study: Study, progress: Say | bool | None = None) -> Findings:
+    """Read a study, test its features, screen them for confounders, and fit, score and explain a forest.
 
     Parameters
     ----------
     study : Study
-    progress : callable, optional
-        Is given a line of text as each stage starts. With it, long stages also show a bar on a terminal.
+    progress : callable or False, optional
+        Is given a line of text as each stage starts. Unless it is False, a wait of over two seconds shows a bar
+        in a terminal or notebook.
 
     Returns
     -------
     Findings
+        If several classes are explained, the first one's; `comparisons` has them all.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, tempfile
+    >>> table = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 3)), columns=["a", "b", "c"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     table.assign(y=table.a + table.c / 9).drop(columns="c").to_csv(f"{folder}/table.csv", index=False)
+    ...     findings = analyse(Study(table=f"{folder}/table.csv", target="y", trees=20, times=5))
+    >>> list(findings.associations.query("standing")["feature"])
+    ['a']
     """
-    say = progress or (lambda line: None)
-    inputs = _read(study)
-    cohort, outcome, data = inputs.cohort, inputs.outcome, inputs.data
-    column = cohort.column(cohort.target_name)
-    y, target = outcome.numbers(column), outcome.values(column)
-    groups = None if inputs.subjects is None else cohort.groups(inputs.subjects)
-    say(f"Fitting and cross-validating a forest on {len(data):,} samples and {data.shape[1]:,} features")
-    forest, model, score, selection = _model(study, inputs, y, groups)
+    say = progress if callable(progress) else lambda line: None
+    workers = workers_for(study, progress)
+    inputs = read_inputs(study, workers.progress)
+    first, *others = (
+        _findings(Comparison.of(study, inputs, outcome, workers), say) for outcome in inputs.outcomes
+    )
+    return replace(first, others=tuple(others))
+
+
+def workers_for(study: Study, progress: Say | bool | None) -> Workers:
+    return Workers(study.n_jobs, False if progress is False else "auto")
+
+
+def _findings(this: Comparison, say: Say) -> Findings:
+    study, inputs, outcome, data, design = this.study, this.inputs, this.outcome, this.data, this.design
+    say(f"Testing {data.shape[1]:,} features of {len(data):,} samples for {outcome.words}")
+    screened = this.screened()
+    associations = screened.associations
+    found = list(associations.loc[associations["standing"], "feature"])
+
+    say("Cross-validating a forest and a linear model")
+    bins, abundances = Bins.of(data), inputs.features.abundance_names
+    recipe = Recipe(
+        outcome, study.trees, study.select, study.seed, this.places(design.covariates.columns).tolist()
+    )
+    scorer = Scorer(recipe, bins, this.y, design, this.workers, set(abundances))
+    validated = scorer.cross_validate(screened.adjusters)
+    cohorts = _cohorts(this.tester, screened, found, scorer)
 
     say(f"Finding the rules that are stable over {study.times:,} resamples")
-    runs = endopy.model2de_resampling(
-        forest,
-        data=data.reset_index(drop=True),
-        target=target.reset_index(drop=True),
-        class_pos=outcome.class_pos,
-        groups=groups if study.groups else None,
-        times=study.times,
-        p=study.p,
-        k=study.k,
-        seed=study.seed,
-        n_jobs=study.n_jobs,
-        progress="auto" if progress and sys.stderr.isatty() else False,
+    forest = inputs.forest or _own_forest(this, recipe, bins, associations)
+    de, alphas = _stable_rules(this, forest, screened)
+    validation, validation_score, absent = _validate(this, de, forest, found, say)
+    score = validated.score
+    if inputs.forest is not None:
+        score = replace(score, method=f"{score.method} of a new random forest")
+    return Findings(
+        associations=associations,
+        confounders=screened.columns,
+        power=screened.tests.power,
+        de=de,
+        rule_model=_rule_model(this, recipe, bins, associations),
+        score=score,
+        gain=validated.gain,
+        predictions=validated.predictions,
+        cohorts=cohorts,
+        validation=validation,
+        validation_score=validation_score,
+        alphas=alphas,
+        outcome=outcome,
+        model=f"a supplied {forest.name} model of {forest.n_trees:,} trees"
+        if inputs.forest
+        else f"a random forest of {study.trees:,} trees",
+        data=data,
+        target=this.target,
+        prepared=pd.concat([inputs.column, inputs.data], axis=1),
+        shares=abundances if inputs.features.taxa is not None and study.shares else [],
+        taxa=None if inputs.features.taxa is None else inputs.features.taxa.taxa,
+        choices=[
+            *inputs.choices,
+            *this.choices,
+            *screen_choices(screened, design),
+            *_model_choices(this, recipe),
+        ],
+        warnings=[
+            *leak_warnings(data, this.y, outcome.classify, abundances),
+            *inputs.warnings,
+            *screen_warnings(screened),
+            *absent,
+        ],
+        left_out=inputs.left_out,
     )
-    taxa = None if inputs.features.taxa is None else inputs.features.taxa.taxa
+
+
+def _cohorts(tester: Tester, screened: Screened, found: list[str], scorer: Scorer) -> Cohorts | None:
+    cohorts = scorer.design.cohorts
+    if cohorts is None:
+        return None
+    effects = tester.by_cohort(screened.adjusters, found, cohorts)
+    heterogeneity = effects.drop_duplicates("feature").rename(
+        columns={"i_squared": "i2", "heterogeneity_p": "p_value"}
+    )
+    return Cohorts(
+        str(cohorts.name),
+        effects.drop(columns=["i_squared", "heterogeneity_p"]),
+        heterogeneity[["feature", "i2", "p_value"]].reset_index(drop=True),
+        scorer.without_each_cohort(),
+    )
+
+
+def _own_forest(this: Comparison, recipe: Recipe, bins: Bins, associations: pd.DataFrame) -> Forest:
+    """A forest that is offered every finding, and nothing that a confounder explains."""
+    found, explained = (
+        this.places(associations.loc[rows, "feature"])
+        for rows in (associations["standing"], associations["explained_by"].notna())
+    )
+    every = np.arange(len(bins.cells))
+    offered = np.setdiff1d(every, explained) if len(explained) < len(every) else every
+    return replace(recipe, always=[*recipe.always, *found]).fit(bins, this.y, offered, this.workers)
+
+
+def _stable_rules(
+    this: Comparison, forest: Forest, screened: Screened
+) -> tuple["DecisionEnsemble", pd.DataFrame]:
+    study, taxa = this.study, this.inputs.features.taxa
+    table, adjusters = screened.associations, screened.adjusters
+    given = Given(
+        also_reading(forest, list(table.loc[table["supported"], "feature"])),
+        None,
+        this.data.reset_index(drop=True),
+        this.target.reset_index(drop=True),
+        class_pos=this.outcome.class_pos,
+        groups=this.design.groups,
+        adjust=adjusters.reset_index(drop=True) if len(adjusters.columns) else None,
+        associations=screened.tests._replace(table=table.assign(supported=table["standing"])),
+    )
+    options = Options(
+        fdr=study.fdr,
+        preparing=Preparing(k=study.k),
+        scoring=Scoring(min_imp=choices(False).resampling_min_imp),
+        drawing=Drawing(times=study.times, p=study.p, seed=study.seed),
+    )
+    runs = resample(given, options, this.workers)
     de = endopy.stability_selection(
         runs,
         alpha_error=study.alpha_error,
         pi_thr=study.pi_thr,
         aggregate_taxa=study.aggregate_taxa,
-        taxa=taxa if study.aggregate_taxa else None,
+        taxa=taxa.taxa if study.aggregate_taxa and taxa else None,
     )
-    alphas = endopy.evaluate_alpha(runs, alphas=sorted({*_ALPHAS, study.alpha_error}), pi_thr=study.pi_thr)
-
-    second, validation = inputs.second, None
-    if second is not None:
-        say(f"Checking the rules on {len(second.data):,} samples of the second cohort")
-        rows, truth = second.data.reset_index(drop=True), second.target.reset_index(drop=True)
-        validation = de.validate(rows, truth, groups=second.groups)
-    choices = [outcome.choice(column), *inputs.features.choices, *selection, *_model_choices(study, inputs)]
-    warnings = [
-        *leak_warnings(data, y, outcome.class_pos is not None, inputs.features.abundance_names),
-        *_warnings(study, inputs, de),
-    ]
-    return Findings(
-        de, score, model, data, target, taxa, choices, warnings, _left_out(study, inputs), alphas, validation
-    )
+    return de, endopy.evaluate_alpha(runs, alphas=sorted({*_ALPHAS, study.alpha_error}), pi_thr=study.pi_thr)
 
 
-def _read(study: Study) -> _Inputs:
-    forest = None if study.model is None else read_model(study.model)
-    cohort = read_cohort(study)
-    classify = None if forest is None or forest.task is None else forest.task == "classification"
-    outcome = settle_outcome(cohort.column(cohort.target_name), study.class_pos, classify)
-    subjects = cohort.owner(study.groups).find(study.groups) if study.groups else cohort.subject_column()
-    if forest is None:
-        features = choose_features(study, cohort, subjects)
-        data = features.data(cohort).sort_index(axis=1)
-    else:
-        forest, features = features_for_model(forest, study, cohort, subjects)
-        data = features.data(cohort)
-        trees = forest.bind(data)
-        if not study.as_is:
-            check_units(trees)
-    if study.aggregate_taxa and (features.taxa is None or features.taxa.taxa["f"].isna().all()):
-        raise InputError("--aggregate-taxa needs families, genera or species that were made from lineages.")
-    second = read_second_cohort(study, features, data, outcome)
-    return _Inputs(cohort, outcome, features, data, subjects, forest, second)
-
-
-def _model(
-    study: Study, inputs: _Inputs, y: np.ndarray, groups: np.ndarray | None
-) -> tuple[Forest, str, Score, list[Choice]]:
-    """The model, the words for it, its score, and how its features were selected."""
-    ranks = Ranks.of(inputs.data)
-    covariates = np.flatnonzero(inputs.data.columns.isin(inputs.cohort.names(study.covariates))).tolist()
-    recipe = Recipe(inputs.outcome.class_pos is not None, study.select, study.seed, study.n_jobs, covariates)
-    score = cross_validate(recipe, ranks, y, groups, study.trees)
-    if (supplied := inputs.forest) is not None:
-        method = f"{score.method} of a new random forest on the supplied model's features"
-        words = f"a supplied {supplied.name} model of {supplied.n_trees:,} trees"
-        return supplied, words, replace(score, method=method), []
-    sentence = (
-        f"A first forest picked the {study.select:,} most important of the {len(ranks.names):,} features"
-        f"{', to which the covariates were added' if covariates else ''}. "
-        "For the score, that was done again inside each fold."
-    )
-    selection = [Choice(sentence, "--select")] if recipe.selects(len(ranks.names)) else []
-    return (
-        fit_forest(recipe, ranks, y, study.trees),
-        f"a random forest of {study.trees:,} trees",
-        score,
-        selection,
-    )
-
-
-def _model_choices(study: Study, inputs: _Inputs) -> list[Choice]:
-    choices = []
-    if study.groups:
-        count = len(np.unique(inputs.cohort.groups(study.groups)))
-        sentence = (
-            f"Samples of one {inputs.subjects} ({count:,} in all) stayed together in folds and resamples."
-        )
-        choices.append(Choice(sentence, "--groups"))
-    if study.aggregate_taxa:
-        choices.append(Choice("In the network, weak taxa joined their genus or family.", "--aggregate-taxa"))
-    if inputs.second is not None:
-        sentence = (
-            f"A second cohort of {len(inputs.second.data):,} samples was given the same features and cuts."
-        )
-        choices.append(Choice(sentence, "--validate"))
-    return choices
-
-
-def _left_out(study: Study, inputs: _Inputs) -> dict[str, list[str]]:
-    """The samples of either cohort that were not used. One table, or one sample sheet, may serve both."""
-    cohorts = {"": inputs.cohort} | ({"of the second cohort ": inputs.second.cohort} if inputs.second else {})
-    one_file = (study.validate == study.table, study.validate_metadata in (None, study.metadata))
-    shared = dict(zip(UNMATCHED, one_file, strict=True))
-    used = {each for cohort in cohorts.values() for each in cohort.ids}
-    return {
-        f"{whose}that {reason}": unused
-        for whose, cohort in cohorts.items()
-        for reason, ids in cohort.left_out.items()
-        if (unused := [each for each in ids if not (shared.get(reason) and each in used)])
-    }
-
-
-def _warnings(study: Study, inputs: _Inputs, de: "DecisionEnsemble") -> list[str]:
-    warnings = [
-        f"Samples {reason} were left out ({len(ids):,})." for reason, ids in _left_out(study, inputs).items()
-    ]
-    if inputs.subjects and not study.groups:
-        warnings.append(
-            f"Some samples share a {inputs.subjects}, so each {inputs.subjects} was kept in one fold for the "
-            f"score. Pass --groups {inputs.subjects!r} to keep them together in the resamples too."
-        )
-    if len(inputs.outcome.others) > 1 and study.class_pos is None:
-        warnings.append(
-            f"{inputs.outcome.name} has {len(inputs.outcome.others) + 1} classes, and only the most "
-            f"frequent, {inputs.outcome.class_pos!r}, is explained. Choose another with --class-pos."
-        )
-    if inputs.forest is not None:
-        warnings.append(
-            "The supplied model may have been fitted on these samples, so it is not scored itself. The score "
-            "is that of a new forest on its features, and is too high if they were selected on these samples."
-        )
-    if inputs.second is not None:
-        used = set(de.nodes["feature"]).intersection(inputs.features.abundance_names)
-        if absent := sorted(name for name in used if not inputs.second.data[name].any()):
-            warnings.append(f"The second cohort has no read of {listed(absent)}, which the rules use.")
-        if shared := _shared_subjects(inputs.cohort, inputs.second.cohort, inputs.subjects):
-            warnings.append(
-                f"{shared:,} values of {inputs.subjects} occur in both cohorts. If they are the same subjects, "
-                "the second cohort is no independent check."
+def _rule_model(
+    this: Comparison, recipe: Recipe, bins: Bins, associations: pd.DataFrame
+) -> "RuleModel | None":
+    """Ten rules on the findings and the covariates: of the user's model, or of a forest of the main findings."""
+    found, supplied = associations[associations["standing"]], this.inputs.forest
+    if supplied is None:
+        found = found[found["signal"] == found["feature"]].head(_STAND_IN_FEATURES)
+    if found.empty or (supplied is not None and supplied.cannot_predict):
+        return None
+    names = {*found["feature"], *this.design.covariates}
+    small = replace(recipe, trees=min(recipe.trees, _STAND_IN_TREES))
+    forest = supplied or small.fit(bins, this.y, this.places(names), this.workers)
+    data = this.data[list(forest.bind(this.data).table.names)]
+    with this.workers.waiting("Choosing ten rules"):
+        try:
+            short = endopy.distill(
+                forest,
+                data,
+                features=[name for name in data if name in names],
+                random_state=this.study.seed,
             )
-    return warnings
+        except InputError:  # The model gives one value for every row.
+            return None
+    return this.outcome.facing(short, forest, data, this.y)
 
 
-def _shared_subjects(first: Cohort, second: Cohort, name: str | None) -> int:
-    if name is None or second.owner(name).lookup(name) is None:
-        return 0
-    return len(first.labels(name).intersection(second.labels(name)))
+def _validate(
+    this: Comparison, de: "DecisionEnsemble", forest: Forest, found: list[str], say: Say
+) -> tuple[pd.DataFrame | None, Score | None, list[str]]:
+    """The rules' verdicts and the model's score in the second cohort, with warnings."""
+    second, outcome = this.inputs.second, this.outcome
+    if second is None:
+        return None, None, []
+    if (compared := second.compared(outcome)) is None:
+        return None, None, [f"The second cohort lacks one side of the comparison for {outcome.words}."]
+    data, column, groups = compared
+    say(f"Checking the rules on {len(data):,} samples of the second cohort")
+    verdicts = de.validate(
+        data.reset_index(drop=True), outcome.values(column).reset_index(drop=True), groups=groups
+    )
+    warnings, abundances = [], set(this.inputs.features.abundance_names)
+    if absent := [name for name in found if name in abundances and not data[name].any()]:
+        warnings.append(f"The second cohort has no read of {listed(absent)}, which are among the findings.")
+    if forest.cannot_predict:
+        return (
+            verdicts,
+            None,
+            [*warnings, f"The model has no score in the second cohort. {forest.cannot_predict}"],
+        )
+    predicted = outcome.predictions(forest, data, this.data, this.y)
+    method = "the model's predictions in the second cohort"
+    return (
+        verdicts,
+        scored(outcome, outcome.numbers(column), predicted, groups, "Second cohort", method),
+        warnings,
+    )
+
+
+def _model_choices(this: Comparison, recipe: Recipe) -> list[Choice]:
+    made, width = [], this.data.shape[1]
+    if this.inputs.forest is not None:
+        sentence = (
+            "The supplied model may have been fitted on these samples, so it is not scored itself. The "
+            "cross-validated score is that of a new random forest."
+        )
+        made.append(Choice(sentence, "--validate"))
+    elif recipe.selects(width):
+        sentence = (
+            f"For the forest, a first one picked the {recipe.select:,} most important of the {width:,} features, "
+            "anew in each fold. The forest of the rules was given every finding too."
+        )
+        made.append(Choice(sentence, "--select"))
+    if this.study.aggregate_taxa:
+        made.append(Choice("In the network, weak taxa joined their genus or family.", "--aggregate-taxa"))
+    return made

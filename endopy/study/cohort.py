@@ -11,7 +11,6 @@ from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy._utils.workers import Progress
 from endopy.files.abundances import WHOLES, with_abundances
-from endopy.files.delimited import fold
 from endopy.files.joined import join
 from endopy.files.layout import Layout, read_layout
 from endopy.files.lineages import named_ranks
@@ -19,13 +18,11 @@ from endopy.files.samples import read_samples
 from endopy.files.sheet import Sheet
 from endopy.files.sources import Dialect
 from endopy.report.context import Choice
+from endopy.study.depth import READ_DEPTH
 from endopy.study.options import Study
 from endopy.study.ranks import Reads, lineages_of, own_reads
 from endopy.study.taxa import assumptions
 
-_NO_GROUP = ["", "NA", "-"]
-_SUBJECTS = {"subject", "hostsubject", "patient", "participant", "individual", "donor", "person", "animal"}
-_FEWEST_SUBJECTS = 5
 _TAXA_AT_ONCE = 256
 
 
@@ -47,8 +44,8 @@ class Cohort:
         The IDs of the other samples, under the reason.
     choices
         How the table was read. The first says whether it was taken for abundances.
-    depth
-        Each sample's reads, assigned or not, if the table holds counts and the samples differ in them.
+    depth, assigned
+        Each sample's reads, and those that a taxon has, if the table holds counts and the samples differ in them.
     """
 
     abundances: pd.DataFrame | None
@@ -59,6 +56,7 @@ class Cohort:
     left_out: dict[str, list[str]] = field(default_factory=dict)
     choices: list[Choice] = field(default_factory=list)
     depth: pd.Series | None = None
+    assigned: np.ndarray | None = None
 
     @property
     def ids(self) -> pd.Index:
@@ -98,6 +96,7 @@ class Cohort:
             table=table,
             sheet=table if self.sheet is self.table else self.sheet.with_frame(self.sheet.frame.iloc[rows]),
             depth=None if self.depth is None else self.depth.iloc[rows],
+            assigned=None if self.assigned is None else self.assigned[rows],
         )
 
     def without(self, unwanted: np.ndarray, reason: str) -> "Cohort":
@@ -108,27 +107,6 @@ class Cohort:
             raise InputError(f"{self.table.name} has only samples that {reason}.")
         left_out = self.left_out | {reason: [str(each) for each in self.ids[unwanted]]}
         return replace(self.take(np.flatnonzero(~unwanted)), left_out=left_out)
-
-    def groups(self, name: str) -> np.ndarray:
-        """A number for each sample's group."""
-        labels = self.labels(name)
-        unknown = np.asarray(labels.isin(_NO_GROUP))
-        if unknown.any():
-            raise InputError(
-                f"Column {name!r} gives no group for {listed(self.ids[unknown].tolist())}. Fill it in."
-            )
-        if labels.nunique() < 2:
-            raise InputError(f"Column {name!r} puts all samples in one group. Name the column of subjects.")
-        return pd.factorize(labels)[0]
-
-    def subject_column(self) -> str | None:
-        """A column whose header and repeats say that some subjects were sampled more than once."""
-        for name in self.sheet.frame.columns.drop(self.target_name, errors="ignore"):
-            if fold(name).removesuffix("id") in _SUBJECTS or name == self.ids.name:
-                labels = self.labels(name)
-                if _FEWEST_SUBJECTS <= labels.nunique() < len(labels) and not labels.isin(_NO_GROUP).any():
-                    return name
-        return None
 
 
 def read_cohort(study: Study, progress: Progress = "auto") -> Cohort:
@@ -142,14 +120,14 @@ def read_cohort(study: Study, progress: Progress = "auto") -> Cohort:
     cohort = cohort.without(cohort.column(target).isna().to_numpy(), f"have no value for {target!r}")
     if (reads := _reads(cohort.abundances, study)) is None:
         return cohort
-    depths, empty = reads.depths(), reads.totals() <= 0
+    depths, assigned = reads.depths(), reads.totals()
     if reads.are_counts() and not any(np.allclose(depths, each, rtol=0.01) for each in (*WHOLES, depths[0])):
-        cohort = replace(cohort, depth=pd.Series(depths, cohort.ids, name="read depth"))
+        cohort = replace(cohort, depth=pd.Series(depths, cohort.ids, name=READ_DEPTH), assigned=assigned)
     if study.as_is:
         return cohort
     cohort = replace(cohort, choices=cohort.choices + assumptions(reads))
     del reads
-    return cohort.without(empty, "have no read that is assigned to a taxon")
+    return cohort.without(assigned <= 0, "have no read that is assigned to a taxon")
 
 
 def _joined(study: Study, progress: Progress) -> Cohort:
@@ -216,7 +194,8 @@ def _taken(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _named(study: Study) -> list[str]:
     """The columns that options give another part than that of an abundance."""
-    options = (study.target, study.groups or "", *study.covariates)
+    picking = (each.partition("=")[0].removesuffix("!") for each in study.where)
+    options = (study.target, study.groups or "", study.cohort or "", *picking, *study.covariates)
     return [part for each in options for part in (each, *each.split(","))]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from endopy.models.plain import PlainForest
 from endopy.models.trees import Trees
 from endopy.report.context import Choice
 from endopy.study.cohort import Cohort
+from endopy.study.depth import READ_DEPTH
 from endopy.study.options import Study
 from endopy.study.taxa import PreparedTaxa, prepare_taxa
 
@@ -67,8 +69,11 @@ class Features:
         )
 
 
-def choose_features(study: Study, cohort: Cohort, groups: str | None) -> Features:
-    """Prepare the taxa, or take the plain columns, and add the covariates."""
+def choose_features(study: Study, cohort: Cohort, design: Collection[str]) -> Features:
+    """Prepare the taxa, or take the plain columns, and add the covariates.
+
+    The columns of the `design`, which name subjects and cohorts, are no features.
+    """
     taxa, unchanged, choices = None, [], []
     if cohort.abundances is not None and study.as_is:
         unchanged = list(cohort.abundances.columns)
@@ -87,8 +92,8 @@ def choose_features(study: Study, cohort: Cohort, groups: str | None) -> Feature
     elif study.ranks is not None:
         raise InputError(f"{cohort.table.name} holds no lineages for --ranks. Pass them with --taxonomy.")
     abundances = set(unchanged if taxa is None else taxa.data.columns)
-    excluded = set(cohort.names(study.exclude, abundances))
-    others, more = _other_columns(study, cohort, excluded, groups)
+    excluded = set(cohort.names(study.exclude, abundances | {READ_DEPTH}))
+    others, more = _other_columns(study, cohort, excluded, design)
     if clashing := abundances.intersection(others.columns):
         raise InputError(f"{listed(clashing)} names both a taxon and a covariate. Rename the covariate.")
     features = Features(taxa, unchanged, others, choices + more)
@@ -99,18 +104,17 @@ def choose_features(study: Study, cohort: Cohort, groups: str | None) -> Feature
 
 
 def _other_columns(
-    study: Study, cohort: Cohort, excluded: set[str], groups: str | None
+    study: Study, cohort: Cohort, excluded: set[str], design: Collection[str]
 ) -> tuple[pd.DataFrame, list[Choice]]:
     covariates = cohort.names(study.covariates)
     if cohort.target_name in covariates:
         raise InputError(f"{cohort.target_name!r} is the target, so it cannot be among the --covariates.")
-    taken = {cohort.table.lookup(name) for name in (cohort.target_name, groups or "", *covariates)} | excluded
+    taken = {cohort.table.lookup(name) for name in (cohort.target_name, *design, *covariates)} | excluded
     plain = cohort.table.columns([name for name in cohort.plain_columns if name not in taken])
     choices = []
     if study.model is None and (useless := _identifiers(plain)):
         plain = plain.drop(columns=useless)
-        sentence = f"Columns that are empty or label single samples were left out: {listed(useless)}."
-        choices.append(Choice(sentence, "--covariates"))
+        choices.append(_without_identifiers(useless))
     if cohort.plain_columns:
         choices.insert(
             0, Choice(f"{plain.shape[1]:,} columns of the table were used as they are.", "--exclude")
@@ -122,10 +126,6 @@ def _other_columns(
     if excluded:
         choices.append(Choice(f"Left out on request: {listed(sorted(excluded))}.", "--exclude"))
     covariates = [name for name in covariates if name not in excluded]
-    if covariates:
-        choices.append(Choice(f"Covariates were added: {', '.join(covariates)}.", "--covariates"))
-    elif study.metadata is not None:
-        choices.append(Choice("No column of the sample sheet was used as a feature.", "--covariates"))
     others = pd.concat([plain, *map(cohort.column, covariates)], axis=1) if covariates else plain
     numbers = others.select_dtypes("number")
     if len(infinite := numbers.columns[np.isinf(numbers.to_numpy(float)).any(axis=0)]):
@@ -133,6 +133,11 @@ def _other_columns(
             f"There are infinite values in {listed(infinite)}. Empty those cells, or use --exclude."
         )
     return others, choices
+
+
+def _without_identifiers(names: list[str]) -> Choice:
+    sentence = f"Columns that are empty, or hold IDs or too many labels, were left out: {listed(names, 20)}."
+    return Choice(sentence, "--covariates")
 
 
 def _identifiers(table: pd.DataFrame) -> list[str]:
@@ -146,37 +151,58 @@ def _identifiers(table: pd.DataFrame) -> list[str]:
 
 
 def features_for_model(
-    forest: Forest, study: Study, cohort: Cohort, groups: str | None
+    forest: Forest, study: Study, cohort: Cohort, design: Collection[str]
 ) -> tuple[Forest, Features]:
-    """The features that the user's model was fitted on: the table's own columns, or prepared taxa.
+    """The features in the form that the user's model was fitted on: the table's own columns, or prepared taxa.
 
-    Names are compared without punctuation, which XGBoost, LightGBM and R make users change. The model comes
-    back with the user's names.
+    They include those that the model does not read, since it may have been given the best of them. Names are
+    compared without punctuation, which XGBoost, LightGBM and R make users change. The model comes back with the
+    user's names.
     """
     own_columns = replace(study, as_is=True)
     if not isinstance(forest, PlainForest):
-        return forest, choose_features(own_columns, cohort, groups)
+        features = choose_features(own_columns, cohort, design)
+        return forest, features.only(set(forest.bind(features.data(cohort)).table.names))
     every_taxon = replace(study, min_prevalence=0, keep_duplicates=True)
     studies = [own_columns]
     if cohort.abundances is not None and not study.as_is and (cohort.abundances >= 0).all(axis=None):
         studies += [study] if forest.columns is None else [every_taxon]
     tried = []
     for each in studies:
-        features = choose_features(each, cohort, groups)
+        features = choose_features(each, cohort, design)
         if forest.columns is None:
             if len(features.names) == forest.n_columns:
-                return forest, features
+                return replace(forest, columns=tuple(features.names), alias=None), features
             tried.append(features.names)
             continue
         names = _counterparts(forest.columns, features.names)
         absent = [theirs for theirs, ours in zip(forest.columns, names, strict=True) if ours is None]
         if not absent:
             found = tuple(filter(None, names))
-            choice = Choice(f"The model reads {len(found):,} of these columns.", "--model")
-            features = replace(features.only(set(found)), choices=[*features.choices, choice])
-            return replace(forest, columns=found), features
+            usual = choose_features(study, cohort, design) if each is every_taxon else features
+            return replace(forest, columns=found, alias=None), _with_those_read(usual, features, set(found))
         tried.append(absent)
     raise _not_its_columns(forest, tried, cohort)
+
+
+def _with_those_read(usual: Features, every: Features, read: set[str]) -> Features:
+    useless = [name for name in _identifiers(usual.others) if name not in read]
+    features = every.only(read.union(usual.names).difference(useless))
+    sentence = f"The model reads {len(read):,} features, and {len(features.names):,} were tested."
+    choices = [
+        *usual.choices,
+        *([_without_identifiers(useless)] if useless else []),
+        Choice(sentence, "--model"),
+    ]
+    return replace(features, choices=choices)
+
+
+def also_reading(forest: Forest, names: Collection[str]) -> Forest:
+    """The same trees, with more columns on which none splits. A result keeps the values of its model's columns."""
+    if not isinstance(forest, PlainForest) or forest.columns is None:
+        return forest
+    columns = tuple(dict.fromkeys([*forest.columns, *names]))
+    return replace(forest, columns=columns, n_columns=len(columns))
 
 
 def _counterparts(theirs: tuple[str, ...], ours: list[str]) -> list[str | None]:

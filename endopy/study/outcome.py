@@ -1,33 +1,122 @@
-"""What is to be explained."""
+"""What is explained. All that depends on the kind of outcome is a method of its class here."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.data.columns import find_label
-from endopy.files.delimited import tidy
 from endopy.files.sheet import is_text
+from endopy.models.forest import Forest
 from endopy.report.context import Choice
 
-_FEWEST_IN_CLASS = 3
-_FEWEST_SAMPLES = 8
+if TYPE_CHECKING:
+    from endopy.distillation.model import RuleModel
+
+_BANDS = 4
+
+Measured = tuple[float, np.ndarray]
+
+
+def labels(column: pd.Series) -> pd.Series:
+    return column if is_text(column) else column.map("{:.15g}".format, na_action="ignore")
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 1, with the mean rank for ties."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[places])
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A number, or the class `class_pos` against `others`."""
+class Outcome(ABC):
+    """The target column `name`, as one analysis explains it."""
 
     name: str
-    class_pos: str | None = None
-    others: tuple[str, ...] = ()
+
+    classify: ClassVar[bool]
+    family: ClassVar[str]
+    metric: ClassVar[str]
+    guessing: ClassVar[float]
+
+    @property
+    def classes(self) -> tuple[str, str] | None:
+        """The labels of 0 and 1."""
+        return None
+
+    @property
+    def class_pos(self) -> str | None:
+        return self.classes and self.classes[1]
+
+    @property
+    def words(self) -> str:
+        return self.name
+
+    def rows(self, column: pd.Series) -> np.ndarray:
+        """The places of the samples that take part."""
+        return np.arange(len(column))
+
+    def outputs(self, means: np.ndarray) -> np.ndarray:
+        """What a forest's nodes predict, as nodes by outputs, given their means of `numbers`."""
+        return means[:, None]
+
+    def facing(self, short: "RuleModel", forest: Forest, known: pd.DataFrame, y: np.ndarray) -> "RuleModel":
+        """The rules that stand in for `forest`, with amounts that speak of this outcome."""
+        return short
+
+    @abstractmethod
+    def numbers(self, column: pd.Series) -> np.ndarray:
+        """The target as the forest takes it."""
+
+    @abstractmethod
+    def values(self, column: pd.Series) -> pd.Series:
+        """The target as `model2de` takes it."""
+
+    @abstractmethod
+    def choice(self, column: pd.Series) -> Choice: ...
+
+    @abstractmethod
+    def bands(self, y: np.ndarray) -> np.ndarray:
+        """A few groups of samples with a like outcome, numbered from 0."""
+
+    @abstractmethod
+    def measure(self, y: np.ndarray, predicted: np.ndarray) -> Measured:
+        """The score, and each sample's term in its error: the influence function over the number of samples."""
+
+    def measure_folds(
+        self, y: np.ndarray, pooled: np.ndarray, folds: list[tuple[np.ndarray, np.ndarray]]
+    ) -> Measured:
+        """As `measure`, for a model of few values. `folds` has the rows and the predictions of each."""
+        return self.measure(y, pooled)
+
+    @abstractmethod
+    def interval(self, value: float, margin: float) -> tuple[float, float]:
+        """The score plus and minus `margin`, within the scores that are possible."""
+
+    @abstractmethod
+    def describe(self, abundances: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
+        """Each taxon's prevalence and typical abundance."""
+
+    @abstractmethod
+    def predictions(
+        self, forest: Forest, new: pd.DataFrame, known: pd.DataFrame, y: np.ndarray
+    ) -> np.ndarray:
+        """What `forest` predicts for the rows `new`. It was fitted on `known`, whose outcome is `y`."""
+
+
+@dataclass(frozen=True)
+class Number(Outcome):
+    classify = False
+    family = "gaussian"
+    metric = "R²"
+    guessing = 0.0
 
     def numbers(self, column: pd.Series) -> np.ndarray:
-        """The target as the forest takes it: 1 for `class_pos` and 0 for the rest, or the number."""
-        if self.class_pos is not None:
-            return (labels(column) == self.class_pos).to_numpy(int)
         if is_text(column) or not np.isfinite(column).all():
             raise InputError(
                 f"Column {self.name!r} must hold finite numbers; it has {listed(column.unique().tolist())}."
@@ -35,64 +124,134 @@ class Outcome:
         return column.to_numpy(float)
 
     def values(self, column: pd.Series) -> pd.Series:
-        """The target in two named classes, or as numbers."""
-        if self.class_pos is None:
-            return pd.Series(self.numbers(column), column.index, name=self.name)
-        rest = self.others[0] if len(self.others) == 1 else f"not {self.class_pos}"
-        return pd.Series(np.where(self.numbers(column), self.class_pos, rest), column.index, name=self.name)
+        return pd.Series(self.numbers(column), column.index, name=self.name)
 
     def choice(self, column: pd.Series) -> Choice:
-        if self.class_pos is None:
-            span = f"from {column.min():g} to {column.max():g}"
-            return Choice(
-                f"The target, {self.name}, is a number {span} ({len(column):,} samples).", "--target"
-            )
+        span = f"from {column.min():g} to {column.max():g}"
+        return Choice(f"The target, {self.name}, is a number {span} ({len(column):,} samples).", "--target")
+
+    def bands(self, y: np.ndarray) -> np.ndarray:
+        return np.unique((ranks(y) - 1) * _BANDS // len(y), return_inverse=True)[1]
+
+    def measure(self, y: np.ndarray, predicted: np.ndarray) -> Measured:
+        errors, spread = (y - predicted) ** 2, (y - y.mean()) ** 2
+        unexplained = errors.sum() / spread.sum()
+        return float(1 - unexplained), (unexplained * spread - errors) / spread.sum()
+
+    def interval(self, value: float, margin: float) -> tuple[float, float]:
+        return value - margin, min(1.0, value + margin)
+
+    def describe(self, abundances: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
+        return _typical(abundances)
+
+    def predictions(
+        self, forest: Forest, new: pd.DataFrame, known: pd.DataFrame, y: np.ndarray
+    ) -> np.ndarray:
+        return np.asarray(forest.predict(new), float)
+
+
+@dataclass(frozen=True)
+class Classes(Outcome):
+    """The class `case` against `others`. Samples of the classes `unused` take no part."""
+
+    case: str
+    others: tuple[str, ...]
+    unused: tuple[str, ...] = ()
+
+    classify = True
+    family = "binomial"
+    metric = "AUC"
+    guessing = 0.5
+
+    @property
+    def classes(self) -> tuple[str, str]:
+        return self.others[0] if len(self.others) == 1 else f"not {self.case}", self.case
+
+    @property
+    def words(self) -> str:
+        return f"{self.name} = {self.case}"
+
+    def rows(self, column: pd.Series) -> np.ndarray:
+        return np.flatnonzero(~labels(column).isin(self.unused))
+
+    def outputs(self, means: np.ndarray) -> np.ndarray:
+        return np.column_stack([1 - means, means]).clip(0, 1)
+
+    def numbers(self, column: pd.Series) -> np.ndarray:
+        return (labels(column) == self.case).to_numpy(int)
+
+    def values(self, column: pd.Series) -> pd.Series:
+        return pd.Series(np.array(self.classes, object)[self.numbers(column)], column.index, name=self.name)
+
+    def choice(self, column: pd.Series) -> Choice:
         count = int(self.numbers(column).sum())
         others = ", ".join(self.others) if len(self.others) <= 10 else "all other classes"
         return Choice(
-            f"The target is {self.name} = {self.class_pos} ({count:,} samples), against "
-            f"{others} ({len(column) - count:,}).",
-            "--class-pos",
+            f"The target is {self.words} ({count:,} samples), against {others} ({len(column) - count:,}).",
+            "--class-pos, --reference",
         )
 
+    def bands(self, y: np.ndarray) -> np.ndarray:
+        return y
 
-def labels(column: pd.Series) -> pd.Series:
-    return column if is_text(column) else column.map("{:.15g}".format)
+    def measure(self, y: np.ndarray, predicted: np.ndarray) -> Measured:
+        """By the placement values of DeLong, DeLong and Clarke-Pearson (1988)."""
+        cases, pooled = y == 1, ranks(predicted.round(12))
+        beaten = (pooled[cases] - ranks(pooled[cases])) / (~cases).sum()
+        beating = 1 - (pooled[~cases] - ranks(pooled[~cases])) / cases.sum()
+        area, terms = float(beaten.mean()), np.zeros(len(y))
+        terms[cases], terms[~cases] = (beaten - area) / len(beaten), (beating - area) / len(beating)
+        return area, terms
+
+    def measure_folds(
+        self, y: np.ndarray, pooled: np.ndarray, folds: list[tuple[np.ndarray, np.ndarray]]
+    ) -> Measured:
+        """The mean over the folds. Pooling would break ties the wrong way, since a fold with more cases leaves
+        fewer to learn from (Forman and Scholz 2010)."""
+        mixed = [(rows, predicted) for rows, predicted in folds if np.ptp(y[rows])]
+        area, terms, total = 0.0, np.zeros(len(y)), sum(len(rows) for rows, _ in mixed)
+        for rows, predicted in mixed:
+            own, own_terms = self.measure(y[rows], predicted)
+            area += own * len(rows) / total
+            terms[rows] += own_terms * len(rows) / total
+        return (area, terms) if mixed else self.measure(y, pooled)
+
+    def interval(self, value: float, margin: float) -> tuple[float, float]:
+        if not 0 < value < 1:
+            return value, value
+        low, high = expit(logit(value) + np.array([-margin, margin]) / (value * (1 - value)))
+        return float(low), float(high)
+
+    def describe(self, abundances: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
+        cases, controls = _typical(abundances[y == 1]), _typical(abundances[y == 0])
+        sides = {"case": cases, "control": controls}
+        return pd.DataFrame({f"{name}_{side}": sides[side][name] for name in cases for side in sides})
+
+    def predictions(
+        self, forest: Forest, new: pd.DataFrame, known: pd.DataFrame, y: np.ndarray
+    ) -> np.ndarray:
+        """A model that does not name the class has it in the output that tells it best in `known`."""
+        if forest.task is None:
+            direct = self.measure(y, forest.predict(known))[0] >= self.guessing
+            return np.asarray(forest.predict(new) if direct else -forest.predict(new))
+        return np.asarray(forest.predict_proba(new)[:, self._output(forest, known, y)])
+
+    def facing(self, short: "RuleModel", forest: Forest, known: pd.DataFrame, y: np.ndarray) -> "RuleModel":
+        if forest.task is None or len(short.classes_) != 2:
+            return short
+        return short.toward((forest.classes or short.classes_)[self._output(forest, known, y)])
+
+    def _output(self, forest: Forest, known: pd.DataFrame, y: np.ndarray) -> int:
+        if (place := find_label(self.case, forest.classes or ())) >= 0:
+            return place
+        return int(np.argmax([self.measure(y, output)[0] for output in forest.predict_proba(known).T]))
 
 
-def settle_outcome(column: pd.Series, class_pos: str | None, classify: bool | None = None) -> Outcome:
-    """Text, two distinct numbers or a `class_pos` make a classification, unless a model says otherwise."""
-    name = str(column.name)
-    counts = labels(column).value_counts().sort_index()
-    if len(counts) == 1:
-        raise InputError(
-            f"Column {name!r} has one value, {counts.index[0]!r}, so there is nothing to explain."
-        )
-    if classify is None:
-        classify = is_text(column) or len(counts) == 2 or class_pos is not None
-    if not classify and class_pos is not None:
-        raise InputError("The model is a regression, so it has no classes. Leave out --class-pos.")
-    if len(column) < _FEWEST_SAMPLES:
-        raise InputError(f"Only {len(column)} samples have a target; at least {_FEWEST_SAMPLES} are needed.")
-    if not classify:
-        return Outcome(name)
-    if class_pos is not None:
-        positive = _find_class(class_pos, column, list(counts.index))
-    else:
-        positive = labels(column.sort_values()).iloc[-1] if len(counts) == 2 else counts.idxmax()
-    if min(counts[positive], len(column) - counts[positive]) < _FEWEST_IN_CLASS:
-        raise InputError(
-            f"{counts[positive]} of the {len(column)} samples have {name} = {positive!r}. A class and the "
-            f"rest each need at least {_FEWEST_IN_CLASS}. The classes are {listed(counts.index, 10)}."
-        )
-    return Outcome(name, positive, tuple(counts.index.drop(positive)))
-
-
-def _find_class(wanted: str, column: pd.Series, classes: list[str]) -> str:
-    known = column.drop_duplicates()
-    place = find_label(tidy(str(wanted)), known.tolist(), any_case=True)
-    if place < 0:
-        raise InputError(
-            f"Column {column.name!r} has no class {wanted!r}. Give --class-pos one of {listed(classes, 20)}."
-        )
-    return labels(known).iloc[place]
+def _typical(abundances: pd.DataFrame) -> pd.DataFrame:
+    values = abundances.to_numpy(float)
+    columns = {
+        "prevalence": (values > 0).mean(axis=0),
+        "median": np.median(values, axis=0),
+        "mean": values.mean(axis=0),
+    }
+    return pd.DataFrame(columns, abundances.columns)

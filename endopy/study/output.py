@@ -1,47 +1,47 @@
 """Writing a study's findings as tables, figures and a report."""
 
-import csv
-import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
+from endopy._utils.workers import Workers
 from endopy.files.sources import PathLike
+from endopy.plots.associations import plot_associations
+from endopy.plots.cohorts import plot_cohorts
 from endopy.plots.features import plot_features
+from endopy.plots.files import save_figure
 from endopy.plots.network import plot_network
-from endopy.report import write_report
+from endopy.plots.score import plot_score
+from endopy.report import Choice, Explained, write_report
 from endopy.result.edge_support import edges_with_support
-from endopy.study.analysis import Findings, analyse
+from endopy.study.analysis import Say, analyse, workers_for
+from endopy.study.choosing import MOST_CLASSES
+from endopy.study.confounders import screened_names
+from endopy.study.findings import Findings
 from endopy.study.folder import Folder
 from endopy.study.options import Study
-from endopy.study.summary import summarise
+from endopy.study.summary import is_blank, summarise, with_interval
+from endopy.study.tables import TABLES, tables, write_csv
 
-TABLES = (
-    "rules",
-    "nodes",
-    "edges",
-    "interactions",
-    "alphas",
-    "validation",
-    "prepared",
-    "lineages",
-    "left_out",
+_FIGURES = ("associations", "score", "cohorts", "features", "network")
+_OF_EACH_CLASS = (
+    *(f"{name}{{}}.{kind}" for name in _FIGURES for kind in ("svg", "png")),
+    *("network{}.graphml", "result{}.endopy", "scorecard{}.endopy"),
 )
+_SUFFIXES = ("", *(f"-{number}" for number in range(2, MOST_CLASSES + 1)))
 FILES = (
+    *("report.html", "summary.txt"),
     *(f"{name}.csv" for name in TABLES),
-    *(f"{name}.{kind}" for name in ("features", "network") for kind in ("svg", "png")),
-    *("network.graphml", "result.endopy", "report.html", "summary.txt"),
+    *(name.format(suffix) for suffix in _SUFFIXES for name in _OF_EACH_CLASS),
 )
-_MOST_PAIRS = 1000
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")  # noqa: RUF001
 
 
 def run(
-    study: Study, out: PathLike, *, overwrite: bool = False, progress: Callable[[str], None] | None = None
+    study: Study, out: PathLike, *, overwrite: bool = False, progress: Say | bool | None = None
 ) -> Findings:
     """Analyse a study and write its results, as `endopy run` does.
 
@@ -52,23 +52,28 @@ def run(
         The folder. It gets all of the results or none.
     overwrite : bool, default False
         Replace earlier results in it. Other files stay.
-    progress : callable, optional
+    progress : callable or False, optional
         As in `analyse`.
 
     Returns
     -------
     Findings
+
+    Examples
+    --------
+    >>> study = Study(table="taxa.tsv", metadata="samples.tsv", target="disease", covariates=["age", "sex"])
+    >>> findings = run(study, "results")  # doctest: +SKIP
     """
     folder = Folder(Path(out).expanduser(), FILES, overwrite)
     first = (study.table, study.metadata, study.taxonomy, study.model)
     second = (study.validate, study.validate_metadata, study.validate_taxonomy)
     folder.check(Path(path) for path in (*first, *second) if path is not None)
     findings = analyse(study, progress)
-    if progress:
+    if callable(progress):
         progress("Testing pairs of features, and writing the results")
     with TemporaryDirectory(prefix="endopy-") as draft:
         try:
-            _write(findings, Path(draft))
+            _write(findings, Path(draft), workers_for(study, progress))
         except OSError as error:
             raise OSError(
                 f"Cannot draft the results in {Path(draft).parent}: {error.strerror or error}. "
@@ -78,69 +83,83 @@ def run(
     return findings
 
 
-def _write(findings: Findings, folder: Path) -> None:
-    de = findings.de
-    for name, table in _tables(findings).items():
-        if table is not None:
-            write_csv(table, folder / f"{name}.csv")
-    title = "The model is no better than chance: this is not a finding"
-    for name, plot in (("features", plot_features), ("network", plot_network)):
-        figure = Figure()
-        plot(de, fig=figure, fit=True, title=title if findings.score.no_better_than_chance else None)
-        figure.savefig(folder / f"{name}.png", dpi=200)
-        figure.set_layout_engine("none")
-        with mpl.rc_context({"svg.hashsalt": "endopy"}):
-            figure.savefig(folder / f"{name}.svg", metadata={"Date": None})
-    _write_graphml(findings, folder / "network.graphml")
-    de.save(folder / "result.endopy")
-    write_report(
-        de,
-        folder / "report.html",
-        model=findings.model,
-        preparation=findings.choices,
-        score=findings.score,
-        warnings=findings.warnings,
-        alphas=findings.alphas,
-        validation=findings.validation,
-    )
+def _write(findings: Findings, folder: Path, workers: Workers) -> None:
+    steps: list[Callable[[], object]] = [partial(_write_tables, findings, folder)]
+    for each, suffix in zip(findings.comparisons, _SUFFIXES, strict=False):
+        steps += [partial(_draw, plot, folder / f"{name}{suffix}") for name, plot in _figures(each).items()]
+        steps.append(partial(_write_graphml, each, folder / f"network{suffix}.graphml"))
+        steps.append(partial(each.de.save, folder / f"result{suffix}.endopy"))
+        if each.rule_model is not None:
+            steps.append(partial(each.rule_model.save, folder / f"scorecard{suffix}.endopy"))
+    steps.append(partial(_write_report, findings, folder / "report.html"))
+    # Matplotlib is not safe in threads.
+    list(Workers(1, workers.progress).map(lambda step: step(), [(step,) for step in steps], "Writing"))
     (folder / "summary.txt").write_text(summarise(findings) + "\n", encoding="utf-8")
 
 
-def _tables(findings: Findings) -> dict[str, pd.DataFrame | None]:
-    de = findings.de
-    pairs = de.interactions.reset_index(drop=True)
-    prepared = None
-    if findings.taxa is not None:
-        prepared = pd.concat([findings.target, findings.data], axis=1)
-        prepared = prepared.reset_index(names="sample-id", allow_duplicates=True)
-    left_out = [(each, f"Samples {reason}") for reason, ids in findings.left_out.items() for each in ids]
-    tables = (
-        de.rules,
-        de.nodes,
-        edges_with_support(findings.de),
-        pairs[pairs["supported"] | (pairs.index < _MOST_PAIRS)],
-        findings.alphas,
-        findings.validation,
-        prepared,
-        findings.taxa,
-        pd.DataFrame(left_out, columns=["sample", "reason"]) if left_out else None,
-    )
-    return dict(zip(TABLES, tables, strict=True))
+def _write_tables(findings: Findings, folder: Path) -> None:
+    for name, table in tables(findings).items():
+        write_csv(table, folder / f"{name}.csv")
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write a table that a spreadsheet shows as it is: no text is taken for a formula, or garbled."""
-    table = table.copy(deep=False)
-    for position, kind in enumerate(table.dtypes):
-        if not pd.api.types.is_numeric_dtype(kind):
-            table.isetitem(position, table.iloc[:, position].astype(object).map(_inert))
-    text = table.rename(columns=_inert).to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    # Excel needs the byte-order mark to read UTF-8; other programs are better off without.
-    path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+def _figures(findings: Findings) -> dict[str, Callable[..., object]]:
+    de, associations = findings.de, findings.associations
+    title = "The model is no better than chance, and no finding stands" if is_blank(findings) else None
+    figures: dict[str, Callable[..., object]] = {
+        "score": partial(plot_score, findings.score, outcome=findings.outcome.words),
+        "features": partial(plot_features, de, title=title),
+        "network": partial(plot_network, de, title=title),
+    }
+    if associations["supported"].any():
+        figures["associations"] = partial(
+            plot_associations, de, associations=associations, abundances=findings.shares
+        )
+    if findings.cohorts is not None and associations["standing"].any():
+        figures["cohorts"] = partial(
+            plot_cohorts, de, findings.cohorts, associations=associations, abundances=findings.shares
+        )
+    return figures
 
 
-def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _draw(plot: Callable[..., object], stem: Path) -> None:
+    figure = Figure()
+    plot(fig=figure, fit=True)
+    save_figure(figure, stem)
+
+
+def _write_report(findings: Findings, path: Path) -> None:
+    comparisons = findings.comparisons
+    parts = {
+        each.outcome.class_pos: Explained(
+            each.de,
+            score=each.score,
+            associations=each.associations,
+            cohorts=each.cohorts,
+            validation=each.validation,
+            validation_score=each.validation_score,
+            rule_model=each.rule_model,
+            alphas=each.alphas,
+        )
+        for each in comparisons
+    }
+    gains = [
+        Choice(
+            f"For {each.outcome.words}, the features add {with_interval(gain)} to the {gain.metric} of "
+            f"{gain.name} alone."
+        )
+        for each in comparisons
+        if (gain := each.gain) is not None
+    ]
+    context = {
+        "model": findings.model,
+        "preparation": [*dict.fromkeys(choice for each in comparisons for choice in each.choices), *gains],
+        "warnings": list(dict.fromkeys(warning for each in comparisons for warning in each.warnings)),
+        "screened": list(
+            dict.fromkeys(name for each in comparisons for name in screened_names(each.confounders))
+        ),
+        "abundances": findings.shares,
+    }
+    write_report(parts, path, **context)
 
 
 def _write_graphml(findings: Findings, path: Path) -> None:

@@ -7,10 +7,15 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
+from endopy.report.context import Choice
+from endopy.study.choosing import compared_samples, pick_samples
 from endopy.study.cohort import Cohort, read_cohort
+from endopy.study.design import Design
 from endopy.study.features import Features
 from endopy.study.options import Study
-from endopy.study.outcome import Outcome, labels
+from endopy.study.outcome import Classes, Outcome, labels
+from endopy.study.subjects import find_subjects, named_subjects
+from endopy.study.taxa import same_columns
 
 _MOSTLY = 0.98
 
@@ -19,12 +24,27 @@ _MOSTLY = 0.98
 class SecondCohort:
     cohort: Cohort
     data: pd.DataFrame
-    target: pd.Series
     groups: np.ndarray | None
+    choices: list[Choice]
+    warnings: list[str]
+
+    def compared(self, outcome: Outcome) -> tuple[pd.DataFrame, pd.Series, np.ndarray | None] | None:
+        """The features, target column and subjects of one comparison, or None if it lacks a side here."""
+        column = self.cohort.column(self.cohort.target_name)
+        rows = outcome.rows(column)
+        if len(np.unique(outcome.numbers(column.iloc[rows]))) < 2:
+            return None
+        groups = None if self.groups is None else pd.factorize(self.groups[rows])[0]
+        return self.data.iloc[rows], column.iloc[rows], groups
 
 
 def read_second_cohort(
-    study: Study, features: Features, training: pd.DataFrame, outcome: Outcome
+    study: Study,
+    features: Features,
+    first: Cohort,
+    training: pd.DataFrame,
+    outcomes: list[Outcome],
+    design: Design,
 ) -> SecondCohort | None:
     """Read `study.validate`, and leave out any sample that is also in `training`."""
     if study.validate is None:
@@ -41,36 +61,50 @@ def read_second_cohort(
         metadata_sheet=None if study.validate_metadata else study.metadata_sheet,
         categorical=[name for name in (*features.others, study.target) if name in labelled],
         as_is=features.taxa is None,
+        abundances=first.abundances is not None,
     )
     try:
-        cohort = read_cohort(second)
-        data = _same_features(features, cohort, study.stacked)[training.columns]
+        cohort, picked = pick_samples(read_cohort(second), list(study.where), strict=False)
+        cohort = compared_samples(cohort, outcomes)
+        data = _same_features(features, first, cohort, study.stacked)[training.columns]
         seen = _seen_before(data, training)
         cohort = cohort.without(seen, "are also in the first cohort")
-        target = cohort.column(cohort.target_name)
-        _check_classes(target, outcome)
-        subjects = cohort.subject_column()
-        if study.groups is not None and cohort.owner(study.groups).lookup(study.groups) is not None:
-            subjects = study.groups
-        groups = None if subjects is None else cohort.groups(subjects)
-        return SecondCohort(cohort, data[~seen], outcome.values(target), groups)
+        _check_classes(cohort.column(cohort.target_name), outcomes[0])
+        name = design.subjects and cohort.owner(design.subjects.column).lookup(design.subjects.column)
+        subjects = named_subjects(cohort, name) if name else None
+        if subjects is None and not study.independent:
+            subjects = find_subjects(cohort, set(features.others))
     except InputError as error:
+        own_sheet = study.validate_metadata or not study.metadata
         hint = (
             ""
-            if study.validate_metadata or not study.metadata
-            else " Its sample sheet is --validate-metadata."
+            if own_sheet or "--validate" in str(error)
+            else " It was read with the first one's sample sheet; --validate-metadata gives its own."
         )
         raise InputError(f"In the second cohort: {error}{hint}") from error
+    sentence = f"A second cohort of {len(cohort.ids):,} samples was given the same features and cuts"
+    choices = [Choice(f"{sentence}{', and picked in the same way' * bool(picked)}.", "--validate")]
+    warnings = []
+    if (
+        design.subjects
+        and name
+        and (shared := len({*first.labels(design.subjects.column)} & {*cohort.labels(name)} - {""}))
+    ):
+        warnings.append(
+            f"{shared:,} values of {name} occur in both cohorts. If they are the same subjects, the second cohort "
+            "is no independent check."
+        )
+    return SecondCohort(cohort, data[~seen], subjects.codes if subjects else None, choices, warnings)
 
 
-def _same_features(features: Features, cohort: Cohort, stacked: bool | None) -> pd.DataFrame:
+def _same_features(features: Features, first: Cohort, cohort: Cohort, stacked: bool | None) -> pd.DataFrame:
     others = [cohort.column(name).rename(name) for name in features.others]
-    if not features.abundance_names:
+    if first.abundances is None or not features.abundance_names:
         return pd.concat(others, axis=1)
     if cohort.abundances is None:
         raise InputError(f"{cohort.table.name} holds no taxa. Pass its lineages with --validate-taxonomy.")
     if features.taxa is None:
-        abundances = cohort.abundances.reindex(columns=features.unchanged, fill_value=0.0)
+        abundances = same_columns(cohort.abundances, first.abundances, features.unchanged)
     else:
         abundances = features.taxa.apply(cohort.abundances, stacked=stacked)
     if not abundances.any(axis=None):
@@ -94,13 +128,15 @@ def _fingerprints(data: pd.DataFrame, with_id: bool) -> pd.Series:
 
 
 def _check_classes(target: pd.Series, outcome: Outcome) -> None:
-    if outcome.class_pos is None:
-        return
-    classes = [outcome.class_pos, *outcome.others]
-    if unknown := sorted(set(labels(target)).difference(classes)):
+    if isinstance(outcome, Classes):
+        classes = [outcome.case, *outcome.others, *outcome.unused]
+        if unknown := sorted(set(labels(target)).difference(classes)):
+            raise InputError(
+                f"Column {target.name!r} has {listed(unknown)}, but the first cohort has {listed(classes)}. "
+                "Name the classes alike, or empty the target of other samples."
+            )
+    outcome.numbers(target)
+    if target.nunique() < 2:
         raise InputError(
-            f"Column {target.name!r} has {listed(unknown)}, but the first cohort has {listed(classes)}. "
-            "Name the classes alike, or empty the target of other samples."
+            f"All its samples have {target.name} = {labels(target).iloc[0]}, so nothing can be compared."
         )
-    if len(set(outcome.numbers(target))) < 2:
-        raise InputError(f"It needs both samples that are {outcome.class_pos!r} and samples that are not.")

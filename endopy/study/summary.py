@@ -1,63 +1,155 @@
 """A study's findings in a few lines of text."""
 
-from endopy._utils.phrases import listed
-from endopy.plots.style import one_line, outcome
-from endopy.study.analysis import Findings
+import math
 
-_SHOWN = 8
-_FEW_SAMPLES = 40
+import pandas as pd
+
+from endopy._utils.phrases import counted, listed
+from endopy.evidence.interactions.findings import leading
+from endopy.plots.style import one_line
+from endopy.report.context import Choice, Score
+from endopy.study.choosing import NOT_ASKED_FOR
+from endopy.study.findings import Findings
+
+_SHOWN = 10
+_SHOWN_APART = 3
+_LEFT_TO_THE_REPORT = ("--stacked", "--select")
 
 
 def summarise(findings: Findings) -> str:
-    """The score first, then the leading features, unless the model is no better than chance."""
-    score, de = findings.score, findings.de
+    """The text that `endopy run` prints: how the table was taken, the score, the findings and the warnings.
+
+    Parameters
+    ----------
+    findings : Findings
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> print(summarise(findings))  # doctest: +SKIP
+    """
+    comparisons = findings.comparisons
+    common = [choice for choice in findings.choices if all(choice in each.choices for each in comparisons)]
+    blocks = [_choices(common)]
+    for each in comparisons:
+        own = _choices([choice for choice in each.choices if choice not in common])
+        blocks.append([*own, *_scores(each), *_standing(each), *_set_apart(each), *_rules(each)])
+    if not findings.others and is_blank(findings):
+        blocks[0].insert(0, blocks[1].pop(0))
+    warnings = dict.fromkeys(warning for each in comparisons for warning in each.warnings)
+    left_out = {
+        reason: ids for reason, ids in findings.left_out.items() if not reason.endswith(NOT_ASKED_FOR)
+    }
+    blocks.append(
+        [f"Warning: {warning}" for warning in warnings]
+        + [f"Samples {reason}: {listed(ids, 5)}" for reason, ids in left_out.items()]
+    )
+    return "\n\n".join("\n".join(map(one_line, lines)) for lines in blocks if lines)
+
+
+def is_blank(findings: Findings) -> bool:
+    """Whether neither the tests nor the forest found anything."""
+    return findings.score.no_better_than_chance and not findings.associations["supported"].any()
+
+
+def _choices(choices: list[Choice]) -> list[str]:
+    return [
+        f"{choice.sentence} [{choice.option}]" if choice.option else choice.sentence
+        for choice in choices
+        if choice.option not in _LEFT_TO_THE_REPORT
+    ]
+
+
+def with_interval(score: Score) -> str:
+    return f"{score.value:z.2f} ({score.low:z.2f} to {score.high:z.2f})"
+
+
+def _scores(findings: Findings) -> list[str]:
+    score = findings.score
     measured = (
-        f"{score.metric} {score.value:.2f} against {score.guessing:.2f} for guessing, by {score.method}"
+        f"{score.metric} {with_interval(score)} against {score.guessing:.2f} for guessing, by {score.method}"
     )
-    if score.no_better_than_chance:
+    if is_blank(findings):
+        lines = [f"The model is no better than chance: {measured}."]
+    elif score.no_better_than_chance:
         lines = [
-            f"The model is no better than chance: {measured} (p = {score.p_value:.2g}).",
-            "Its rules and network are not findings: shuffled labels give a network too.",
+            f"The forest predicts {findings.outcome.words} too weakly to tell from guessing: {measured}."
         ]
-        if len(findings.data) < _FEW_SAMPLES:
-            lines.append(
-                f"With {len(findings.data)} samples, only a very strong signal can be told from chance."
-            )
     else:
-        lines = [f"Explained {outcome(de)}: {measured}.", *_leading(findings), *_pairs(findings)]
-    if findings.validation is not None:
-        count = int(findings.validation["replicates"].sum())
-        lines.append(f"Rules that replicate in the second cohort: {count} of {len(de.rules)}.")
-    lines += [f"Warning: {warning}" for warning in findings.warnings]
-    lines += [f"Samples {reason}: {listed(ids, 5)}" for reason, ids in findings.left_out.items()]
-    return "\n".join(map(one_line, lines))
-
-
-def _leading(findings: Findings) -> list[str]:
-    de = findings.de
-    if de.rules.empty:
-        return ["No rule is stable. A higher --alpha-error admits more, and more false ones.", *de.notes]
-    lines = [f"Stable rules: {len(de.rules):,}. Features in them: {len(de.features):,}. The most important:"]
-    strongest = (
-        de.nodes.sort_values("importance", ascending=False).drop_duplicates("feature").set_index("feature")
-    )
-    leading = de.features.set_index("feature")["importance"].nlargest(_SHOWN)
-    width = max(map(len, leading.index))
-    for name, importance in leading.items():
-        node = strongest.loc[name]
-        level = node["level"] if isinstance(node["level"], str) else "high"
-        if de.task == "regression":
-            effect = f"{'higher' if node['influence'] > 0 else 'lower'} {de._content.target.name}"
-        else:
-            effect = f"{de.class_pos} {'more' if node['influence'] > 0 else 'less'} likely"
-        lines.append(f"  {name:{width}}  {importance:<8.3g}  when {level}: {effect}")
+        lines = [f"Explained {findings.outcome.words}: {measured}."]
+    lines += [f"  {each.name}: {with_interval(each)}" for each in score.beside]
+    if findings.gain is not None:
+        lines.append(f"  What the features add beyond {findings.gain.name}: {with_interval(findings.gain)}")
+    if findings.cohorts is not None and findings.cohorts.scores:
+        each = ", ".join(f"{score.name} {score.value:.2f}" for score in findings.cohorts.scores)
+        lines.append(f"  In each cohort, when it is left out: {each}")
+    if (second := findings.validation_score) is not None:
+        verdict = ", no better than chance" * second.no_better_than_chance
+        lines.append(f"  The model itself in the second cohort: {with_interval(second)}{verdict}")
     return lines
 
 
-def _pairs(findings: Findings) -> list[str]:
-    interactions = findings.de.interactions
-    pairs = interactions[interactions["supported"]]
+def _standing(findings: Findings) -> list[str]:
+    table = findings.associations
+    found, fdr = table[table["standing"]], findings.de.settings["fdr"]
+    tested = f"of {counted(len(table), 'feature')}, at a false discovery rate of {fdr * 100:g}%"
+    if found.empty:
+        return [f"No finding stands, {tested}.", findings.power]
+    main, alike = found[found["signal"] == found["feature"]], found["signal"].value_counts() - 1
+    signals = f", in {counted(len(main), 'signal')}" if len(main) < len(found) else ""
+    lines = [f"Findings: {len(found):,} {tested}{signals}. The most important:"]
+    shown = main.head(_SHOWN)
+    width = shown["feature"].str.len().max()
+    for _, row in shown.iterrows():
+        remarks = [_effect(row)]
+        if alike[row["feature"]]:
+            remarks.append(f"{alike[row['feature']]:,} more with this signal")
+        if pd.notna(row["entangled_with"]):
+            remarks.append(f"cannot be told from {row['entangled_with']}")
+        lines.append(
+            f"  {row['feature']:{width}}  {row['direction']:5}  q = {row['q_value']:<7.1g}  {'; '.join(remarks)}"
+        )
+    return lines
+
+
+def _effect(row: pd.Series) -> str:
+    numbers = row[["effect", "effect_low", "effect_high"]].tolist()
+    if math.isnan(numbers[0]):
+        return "no effect can be estimated"
+    name = "difference"
+    if row["scale"] == "log odds":
+        name, numbers = "odds ratio", [math.exp(min(number, 700)) for number in numbers]
+    value, low, high = (f"{float(f'{number:.2g}'):g}" for number in numbers)
+    return f"{name} {value} ({low} to {high}), {row['contrast']}"
+
+
+def _set_apart(findings: Findings) -> list[str]:
+    explained = findings.associations.dropna(subset="explained_by").groupby("explained_by")["feature"]
+    return [
+        f"Set apart, as explained by {name}: {listed(features, _SHOWN_APART)}."
+        for name, features in sorted(explained, key=lambda each: -len(each[1]))
+    ]
+
+
+def _rules(findings: Findings) -> list[str]:
+    de, pairs = findings.de, leading(findings.de.interactions)
+    if de.rules.empty and pairs.empty and not findings.associations["standing"].any():
+        return []
+    lines = [f"Stable rules: {len(de.rules):,}."]
+    if findings.validation is not None and len(de.rules):
+        count = int(findings.validation["replicates"].sum())
+        lines.append(f"Rules that replicate in the second cohort: {count} of {len(de.rules)}.")
     if pairs.empty:
-        return ["The data support no interaction: the network's edges only join features that share a rule."]
-    shown = [f"  {x} with {y}" for x, y in zip(pairs["x"][:_SHOWN], pairs["y"][:_SHOWN], strict=True)]
-    return [f"Interactions that the data support ({len(pairs):,}):", *shown]
+        return [
+            *lines,
+            "The data support no interaction: the network's edges only join features that share a rule.",
+        ]
+    shown = pairs.head(_SHOWN)[["x", "y", "third"]].to_numpy()
+    return [
+        *lines,
+        f"Interactions that the data support ({len(pairs):,}):",
+        *(f"  {' with '.join(filter(None, row))}" for row in shown),
+    ]

@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 import xgboost
 from click.testing import CliRunner
+from sklearn.metrics import roc_auc_score
 
 import endopy
 from endopy.cli import main
 from endopy.cli.run import run as command
-from endopy.study import Study, analyse, output, prepare_taxa
+from endopy.study import Study, analyse, output, prepare_taxa, summarise
 from tests.files import layouts
 
 QUICK = {"trees": 30, "times": 10, "n_jobs": 1}
@@ -66,7 +67,15 @@ def test_a_study_with_a_second_cohort_goes_from_files_to_a_folder(tmp_path, file
         **files, class_pos="case", out=out, validate=second["table"], validate_metadata=second["metadata"]
     )
     assert result.exit_code == 0
-    assert {path.name for path in out.iterdir()} == set(output.FILES)
+    written = {path.name for path in out.iterdir()}
+    assert written == {name for name in output.FILES if "-" not in name and not name.startswith("cohorts")}
+    assert "The table was taken for abundances" in (out / "summary.txt").read_text("utf-8").splitlines()[0]
+    parvula = pd.read_csv(out / "associations.csv", index_col="feature").loc[PARVULA]
+    prepared = pd.read_csv(out / "prepared.csv").groupby("group")[PARVULA]
+    assert parvula["median_case"] == pytest.approx(prepared.median()["case"])
+    predictions, scores = pd.read_csv(out / "predictions.csv"), pd.read_csv(out / "scores.csv")
+    area = roc_auc_score(predictions["observed"] == "case", predictions["forest"])
+    assert area == pytest.approx(scores["value"][0], abs=1e-3)
     assert result.output.split("The most important:\n")[1].split()[0] == PARVULA
     assert "in the table but not in the sample sheet: '007'" in result.output
     assert "in the sample sheet but not in the table: '7'" in result.output
@@ -102,14 +111,11 @@ def test_names_stay_text_in_the_tables_and_the_graph(tmp_path):
     table = pd.DataFrame(rng.normal(size=(150, 3)), columns=names)
     table["flag"] = rng.integers(0, 2, 150)
     table.assign(y=3 * table["flag"] + table.sum(axis=1)).to_csv(tmp_path / "table.csv", index=False)
-    assert run(tmp_path / "table.csv", target="y", out=tmp_path / "out", alpha_error=50).exit_code == 0
+    assert run(tmp_path / "table.csv", target="y", out=tmp_path / "out", alpha_error=50, k=3).exit_code == 0
     cells = set()
     for path in (tmp_path / "out").glob("*.csv"):
         with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = csv.reader(
-                file, quoting=csv.QUOTE_NONNUMERIC if path.stem not in ("edges", "interactions") else 0
-            )
-            cells |= {cell for row in rows for cell in row if isinstance(cell, str)}
+            cells |= {cell for row in csv.reader(file) for cell in row}
     assert {"'=1+1", "<script>&é", "'-x;@y $a$"} <= cells
     assert not [cell for cell in cells if cell.startswith(("=", "-x", "@", "+"))]
     assert {*names, "flag", "High"} <= {
@@ -122,9 +128,8 @@ def test_the_sample_sheet_gives_only_what_is_asked_for(files, reference):
     plain = found(**files, class_pos="case")
     pd.testing.assert_frame_equal(plain.de.rules, reference.de.rules)
     assert plain.warnings == []
-    more = found(**files, covariates="age,score", exclude=PARVULA)
-    assert set(more.data) == set(plain.data) - {PARVULA} | {"age", "score"}
-    assert "'score' has values, or lacks them, in one class only" in more.warnings[0]
+    more = found(**files, covariates="age", exclude=PARVULA)
+    assert set(more.data) == set(plain.data) - {PARVULA} | {"age"}
 
 
 def test_a_bar_plots_own_metadata_gives_the_target_and_no_feature(tmp_path, reference):
@@ -137,10 +142,9 @@ def test_a_bar_plots_own_metadata_gives_the_target_and_no_feature(tmp_path, refe
 def test_repeated_subjects_share_a_fold_even_unasked(files):
     edit_sheet(files, subject=lambda sheet: sheet["sample-id"].astype(int) % 20)
     unasked, asked = found(**files), found(**files, groups="subject")
-    assert unasked.score == asked.score
+    assert unasked.score.value == asked.score.value
     assert "each group in one fold" in asked.score.method
-    assert "--groups 'subject'" in unasked.warnings[0]
-    assert not unasked.de.rules.equals(asked.de.rules)
+    pd.testing.assert_frame_equal(unasked.de.rules, asked.de.rules)
 
 
 def test_samples_without_a_target_or_without_reads_are_reported(files):
@@ -164,6 +168,7 @@ def test_a_plain_table_with_labels_gaps_and_three_classes(tmp_path):
     table.to_csv(tmp_path / "table.csv", index=False)
     findings = found(table=tmp_path / "table.csv", target="Grade", class_pos="2.0")
     assert list(findings.data) == ["site", "x"]
+    assert "were left out: 'note', 'visit_id'" in summarise(findings)
     assert findings.de.class_pos == "2"
     assert "site = b" in list(findings.de.rules["condition"])
 
@@ -185,7 +190,7 @@ def test_one_table_can_hold_both_cohorts(tmp_path, files):
     )
     assert findings.validation["n_new"].between(1, 19).any()
     assert not findings.left_out
-    assert "20 values of subject occur in both cohorts" in findings.warnings[0]
+    assert "20 values of subject occur in both cohorts" in findings.warnings[-1]
 
 
 def test_a_full_disk_leaves_earlier_results(tmp_path, files, monkeypatch):
@@ -205,6 +210,18 @@ def test_the_papers_model_explains_its_own_table(shared, tmp_path):
     data.assign(status=pd.read_csv(shared / "cirrhosis/target.csv").iloc[:, 0]).to_csv(tmp_path / "t.csv")
     findings = found(table=tmp_path / "t.csv", target="status", model=shared / "cirrhosis/model.rds")
     assert findings.de.features["feature"][0] == "s_Megasphaera_micronuciformis"
+
+
+def test_each_of_three_classes_is_explained_in_one_report(tmp_path, files):
+    edit_sheet(
+        files, group=lambda sheet: sheet["group"].mask(sheet["sample-id"].astype(int) % 4 == 0, "other")
+    )
+    assert run(**files, reference="control", out=tmp_path / "out").exit_code == 0
+    associations = pd.read_csv(tmp_path / "out/associations.csv")
+    assert list(associations["class"].unique()) == ["case", "other"]
+    assert list(associations.query("standing and feature == @PARVULA")["class"]) == ["case"]
+    assert endopy.load(tmp_path / "out/result-2.endopy").class_pos == "other"
+    assert [path.name for path in (tmp_path / "out").glob("*.html")] == ["report.html"]
 
 
 def test_taxa_can_be_aggregated(files):
@@ -231,7 +248,7 @@ def test_a_supplied_model_finds_its_columns_and_gets_no_score_of_its_own(tmp_pat
     assert findings.de.features["feature"][0].endswith(PARVULA[1:])
     assert any("[Eubacterium]" in name for name in findings.data)
     assert "new random forest" in findings.score.method
-    assert "not scored itself" in findings.warnings[0]
+    assert "not scored itself" in summarise(findings)
 
 
 def test_a_model_of_other_units_or_columns_is_refused(tmp_path, files):
@@ -294,5 +311,5 @@ def test_the_demo_explains_real_data(tmp_path):
     result = CliRunner().invoke(main, ["demo", "--out", str(tmp_path)], catch_exceptions=False)
     assert "diagnosis = malignant: AUC 0.9" in result.output
     nodes = pd.read_csv(tmp_path / "nodes.csv").set_index("var")
-    assert nodes.loc["worst area__High", "influence"] > 0
+    assert nodes.loc["worst area", "influence"] > 0
     assert (tmp_path / "network.png").read_bytes().startswith(b"\x89PNG")

@@ -1,0 +1,240 @@
+"""Confounded, repeated and pooled studies, from their files to their findings."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.made_up_studies import made_up, paired, uneven_depth, with_batches, with_drug
+from endopy._utils.errors import InputError
+from endopy._utils.workers import Workers
+from endopy.study import Study, analyse, summarise
+from endopy.study.choosing import reads_as_control
+from endopy.study.comparison import Comparison
+from endopy.study.depth import matched_depth
+from endopy.study.inputs import read_inputs
+
+QUICK = {"trees": 30, "times": 5, "n_jobs": 1}
+
+
+def read(**options):
+    return read_inputs(Study(**options), False)
+
+
+def screened(**options):
+    inputs = read(**options)
+    return Comparison.of(Study(**options), inputs, inputs.outcomes[0], Workers()).screened()
+
+
+def standing(result):
+    return set(result.associations.query("standing")["feature"])
+
+
+def test_labels_that_follow_the_kind_of_sample_leave_no_finding(tmp_path):
+    findings = analyse(Study(**with_drug(made_up(0, taxa=60)).write(tmp_path), **QUICK))
+    supported = findings.associations.query("supported")
+    assert len(supported) > 8
+    assert set(supported["explained_by"]) == {"drug"}
+    assert findings.de.rules.empty
+    assert findings.de.features.empty
+    assert findings.gain.low < 0
+    assert "No finding stands" in summarise(findings)
+    assert "Set apart, as explained by drug" in summarise(findings)
+
+
+@pytest.mark.parametrize("confound", [with_drug, with_batches, lambda study: with_drug(study, taxa=2)])
+def test_true_taxa_stand_beside_a_confounder(tmp_path, confound):
+    study = confound(made_up(1, 240, true=8, effect=1.6))
+    result = screened(**study.write(tmp_path))
+    assert standing(result) >= set(study.true)
+    assert len(standing(result)) <= 10
+    assert result.associations["explained_by"].notna().any()
+
+
+def test_a_stage_of_the_disease_explains_nothing_away(tmp_path):
+    study = made_up(2, true=4, effect=0)
+    stage = study.ill * study.rng.integers(1, 4, len(study.ill))
+    study.sheet["stage"] = np.array(["zero", "I", "II", "III"])[stage]
+    study.sheet["size"] = np.where(study.ill, stage, np.nan)
+    result = screened(**study.shift(slice(4), stage).write(tmp_path))
+    assert standing(result) >= set(study.true)
+    verdicts = result.columns.set_index("column")["verdict"]
+    assert verdicts["stage"] == "cannot be told from the target"
+
+
+def test_covariates_adjust_the_tests_and_get_a_score(tmp_path):
+    study = with_drug(made_up(3, taxa=50, true=2, effect=2.5))
+    findings = analyse(Study(**study.write(tmp_path), covariates="drug", **QUICK))
+    assert set(findings.associations.query("q_value < 0.01")["feature"]) == set(study.true)
+    assert findings.associations["explained_by"].isna().all()
+    linear, alone, both = findings.score.beside
+    assert (alone.name, linear.name) == ("drug alone", "Penalised linear model")
+    assert findings.gain.value == pytest.approx(both.value - alone.value)
+    assert findings.gain.low > 0
+
+
+@pytest.mark.parametrize("spread", [0, 0.3])
+def test_cases_that_were_sequenced_half_as_deep_give_no_finding(tmp_path, spread):
+    study = made_up(4, 300)
+    files = study.write(tmp_path, uneven_depth(study, spread))
+    assert not standing(screened(**files))
+    assert len(standing(screened(**files, exclude="read depth"))) > 3
+
+
+def test_matched_depths_are_alike_within_each_cohort():
+    ill, cohort = np.arange(200) % 2, np.arange(200) // 100
+    depth = np.random.default_rng(0).lognormal(8, 0.2, 200) * (1 + 9 * cohort) / (1 + ill)
+    lower = pd.Series(matched_depth(depth, ill, cohort)).groupby([cohort, ill]).median().unstack()
+    np.testing.assert_allclose(lower, [[1490] * 2, [14900] * 2], rtol=0.1)
+    assert matched_depth(depth * (1 + ill), ill, cohort) is None
+
+
+@pytest.mark.parametrize("header", ["infant_id", "participant_id", "code"])
+@pytest.mark.parametrize("numbered", [False, True])
+def test_subjects_are_found_under_any_name_and_with_a_gap(tmp_path, header, numbered):
+    study = made_up(5, 30, taxa=30, each=4)
+    codes = study.sheet.pop("code")
+    study.sheet[header] = codes.str[1:].astype(int).astype(str) if numbered else codes
+    study.sheet.loc["S00007", header] = ""
+    study.sheet["week"] = np.arange(120) % 12
+    subjects = read(**study.write(tmp_path)).design.subjects
+    assert (subjects.column, subjects.count, subjects.unlabelled) == (header, 31, 1)
+
+
+def test_an_age_or_a_batch_is_not_taken_for_subjects(tmp_path):
+    study = with_batches(made_up(6, 300), 12)
+    study.shift(slice(60), study.sheet["age"].to_numpy() / 10)
+    assert read(**study.write(tmp_path)).design.subjects is None
+
+
+def test_subjects_are_heeded_everywhere_once_noticed(tmp_path):
+    files = made_up(7, 30, taxa=30, each=8).write(tmp_path) | QUICK
+    heeded, ignored = analyse(Study(**files)), analyse(Study(**files, independent=True, exclude="code,age"))
+    assert ignored.score.value > 0.85
+    assert len(standing(ignored)) > 5
+    assert heeded.score.no_better_than_chance
+    assert not standing(heeded)
+    assert not heeded.de.interactions["supported"].any()
+    assert "Column 'code' was taken for the subjects" in summarise(heeded)
+
+
+def test_pairs_are_compared_within_themselves(tmp_path):
+    study = paired(8, 40, true=6)
+    files = study.write(tmp_path)
+    within, across = (standing(screened(**files, independent=each)) for each in (False, True))
+    assert len(within & set(study.true)) >= 5
+    assert len(across & set(study.true)) <= 3
+
+
+@pytest.fixture
+def pooled(tmp_path):
+    study = with_batches(made_up(9, 240, taxa=30, true=2, effect=2.5), 4, 0.5)
+    return study, study.write(tmp_path) | QUICK
+
+
+def test_each_cohort_has_its_effects_and_its_score(pooled):
+    study, files = pooled
+    findings = analyse(Study(**files, cohort="batch"))
+    assert standing(findings) >= set(study.true)
+    effects = findings.cohorts.effects.query("feature == @study.true[0]")
+    assert (
+        list(effects["cohort"])
+        == [score.name for score in findings.cohorts.scores]
+        == ["B0", "B1", "B2", "B3"]
+    )
+    assert (effects["effect"] > 0).all()
+    assert min(score.value for score in findings.cohorts.scores) > 0.8
+
+
+def test_a_few_large_groups_are_cohorts_with_a_good_score(pooled):
+    study, files = pooled
+    findings = analyse(Study(**files, groups="batch"))
+    assert standing(findings) >= set(study.true)
+    assert not findings.score.no_better_than_chance
+    assert "each group in one fold" in findings.score.method
+
+
+def test_a_second_cohort_in_percent_or_without_a_taxon_gets_the_same_verdicts(tmp_path):
+    files = made_up(10, taxa=30, true=3, effect=2).write(tmp_path) | QUICK
+    second = made_up(11, taxa=30, true=3, effect=2)
+    counts = second.counts().drop(columns="g__Genus020")
+    second.sheet.to_csv(tmp_path / "sheet.csv")
+    results = []
+    for table in (counts.assign(g__Genus020=0), counts.div(counts.sum(axis=1), axis=0) * 100):
+        table.to_csv(tmp_path / "second.csv")
+        results.append(
+            analyse(
+                Study(**files, validate=tmp_path / "second.csv", validate_metadata=tmp_path / "sheet.csv")
+            )
+        )
+    pd.testing.assert_frame_equal(results[0].validation, results[1].validation)
+    assert results[0].validation["replicates"].any()
+    assert results[0].validation_score.value == results[1].validation_score.value > 0.85
+
+
+def test_a_weak_study_has_the_same_findings_under_every_seed(tmp_path):
+    files = made_up(12, 80, taxa=40, true=1, effect=1.9).write(tmp_path) | QUICK
+    first, second = (analyse(Study(**files, seed=seed)) for seed in range(2))
+    pd.testing.assert_frame_equal(first.associations, second.associations)
+    assert "g__Genus000" in standing(first)
+    assert "g__Genus000" in summarise(first)
+
+
+@pytest.mark.parametrize(
+    ("control", "case"),
+    [
+        ("Healthy", "Cirrhosis"), ("control", "CRC"), ("nonIBD", "CD"), ("no", "UC"), ("HC", "AD"), ("WT", "KO"),
+        ("normal", "abnormal"), ("healthy_control", "adenoma"), ("placebo", "drug"), ("non-responder", "R"),
+    ],
+)  # fmt: skip
+def test_the_controls_are_known_by_their_label(control, case):
+    assert reads_as_control(control)
+    assert not reads_as_control(case)
+
+
+def test_the_comparison_follows_the_options(tmp_path):
+    study = made_up(13, 90, taxa=20)
+    study.sheet["status"] = np.resize(["healthy", "CD", "UC", "healthy", "CD"], 90)
+    files = study.write(tmp_path)
+
+    def compared(**options):
+        inputs = read(**files, **options)
+        return [(each.case, each.others, len(each.rows(inputs.column))) for each in inputs.outcomes]
+
+    assert [each[0] for each in compared()] == ["CD", "UC", "healthy"]
+    assert compared(reference="Healthy") == [("CD", ("healthy",), 72), ("UC", ("healthy",), 54)]
+    assert compared(reference="CD", class_pos="UC") == [("UC", ("CD",), 54)]
+    assert compared(where="status!=UC") == [("CD", ("healthy",), 72)]
+    women = (study.sheet["sex"].eq("f") & study.sheet["status"].ne("CD")).sum()
+    assert compared(where=["status=UC,healthy", "sex=F"]) == [("UC", ("healthy",), women)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"covariates": "copy"}, "'copy' tells status = ill by itself"),
+        ({"covariates": "dose"}, "'dose' is known for one outcome only"),
+        ({"cohort": "site"}, "cohort 'C' have status = ill.*--where 'site!=C'"),
+        ({"cohort": "status"}, "is the target"),
+        ({"groups": "status"}, "is the target"),
+        ({"where": "sex=x"}, "No sample has sex = 'x'. Give --where one of 'f', 'm'"),
+        ({"where": ["site=C", "status=healthy"]}, "leaves no sample"),
+        ({"where": "site=C"}, "one value"),
+        ({"where": "site"}, "COLUMN=VALUE"),
+        ({"reference": "ill", "class_pos": "ill"}, "Name two classes"),
+        ({"fdr": 5}, "between 0 and 1"),
+    ],
+)
+def test_a_design_with_nothing_to_compare_is_refused_on_reading(tmp_path, options, message):
+    study = made_up(14, 60, taxa=20)
+    site = np.where(study.ill & (np.arange(60) < 20), "C", np.resize(["A", "B"], 60))
+    study.sheet = study.sheet.assign(
+        copy=study.ill * 1, dose=np.where(study.ill, np.arange(60), np.nan), site=site
+    )
+    with pytest.raises(InputError, match=message):
+        read(**study.write(tmp_path), **options)
+
+
+def test_a_model_names_the_class(shared):
+    faults = shared / "faults"
+    inputs = read(table=faults / "factor-order.csv", target="dx", model=faults / "factor-order.rds")
+    assert inputs.outcomes[0].case == "cancer"
