@@ -52,6 +52,8 @@ class FeatureData:
     def __init__(self, de: DecisionEnsemble, abundances: Iterable[str] | None = None) -> None:
         if isinstance(abundances, str) or not isinstance(abundances, Iterable | None):
             raise InputTypeError(f"abundances must be a list of features' names; got {abundances!r}.")
+        # A result that came from R without its rows says so here.
+        self.y = de._content.y
         self._branches = de._content.branches
         self._columns = feature_columns(self._branches)
         self._given = None if abundances is None else frozenset(abundances)

@@ -101,9 +101,13 @@ class Chapter:
     def scorecard(self) -> dict[str, Any] | None:
         if (model := self.explained.rule_model) is None or model.rules.empty:
             return None
-        if self.de.class_pos is not None:
+        several = np.ndim(model.baseline) > 0
+        if self.de.class_pos is not None and not several:
             model = model.toward(self.de.class_pos)
         return {
+            "meaning": "The class with the largest sum is predicted."
+            if several
+            else self.outcome.sum_meaning,
             "table": tables.scorecard_table(model, self.words),
             "fidelity": summary.describe_fidelity(model.fidelity),
             "notes": model.notes,

@@ -149,7 +149,10 @@ def _effect(row: Any, contrast: Contrast, words: Wording) -> list[str]:
         return [f"{stated('q', row.q_value)}."]
     outcome = words.outcome
     ends = f" (95% CI {outcome.effect(row.effect_low)} to {outcome.effect(row.effect_high)})"
-    after = ", allowing for other features" * (row.view == "after")
+    allowed = [name for name in words.covariates if name != row.feature]
+    allowed = ["the covariates"] if len(allowed) > _MOST_COMPANIONS else allowed
+    allowed += ["other features"] * (row.view == "after")
+    after = f", allowing for {in_words(allowed)}" * bool(allowed)
     sentences = [
         f"{outcome.effect_name} {outcome.effect(row.effect)}{ends * bool(np.isfinite(row.effect_low))}{after}; "
         f"{stated('q', row.q_value)}."

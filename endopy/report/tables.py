@@ -263,13 +263,17 @@ def scorecard_table(model: Any, words: Wording) -> Listing:
     """The rules of a `RuleModel`, after its baseline."""
     rules = model.rules
     texts = map(typeset, model.conditions(name=words.data.name, number=words.data.amount))
-    amounts = [model.baseline, *rules["amount"]]
+    if np.ndim(model.baseline):
+        starts = zip(model.classes_, model.baseline, strict=True)
+        amounts = [_signed(f"Add to {label}", [start, *rules[f"amount_{label}"]]) for label, start in starts]
+    else:
+        amounts = [_signed("Add", [model.baseline, *rules["amount"]], f"the amount, in {model.unit}")]
     columns = [
         _text("If", ["(every sample starts here)", *texts]),
-        _signed("Add", amounts, f"the amount, in {model.unit}"),
+        *amounts,
         _numbers("Samples", [1.0, *rules["support"]], percent, "the share that meets the condition"),
     ]
-    return Listing("scorecard", "", "", columns, len(amounts))
+    return Listing("scorecard", "", "", columns, len(rules) + 1)
 
 
 def alpha_table(alphas: pd.DataFrame) -> Listing:

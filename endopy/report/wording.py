@@ -56,7 +56,9 @@ class Wording:
         self.data = FeatureData(de, abundances)
         self.min_group = min_group
         self.stable = de._content.options.resampled
-        self.y = de._content.y
+        self.y = self.data.y
+        design = de._content.prepared.design
+        self.covariates = [*design.adjusted, *(() if design.covariates is None else design.covariates.names)]
 
     def variable(self, feature: str, level: object) -> str:
         """The name of a node."""

@@ -3,11 +3,12 @@
 import html
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.tree import DecisionTreeRegressor
 
 import endopy
@@ -15,7 +16,7 @@ from endopy.plots.curves import calibration, roc_curve
 from endopy.report import Choice, Explained, Score, write_report
 from endopy.report.findings import main_findings
 from endopy.report.groups import measured, split_feature
-from endopy.report.wording import Wording
+from endopy.report.wording import Wording, precise, typeset
 from tests.report.conftest import GENUS, IMAGE, LONG, PARVULA, TAXA
 
 
@@ -228,6 +229,25 @@ def test_levels_are_explained_and_endors_numbers_are_reported_too(study, tmp_pat
     high = [node for node in network(path)["nodes"] if node["name"].endswith("= High")]
     assert high
     assert all(any(fact.startswith("High means above") for fact in node["facts"]) for node in high)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_short_model_adds_up_towards_the_class_explained(classes, tmp_path):
+    X = pd.DataFrame({"dose": np.arange(150.0), "other": np.arange(150) % 7})
+    y = pd.Series(np.array(["cancer", "healthy", "polyp"])[np.arange(150) * classes // 150], name="status")
+    model = RandomForestClassifier(3, random_state=0).fit(X, y)
+    short = endopy.distill(model, X, y, max_rules=2)
+    de = endopy.model2de(model, "rf", X, y, class_pos="cancer")
+    page = text(de.report(tmp_path / "a.html", rule_model=short), "scorecard")
+    amount = -short.rules["amount"][0] if classes == 2 else short.rules["amount_cancer"][0]
+    assert typeset(f"{short.rules['condition'][0]} {precise(amount, signed=True)}") in page
+
+
+def test_a_result_of_format_1_is_reported(tmp_path):
+    de = endopy.load(Path(__file__).parents[1] / "data/format-1/result.endopy")
+    page = text(de.report(tmp_path / "a.html"))
+    assert "Higher petal length (cm) goes with virginica." in page
+    assert de.rules["condition"][0] in page
 
 
 def test_an_empty_result_gives_its_advice(noise, tmp_path):
