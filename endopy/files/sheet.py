@@ -17,7 +17,16 @@ from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.files import pcl
 from endopy.files.delimited import fold, heads_ids, tidy
-from endopy.files.numbers import FEW_LEVELS, INSDC_MISSING, NO_LABEL, NO_NUMBER, NUMBER, Numbers, read_numbers
+from endopy.files.numbers import (
+    FEW_LEVELS,
+    INSDC_MISSING,
+    NO_LABEL,
+    NO_NUMBER,
+    NUMBER,
+    Numbers,
+    is_numeral,
+    read_numbers,
+)
 from endopy.files.sources import Dialect, PathLike, open_cells
 
 _TOTALS = {"total", "totals", "sum", "grandtotal"}
@@ -101,7 +110,7 @@ class Sheet:
         """A column as IDs: text, with "" for an empty cell."""
         column = self.frame[name]
         cells = column if is_text(column) else column.map("{:.15g}".format, na_action="ignore")
-        return pd.Index(["" if pd.isna(cell) else str(cell) for cell in cells], name=name or None)
+        return pd.Index([cell if isinstance(cell, str) else "" for cell in cells.tolist()], name=name or None)
 
     def column(self, name: str) -> pd.Series:
         """A column as numbers if it holds numbers, else as labels, with NaN for missing values."""
@@ -148,12 +157,20 @@ class Sheet:
         cells = self.frame[name]
         if name in self._categorical or self.types.get(name) == "categorical":
             return False
-        return not is_text(cells) or (cells.notna().any() and not self._numbers(cells).strays)
+        if not is_text(cells):
+            return True
+        return cells.notna().any() and not self._starts_with_words(cells) and not self._numbers(cells).strays
+
+    def _starts_with_words(self, cells: pd.Series) -> bool:
+        """A quick way to see that a long column is no column of numbers."""
+        return not all(map(is_numeral, self._numbers(cells.iloc[:_CELLS_SEEN]).strays))
 
     def unit(self, name: str) -> str:
         """The sign or unit, such as %, that `column` takes off the numbers."""
         cells = self.frame[name]
         if not is_text(cells) or all(map(NUMBER.fullmatch, cells.dropna()[:_CELLS_SEEN])):
+            return ""
+        if self._starts_with_words(cells):
             return ""
         return self._numbers(cells).unit
 
