@@ -89,7 +89,7 @@ def read_regular_rows(
         for converters in (gappy, everywhere):
             with suppress(ValueError):
                 stream = io.StringIO(lines)
-                return np.loadtxt(stream, fields, None, separator, converters, ndmin=1, quotechar='"')
+                return np.loadtxt(stream, fields, None, separator, converters, ndmin=1, quotechar='"')  # type: ignore[call-overload]
         return None
 
     filled, positions = 0, np.arange(len(numeric))
