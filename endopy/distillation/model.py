@@ -405,7 +405,7 @@ class RuleModel(BaseEstimator):
 
     def _hold(self, card: Card) -> Self:
         for name in ("classes_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self.card_, self.n_features_in_ = card, len(card.columns.names)
         if card.columns.named:
             self.feature_names_in_ = np.array(card.columns.names, object)
