@@ -13,6 +13,9 @@ from endopy.evidence.sample import MIN_CELL
 
 # Another step replaces the median, or presence, if its chi-square is larger by this much and this factor; tuned.
 _BETTER_BY, _BETTER_TIMES = 4.0, 1.2
+# Beyond this chi-square, chance has little say in where a cut fits best, and any value may be the cut. Presence
+# is easier to quote, so it gives way only to a cut that explains this many times as much. Tuned.
+_STRONG_CHI2, _BETTER_THAN_PRESENCE = 30.0, 1.5
 # Zeros read as absence if they are this share of the values; tuned.
 _ABSENT_SHARE = 0.2
 # A stretch that goes the other way counts from this deviate on, if it has this share of the main one's size; tuned.
@@ -54,7 +57,11 @@ def choose_contrasts(
     usual = np.where(sparse, 0, shapes.step(0.5) - steps.start)
     better = chi2.max(axis=1) > np.maximum(chi2[each, usual] + _BETTER_BY, chi2[each, usual] * _BETTER_TIMES)
     step = np.where(better, chi2.argmax(axis=1), usual)
-    sides = np.where(known, ranks > thresholds[each, step, None], np.nan)
+    chosen = thresholds[each, step]
+    for i in np.flatnonzero(features.ordered & (chi2.max(axis=1) > _STRONG_CHI2)).tolist():
+        times = _BETTER_THAN_PRESENCE if sparse[i] and step[i] == 0 else _BETTER_TIMES
+        chosen[i] = _sharper(ranks[i, known[i]], null.row_residuals[known[i]], chosen[i], times)
+    sides = np.where(known, ranks > chosen[:, None], np.nan)
     sign = _signs(scores, shapes, above / np.maximum(counts, 1)[:, None], step) * features.ordered
     rest = np.abs(np.delete(scores.z, MISSING, axis=1)).max(axis=1)
     by_gaps = (counts < ranks.shape[1]) & (np.abs(scores.z[:, MISSING]) > rest) & (rest < _CLEAR_Z)
@@ -78,6 +85,17 @@ def choose_contrasts(
                 texts[i] = "present vs absent"
     sides[~features.testable] = np.nan
     return Contrasts(sides, sign * features.testable, cuts, levels, texts)
+
+
+def _sharper(ranks: np.ndarray, residuals: np.ndarray, threshold: float, times: float) -> float:
+    """The rank above which the residuals differ most from the rest, if that explains `times` as much of them."""
+    order, size = np.argsort(ranks), len(ranks)
+    rising, below = ranks[order], np.arange(1, size)
+    gains = np.cumsum(residuals[order[:-1]] - residuals.mean()) ** 2 / (below * (size - below))
+    gains *= (np.diff(rising) > 0) & (np.minimum(below, size - below) >= MIN_CELL)
+    best = int((gains / (gains.max() or 1)).round(9).argmax())
+    now = gains[np.clip(np.count_nonzero(ranks <= threshold) - 1, 0, size - 2)]
+    return rising[best] if gains[best] > times * now else threshold
 
 
 def cut_between(low: float, high: float) -> float:

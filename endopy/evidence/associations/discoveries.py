@@ -4,7 +4,7 @@ import numpy as np
 
 # Plain BH lets through `fdr` on average, and so more than that in half of all batches of studies. Its thresholds
 # `fdr k / m` become `_MARGIN fdr (k - _FIRST) / m`; tuned.
-_MARGIN, _FIRST = 0.57, 0.4
+_MARGIN, _FIRST = 0.5, 0.4
 # Many sure features must not carry a doubtful one: each needs a p-value of this share of `fdr`; tuned.
 _OWN = 0.3
 

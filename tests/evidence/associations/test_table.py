@@ -28,6 +28,12 @@ def test_each_kind_of_effect_gets_its_direction_and_contrast():
     assert table.effect_low["smoker"] < -1 < table.effect_high["smoker"]
 
 
+def test_a_clean_step_is_cut_where_it_is():
+    _, X = normal(21, 150)
+    y = X.a > X.a.quantile(1 / 3)
+    assert (X.a > table_of(X, y).cut["a"]).equals(y)
+
+
 def test_features_that_act_only_together_are_found():
     rng, X = normal(1, 1000, "abcdefghij")
     v = X > 0
