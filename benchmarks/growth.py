@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from timing import cost
 from workloads import explain, simulate, simulate_sparse, stabilise, warm_up
 from xgboost import XGBClassifier
@@ -27,6 +27,10 @@ def boosted(rows: int = 10_000, trees: int = 100) -> tuple[Any, ...]:
 def calls() -> Iterator[tuple[str, int, Any]]:
     for rows in 10_000, 100_000, 1_000_000:
         yield "Rows", rows, partial(explain, *boosted(rows=rows))
+    for rows in 500, 5000, 50_000:
+        X, y = simulate(rows, 20, regression=True)
+        model = ExtraTreesRegressor(max_features="sqrt", random_state=0, n_jobs=-1).fit(X, y)
+        yield "Rows, deep forest", rows, partial(explain, model, "auto", X, y)
     for columns in 200, 2000, 20_000:
         X, y = simulate_sparse(500, columns)
         model = RandomForestRegressor(max_features="sqrt", random_state=0, n_jobs=-1).fit(X, y)
@@ -38,8 +42,8 @@ def calls() -> Iterator[tuple[str, int, Any]]:
 
 
 def draw(table: pd.DataFrame, path: str) -> None:
-    figure = Figure((9, 4.2), layout="constrained")
-    axes = figure.subplots(2, 4, sharex="col", sharey="row")
+    figure = Figure((11, 4.2), layout="constrained")
+    axes = figure.subplots(2, 5, sharex="col", sharey="row")
     for pair, (name, own) in zip(axes.T, table.groupby("grows", sort=False), strict=True):
         for ax, measure, colour in zip(pair, ("CPU seconds", "added MB"), (HIGH, LOW), strict=True):
             last = own.iloc[-1]

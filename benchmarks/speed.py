@@ -23,7 +23,7 @@ from joblib import Parallel, delayed
 from parts import run_parts, show_table
 from threadpoolctl import threadpool_limits
 from timing import cost, cpu_seconds
-from workloads import cirrhosis_folder, cirrhosis_inputs, explain, simulate, stabilise, warm_up
+from workloads import cirrhosis_folder, cirrhosis_inputs, explain, recipe, simulate, stabilise, warm_up
 
 ROOT = Path(__file__).parents[1]
 Rows = Iterator[dict[str, Any]]
@@ -72,12 +72,10 @@ def cirrhosis() -> Rows:
         printed = subprocess.check_output(["Rscript", ROOT / "R/tools/time_endor.R", folder], text=True)
         peer, (preparing, resample) = "R", map(float, printed.split()[-2:])
     inputs, whole = cirrhosis_inputs(folder), preparing + 100 * resample
-    yield row("one run", partial(explain, *inputs, discretize=True, k=3), peer, preparing + resample, 5)
-    yield row("100 resamples", partial(stabilise, *inputs), peer, whole, 5)
+    yield row("one run", partial(explain, *inputs, k=3), peer, preparing + resample, 5)
+    yield row("100 resamples", partial(recipe, inputs[0], *inputs[2:], interactions=False), peer, whole, 5)
+    yield row("100 resamples, with interactions", partial(recipe, inputs[0], *inputs[2:]), peer, whole, 5)
     yield row("100 resamples, compat", partial(stabilise, *inputs, compat=True), peer, whole, 5)
-    yield row(
-        "1,000 resamples", partial(stabilise, *inputs, times=1000), peer, preparing + 1000 * resample, 3
-    )
 
 
 def boosting() -> Rows:
@@ -125,18 +123,20 @@ def forest() -> Rows:
 
 def threads() -> Rows:
     """Wall time on one thread and on two. Two separate processes show the most that the machine gives."""
+    from lightgbm import LGBMRegressor
     from sklearn.ensemble import RandomForestClassifier
 
     warm_up()
-    X, y = simulate(10_000, 30)
-    calls = {
-        "forest, 10,000 x 30": partial(explain, RandomForestClassifier(random_state=0).fit(X, y), "rf", X, y)
-    }
+    X, y = simulate(200_000, 20, regression=True)
+    calls = {"the recipe, LightGBM, 200,000 x 20": partial(recipe, LGBMRegressor(verbose=-1).fit(X, y), X, y)}
+    X, y = simulate(20_000, 20)
+    calls["the recipe, forest, 20,000 x 20"] = partial(
+        recipe, RandomForestClassifier(n_jobs=-1).fit(X, y), X, y
+    )
     if folder := cirrhosis_folder():
-        calls |= {
-            f"cirrhosis, {times:,} resamples": partial(stabilise, *cirrhosis_inputs(folder), times=times)
-            for times in (100, 1000)
-        }
+        calls["cirrhosis, compat, 1,000 resamples"] = partial(
+            stabilise, *cirrhosis_inputs(folder), times=1000, compat=True
+        )
     for name, call in calls.items():
         one, two = (cpu_seconds(partial(call, n_jobs=jobs), 3, time.perf_counter) for jobs in (1, 2))
         both = cpu_seconds(partial(Parallel(2), [delayed(call)()] * 2), 3, time.perf_counter)

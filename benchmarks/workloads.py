@@ -66,10 +66,10 @@ def stabilise(*inputs: Any, **options: Any) -> int:
     return len(endopy.stability_selection(runs, alpha_error=5).rules)
 
 
-def recipe(model: Any, X: Any, y: Any, **options: Any) -> tuple[int, int, int]:
+def recipe(model: Any, X: Any, y: Any, interactions: bool = True, **options: Any) -> tuple[int, int, int]:
     """The whole default analysis, and the sizes of its tables."""
     de = endopy.stability_selection(endopy.model2de_resampling(model, "auto", X, y, **QUIET | options))
-    return len(de.rules), len(de.associations), len(de.interactions)
+    return len(de.rules), len(de.associations), len(de.interactions) if interactions else 0
 
 
 def warm_up() -> None:
