@@ -11,7 +11,7 @@ from endopy.evidence.fit import solve
 _TWINS = 0.8
 # So does one that correlates this closely with a leader, given the target, and adds nothing to it: its deviate,
 # given the leader, is below `_NOTHING` or the lesser share of its own, and below the greater share. Tuned.
-_RELATED, _NOTHING, _KEPT = 0.5, 2.0, (0.15, 0.5)
+_RELATED, _NOTHING, _KEPT = 0.7, 2.0, (0.15, 0.5)
 # The deviate from which a coefficient with the other sign counts; tuned.
 _REVERSAL_Z = 3.5
 
