@@ -47,6 +47,8 @@ def _mothur_shared(sheet: Sheet) -> Sheet:
             f"as mothur's make.shared(label={labels[0]}) does."
         )
     frame = sheet.frame.drop(columns=[names[0], names[2], *({SAMPLE_IDS} & set(names))])
+    if frame.shape[1] < 2:
+        raise InputError(f"{sheet.name} has no column of an OTU. Check that the file is whole.")
     return replace(sheet.with_frame(frame.rename(columns={names[1]: SAMPLE_IDS})), samples_in="rows")
 
 

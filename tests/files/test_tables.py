@@ -276,6 +276,7 @@ def test_no_row_or_sample_is_lost_or_counted_twice(file, text):
         ("k__B;p__X\t1\t2\nk__B;p__Z\t3\t4\n", "no header"),
         ("# Pathway\tA_Coverage\tB_Coverage\nx\t1\t1\n", "pathabundance"),
         ("rank\tname\tA\tB\ngenus\tDorea\t1\t2\nspecies\tDorea longa\t1\t2\n", "several ranks"),
+        ("label\tGroup\tnumOtus\n0.03\tA\t2\n", "no column of an OTU"),
         ("taxlevel\trankID\ttaxon\tA\tB\n0\t0\tRoot\t1\t2\n", "mothur's summary"),
     ],
 )
