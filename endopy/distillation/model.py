@@ -102,6 +102,12 @@ class RuleModel(BaseEstimator):
         Returns
         -------
         RuleModel
+
+        Examples
+        --------
+        >>> import endopy, numpy as np
+        >>> len(endopy.RuleModel(lambda X: X[:, 0] > 49).fit(np.arange(100)[:, None]).rules)
+        1
         """
         check_range("max_rules", self.max_rules, 1, MOST_RULES)
         try:
@@ -253,6 +259,13 @@ class RuleModel(BaseEstimator):
         Returns
         -------
         float
+
+        Examples
+        --------
+        >>> import endopy, numpy as np
+        >>> short = endopy.distill(lambda X: X[:, 0] > 49, np.arange(100)[:, None])
+        >>> short.score([[3], [80]], [False, True])
+        1.0
         """
         metric = accuracy_score if self._card.classes else r2_score
         return float(metric(y, self.predict(X), sample_weight=sample_weight))
@@ -342,6 +355,12 @@ class RuleModel(BaseEstimator):
         Returns
         -------
         Figure
+
+        Examples
+        --------
+        >>> import endopy, numpy as np
+        >>> short = endopy.distill(lambda X: X[:, 0] > 49, np.arange(100)[:, None])
+        >>> figure = short.plot_rules()
         """
         from endopy.plots.rule_model import plot_rules
 
@@ -360,6 +379,12 @@ class RuleModel(BaseEstimator):
         Returns
         -------
         Figure
+
+        Examples
+        --------
+        >>> import endopy, numpy as np
+        >>> short = endopy.distill(lambda X: X[:, 0] > 49, np.arange(100)[:, None])
+        >>> figure = short.plot_explanation([[80]])
         """
         from endopy.plots.rule_model import plot_explanation
 
@@ -379,6 +404,12 @@ class RuleModel(BaseEstimator):
         Returns
         -------
         Figure
+
+        Examples
+        --------
+        >>> import endopy, numpy as np
+        >>> short = endopy.distill(lambda X: X[:, 0] > 49, np.arange(100)[:, None])
+        >>> figure = short.plot_fidelity()
         """
         from endopy.plots.rule_model import plot_fidelity
 
@@ -391,6 +422,16 @@ class RuleModel(BaseEstimator):
         ----------
         path
             The file. It is written whole, or left as it was.
+
+        Examples
+        --------
+        >>> import endopy, numpy as np
+        >>> short = endopy.distill(lambda X: X[:, 0] > 49, np.arange(100)[:, None])
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     short.save(f"{folder}/short.endopy")
+        ...     endopy.load(f"{folder}/short.endopy").predict([[80]]).tolist()
+        [True]
         """
         write_archive(path, {"kind": KIND, "max_rules": self.max_rules, "card": pack_card(self._card)})
 
