@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _ROW, _GAP, _KEY, _HEADING = 15.0, 12.0, 84.0, 16.0
 _SIDE_BY_SIDE = 3
+# Their rows are empty here; `plot_associations` is the figure for them.
+_MOST_IN_NO_RULE = 5
 
 
 @overload
@@ -127,7 +129,9 @@ def draw_features(
     across = ceil(len(results) / bands)
     above = _HEADING * (2 if headings else 1)
     fitting = max(1.0, (sheet.room[1] / bands - above - 20) / _ROW)
-    features = ranked[: int(min(max_features or len(ranked), fitting))]
+    in_rules = len({feature for de in results for feature in de.nodes["feature"]})
+    most = min(max_features, in_rules + _MOST_IN_NO_RULE) if max_features else len(ranked)
+    features = ranked[: int(min(most, fitting))]
     nodes = [de.nodes[de.nodes["feature"].isin(features)] for de in results]
     together = pd.concat([part for part in nodes if len(part)] or nodes[:1])
     levels = LevelMap(together, order, results[0].levels, label_length)
@@ -176,6 +180,7 @@ def _ranked(results: Sequence[DecisionEnsemble]) -> list[object]:
     if not tables:
         return []
     merged = pd.concat(tables).sort_values(["place", "importance"], ascending=[True, False])
+    merged = merged.sort_values("importance", key=lambda importance: importance == 0, kind="stable")
     return list(merged["feature"].drop_duplicates())
 
 

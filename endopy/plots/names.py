@@ -144,7 +144,9 @@ def _at_rank(letter: str, name: str, unnamed: bool) -> str:
 
 def _italicised(name: str) -> str:
     """The genus and the epithet in italics; "sp.", and the codes of strains and clades, upright."""
-    words = name.replace("_", " ").split()
+    words = re.sub(r"(?<!\d)_|_(?!\d)", " ", name).split()
+    if words[-1] == "virus":
+        return italic(" ".join(words))
     latin = int(bool(re.fullmatch(r"\[?[A-Z][a-z]+\]?([-/][A-Z][a-z]+)*", words[0])))
     if latin and words[1:] and re.fullmatch("[a-z]{3,}", words[1]) and words[1] not in _UPRIGHT | _NO_EPITHET:
         latin = 2

@@ -60,7 +60,7 @@ def plot_score(
     if getattr(score, "observed", None) is None:
         raise InputError("score must be an endopy.report.Score with observed and predicted.")
     sheet, scores = Sheet(ax, fig, fit), [score, *score.beside]
-    names = style.shorten(style.capitalised(each.name or "Model") for each in scores)
+    names = style.shorten(each.name or "Model" for each in scores)
     key = [f"{name}: {each.metric} {score_text(each)}" for name, each in zip(names, scores, strict=True)]
     width = max(_SIDE + _LEFT + 14, *(style.text_size(line, NOTE_SIZE)[0] + 30 for line in key))
     below = _BELOW + _KEY_ROW * len(key) + 4

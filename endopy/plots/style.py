@@ -212,10 +212,6 @@ def tick_text(value: float) -> str:
     return f"{value + 0.0:,.7g}".replace("-", "\N{MINUS SIGN}")
 
 
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def _rgba(colour: ColorType) -> tuple[float, float, float, float]:
     if isinstance(colour, str) and (grey := re.fullmatch(r"gr[ae]y(\d\d?|100)", colour)):
         colour = str(int(grey[1]) / 100)

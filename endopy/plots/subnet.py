@@ -13,6 +13,8 @@ from endopy.plots.names import Names
 from endopy.plots.style import LABEL_LENGTH, shorten
 
 _LONGEST_LEVEL, _SHORT_LABEL = 28, 14
+# Past the strongest nodes, one with no edge on show and less of the importance than this is only clutter.
+_LEAST_LONE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ def choose(
     kept = taken[limit_paths(ends[taken], path_length)]
     shown = np.union1d(ends[kept], np.arange(first))
     if not hide_isolated:
-        others = np.setdiff1d(np.arange(len(nodes)), shown)
+        worth_showing = (nodes["share"] >= _LEAST_LONE_SHARE) | np.isinf(max_nodes)
+        others = np.setdiff1d(np.flatnonzero(worth_showing), shown)
         shown = np.union1d(shown, others[: int(min(len(others), max_nodes - len(shown)))])
 
     sentences = []

@@ -50,7 +50,7 @@ class Chapter:
             check_table("validation", explained.validation, _VALIDATION, "de.validate")
         self.words = words = Wording(de, min_group, abundances)
         self.outcome, self.table = words.outcome, verdicts(de, explained.associations)
-        self.data = summary.describe_data(de, words)
+        self.data = summary.describe_data(de, len(self.table), words)
         self.notes = [words.data.names.in_note(note) for note in de.notes]
         self.findings = findings(self.table, words)
         self.bars = charts.Bars((group for finding in self.findings for group in finding.groups), words)

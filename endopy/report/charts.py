@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from endopy.plots import curves
 from endopy.plots.profiles import Ticks
-from endopy.plots.style import CATEGORIES, capitalised, percent, tick_text
+from endopy.plots.style import CATEGORIES, percent, tick_text
 from endopy.report.context import Score
 from endopy.report.groups import Group
 from endopy.report.wording import Wording, typeset
@@ -96,7 +96,7 @@ def score_plot(score: Score, words: Wording) -> Plot | None:
         lines = [
             _line(
                 place,
-                capitalised(each.name),
+                each.name,
                 curves.roc_curve(each.observed, each.predicted, words.min_group).round(3),
             )
             for place, each in enumerate([score, *score.beside])

@@ -86,13 +86,14 @@ def _tests(chapter: Chapter) -> list[str]:
     content = chapter.de._content
     design, options = content.prepared.design, content.options
     sentences = [
-        "Each feature was tested for association with the outcome alone, after the other features found, and "
+        f"We tested {counted(len(chapter.table), 'feature')} for association with the outcome: alone, after the "
+        "other features found, and "
         f"within pairs, with the false discovery rate held at {options.level * 100:g}% (Benjamini-Hochberg)."
     ]
     if covariates := chapter.words.covariates:
         sentences.append(f"The tests were adjusted for {in_words(covariates)}.")
     if design.groups is not None:
-        sentences.append("They allowed for repeated samples of one subject.")
+        sentences.append("The tests allowed for repeated samples of one subject.")
     if content.target.weights is not None:
         sentences.append(
             "Samples were weighted in the tests and the rules; the counts shown are not weighted."

@@ -24,11 +24,11 @@ _MOST_NAMED = 8
 _UNCHECKED = "too few rows"
 
 
-def describe_data(de: DecisionEnsemble, words: Wording) -> str:
+def describe_data(de: DecisionEnsemble, features: int, words: Wording) -> str:
     """The size of the data, and its outcome."""
     groups = de._content.prepared.design.groups
     subjects = "" if groups is None else f" of {counted(len(pd.unique(groups)), 'subject')}"
-    size = f"{counted(len(words.y), 'sample')}{subjects}, and {counted(len(words.data), 'feature')}."
+    size = f"{counted(len(words.y), 'sample')}{subjects}, and {counted(features, 'feature')}."
     return f"{size} {words.outcome.overview()}"
 
 
@@ -81,13 +81,14 @@ def describe_confounders(table: pd.DataFrame, screened: Sequence[str], words: Wo
     supported, sentences = table[table["supported"].astype(bool)], []
     for column, rows in supported[~supported["standing"]].groupby("explained_by", sort=False):
         sentences.append(
-            f"{column} explains {counted(len(rows), 'feature')}, left out of the findings: {named(rows['feature'])}."
+            f"The column {column} explains {counted(len(rows), 'feature')}, left out of the findings: "
+            f"{named(rows['feature'])}."
         )
     entangled = supported[supported["standing"] & (supported["entangled_with"] != "")]
     for column, rows in entangled.groupby("entangled_with", sort=False):
         sentences.append(
-            f"{column} goes so closely with {words.outcome.short} that the data cannot tell the two apart for "
-            f"{counted(len(rows), 'feature')}, kept among the findings: {named(rows['feature'])}."
+            f"For {counted(len(rows), 'feature')}, the data cannot tell a link with {words.outcome.short} from "
+            f"one with the column {column}. These stay among the findings: {named(rows['feature'])}."
         )
     if screened and len(supported):
         none = " None explains a finding." * bool(supported["standing"].all())

@@ -86,7 +86,10 @@ def associations_table(table: pd.DataFrame, words: Wording, most: int) -> Listin
     for row in top.itertuples():
         contrast = words.data.contrast(row)
         contrasts.append("" if contrast is None else contrast.label)
-        few = contrast is not None and min(contrast.inside.sum(), contrast.outside.sum()) < words.min_group
+        if contrast is None:
+            effects.append("")
+            continue
+        few = min(contrast.inside.sum(), contrast.outside.sum()) < words.min_group
         effects.append(
             WITHHELD
             if few

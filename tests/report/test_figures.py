@@ -53,7 +53,7 @@ def test_the_cohorts_have_their_effects_and_heterogeneity(stable, cohorts):
 def test_the_score_is_a_curve_for_classes_and_dots_for_a_number(score, tmp_path):
     figure = plot_score(score, fig=Figure(), fit=True)
     assert faults(figure) == []
-    assert "Random forest: AUC 0.91 (95% CI 0.87 to 0.95) Penalised linear model: AUC 0.85" in words(figure)
+    assert "random forest: AUC 0.91 (95% CI 0.87 to 0.95) penalised linear model: AUC 0.85" in words(figure)
     for name in "ab":
         save_figure(figure, tmp_path / name)
     assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
