@@ -17,20 +17,21 @@ from sklearn.ensemble import RandomForestClassifier
 from timing import cpu_seconds
 
 import endopy
+from endopy.plots.associations import plot_associations
 
 
 def results() -> dict[str, endopy.DecisionEnsemble]:
     X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     model = RandomForestClassifier(100, random_state=0).fit(X, y)
-    runs = endopy.model2de_resampling(model, "rf", X, y, times=20, k=3, progress=False)
+    runs = endopy.model2de_resampling(model, "rf", X, y, progress=False)
     rng = np.random.default_rng(0)
     wide = pd.DataFrame(rng.normal(size=(200, 10_000))).add_prefix("s_Some_long_species_name_")
     label = wide.iloc[:, :3].sum(axis=1) > 0
     forest = RandomForestClassifier(500, random_state=0).fit(wide, label)
     return {
         "stable": endopy.stability_selection(runs, alpha_error=10),
-        "unselected": endopy.model2de(model, "rf", X, y, discretize=True, k=3, filter=False, progress=False),
-        "10,000 features": endopy.model2de(forest, "rf", wide, label, filter=False, progress=False),
+        "unselected": endopy.model2de(model, "rf", X, y, k=3, filter=False, fdr=None, progress=False),
+        "10,000 features": endopy.model2de(forest, "rf", wide, label, filter=False, fdr=None, progress=False),
     }
 
 
@@ -47,16 +48,15 @@ def bar_chart(de: endopy.DecisionEnsemble) -> None:
 
 
 def main() -> None:
-    print(
-        "| Result | Nodes | Edges | Bar chart | Features | Network | Report | Report size | `interactions` |"
-    )
+    print("| Result | Nodes | Edges | Bar chart | Associations | Features | Network | Report | Report size |")
     print("|---" * 9 + "|")
     for name, de in results().items():
-        search = cpu_seconds(partial(getattr, de, "interactions"), repeats=1)
+        de.interactions  # noqa: B018 (computed once, and no part of the drawing)
         peer = cpu_seconds(partial(bar_chart, de))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "report.html")
             works = [
+                partial(to_png, partial(plot_associations, de)),
                 partial(to_png, de.plot_features),
                 partial(to_png, de.plot_network),
                 partial(de.report, path),
@@ -70,7 +70,6 @@ def main() -> None:
             f"{peer:.2f} s",
             *times,
             size,
-            f"{search:.2f} s",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -82,17 +82,19 @@ def plot_associations(
     check_range("max_features", max_features, 1, optional=True)
     style.check_label_length(label_length)
     sheet, words, data = Sheet(ax, fig, fit), outcome_words(de), FeatureData(de, abundances)
-    title = f"Features that go with {words.name}" if title is None else title
     most = min(max_features or np.inf, max(1.0, (sheet.room[1] - _ABOVE - _BELOW - 30) / _ROW))
     shown = profiles(verdicts(de, associations), data, words, most, _FEWEST_FOR_A_BOX)
+    if title is None:
+        stands = not shown.rows or not shown.rows[0].caveat
+        title = f"Features that go with {words.name}" if stands else f"No finding stands for {words.name}"
     if not (rows := shown.rows):
         return sheet.advise(title, "The data supports no feature.", de.notes)
 
     names = data.names.labels([row.feature for row in rows], label_length)
-    under = style.shorten(
-        [f"explained by {row.explained_by}" if row.explained_by else row.contrast for row in rows],
-        label_length,
-    )
+    under = [
+        "; ".join(style.shorten([part], label_length)[0] for part in (row.contrast, row.caveat) if part)
+        for row in rows
+    ]
     effects = [row.estimate.text if row.estimate else "" for row in rows]
     left = max(style.widest(names), style.widest(under, _SMALL)) + 8
     has_values = any(box for row in rows for box in row.boxes)
@@ -110,14 +112,17 @@ def plot_associations(
         return made
 
     effect = panel(effect_at, _EFFECT, f"{words.effect_name} (95% CI)", shown.effects.ticks)
-    colours = [MUTED if row.explained_by else INK for row in rows]
+    colours = [MUTED if row.caveat else INK for row in rows]
     draw_estimates(effect, [row.estimate for row in rows], shown.effects.null, colours)
+    boxes_and_bars = []
     if has_values:
         heading = "Abundance where present" if shown.abundance_ticks else "Values"
-        _draw_boxes(panel(left, _VALUES, heading, shown.abundance_ticks), rows)
+        boxes_and_bars.append(panel(left, _VALUES, heading, shown.abundance_ticks))
+        _draw_boxes(boxes_and_bars[-1], rows)
     if has_prevalence:
-        ticks = [(0.0, "0"), (0.5, "50"), (1.0, "100%")]
-        _draw_prevalence(panel(effect_at - _PREVALENCE - _GAP, _PREVALENCE, "Prevalence", ticks), rows)
+        ticks = [(0.0, "0"), (0.5, "50"), (1.0, "100")]
+        boxes_and_bars.append(panel(effect_at - _PREVALENCE - _GAP, _PREVALENCE, "Prevalence, %", ticks))
+        _draw_prevalence(boxes_and_bars[-1], rows)
     middles = top - _ROW * (np.arange(len(rows)) + 0.5)
     write_rows(sheet, left - 6, middles + 4.5, names, TEXT_SIZE, colours, "right")
     write_rows(sheet, left - 6, middles - 5.5, under, _SMALL, [MUTED] * len(rows), "right")
@@ -125,6 +130,11 @@ def plot_associations(
     q_at = effect_at + _EFFECT + text_width + _Q
     write_rows(sheet, q_at, middles, [row.q_value for row in rows], NOTE_SIZE, colours, "right")
     sheet.write(q_at - 8, top + 14, "q", NOTE_SIZE, bold=True)
+    if explained := sum(bool(row.caveat) for row in rows):
+        for faded in boxes_and_bars:
+            faded.axhspan(
+                len(rows) - explained - 0.5, len(rows) - 0.5, color="white", alpha=0.55, lw=0, zorder=5
+            )
     figure = sheet.close()
     sheet.ax.legend(
         [Patch(color=colour) for colour, _ in _HALVES],

@@ -167,7 +167,7 @@ class ClassWords(OutcomeWords):
     def halves(self) -> list[tuple[str, np.ndarray]]:
         rest = shorten(label for label in self._de._content.target.classes if label != self._de.class_pos)
         other = " or ".join(rest) if 0 < len(rest) <= 3 else "all other classes"
-        if self.short == self.name and len(rest) <= 3:
+        if len(rest) <= 3 and (self.short == self.name or _BARE_LABEL.fullmatch(other)):
             other = f"{self.column} = {other}"
         return [(self.short, self.y == 1), (other, self.y == 0)]
 

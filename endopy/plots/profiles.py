@@ -73,7 +73,8 @@ class EffectAxis:
 class Profile(NamedTuple):
     """One feature. `boxes` and `prevalence` have an entry for each half of the samples, or None.
 
-    `ends` gives the ends of the row's own scale, unless it lies on the shared one of relative abundances.
+    `ends` gives the ends of the row's own scale, unless it lies on the shared one of relative abundances. The
+    `caveat` names the confounder that explains it, if one does.
     """
 
     feature: str
@@ -83,7 +84,7 @@ class Profile(NamedTuple):
     prevalence: list[float | None]
     estimate: Estimate | None
     q_value: str
-    explained_by: str
+    caveat: str
 
 
 class Profiles(NamedTuple):
@@ -133,13 +134,15 @@ def profiles(
                 ],
                 axis.estimate(row) if enough else None,
                 p_text(row.q_value),
-                row.explained_by,
+                row.explained_by and f"explained by {row.explained_by}",
             )
         )
     total = int(table["supported"].sum())
     note = f"Showing {len(rows):,} of the {total:,} supported features, one of each signal first." * (
         len(rows) < total
     )
+    if any(row.caveat for row in rows):
+        note = f"A feature that a confounder explains is faded: it is no finding. {note}".strip()
     labels = [f"{label} (n = {half.sum():,})" for label, half in halves]
     return Profiles(rows, labels, ticks if of_shares else [], axis, note)
 

@@ -15,8 +15,8 @@ from endopy.plots.sheet import Sheet
 from endopy.plots.style import CATEGORIES, HIGH, INK, MUTED, NOTE_SIZE, TEXT_SIZE, plain
 
 _SIDE, _LEFT, _BELOW, _KEY_ROW = 220.0, 52.0, 36.0, 13.0
-_MOST_DOTS = 1500
-DASHES = ("-", "--", "-.", ":")
+_MOST_DOTS = 3000
+_DASHES = ("-", "--", "-.", ":")
 
 
 def score_text(score: Any) -> str:
@@ -91,7 +91,7 @@ def _draw_roc(ax: Axes, scores: list[Any]) -> list[Any]:
         points = (
             np.empty((0, 2)) if score.observed is None else curves.roc_curve(score.observed, score.predicted)
         )
-        dashes = DASHES[place % len(DASHES)] if len(points) else ""
+        dashes = _DASHES[place % len(_DASHES)] if len(points) else ""
         lines += ax.plot(
             *points.T, color=CATEGORIES[place % len(CATEGORIES)], ls=dashes, clip_on=False, zorder=9 - place
         )

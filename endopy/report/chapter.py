@@ -114,22 +114,22 @@ class Chapter:
         }
 
     @cached_property
-    def _rules(self) -> tuple[pd.DataFrame, int | None]:
-        """The leading rules with their `samples` and `mean` on all rows, and how many rows the stable ones cover."""
+    def _rules(self) -> tuple[pd.DataFrame, int]:
+        """The leading rules with their `samples` and `mean` on all rows, and how many rows they cover."""
         content, data, y = self.de._content, self.words.data, self.words.y
         most = content.kept.size if self.words.stable else min(content.kept.size, self._most_rows)
-        rules = content.leading_rules(most)
-        texts = conditions(
-            content.prepared.holding(content.kept.between(0, most)), name=data.name, number=data.amount
-        )
+        rules, leading = content.leading_rules(most), content.kept.between(0, most)
+        texts = conditions(content.prepared.holding(leading), name=data.name, number=data.amount)
         importance = shares(pd.Series(content.measures["imp"] * content.measures["n"]))[:most]
         rules = rules.assign(typed=rules["condition"], condition=list(map(typeset, texts)), share=importance)
-        if not (self.words.stable and most):
-            return rules.assign(samples=np.rint(rules["support"] * len(y)).astype(int), mean=rules["pred"]), 0
-        # A stable rule's own support and prediction are means over resamples.
-        matches = unpack(content.rule_bits()[0], len(y)).astype(bool)
-        means = [y[rows].mean() if rows.any() else np.nan for rows in matches]
-        return rules.assign(samples=matches.sum(axis=1), mean=means), int(matches.any(axis=0).sum())
+        # A rule's own support and prediction may be weighted, or be means over resamples.
+        samples, means, covered = [], [], np.zeros(len(y), bool)
+        for bits in content.rule_bits(rules=leading)[0] if most else ():
+            rows = unpack(bits[None], len(y))[0].astype(bool)
+            samples.append(int(rows.sum()))
+            means.append(self.words.mean_of(rows))
+            covered |= rows
+        return rules.assign(samples=samples, mean=means), int(covered.sum())
 
     def rules(self) -> str:
         return summary.describe_rules(self.de, self._rules[1])

@@ -128,7 +128,7 @@ def _sides(contrast: Contrast, words: Wording) -> tuple[Group, Group] | None:
 def _comparison(contrast: Contrast, words: Wording) -> str:
     if (sides := _sides(contrast, words)) is None:
         few = counted(int(min(contrast.inside.sum(), contrast.outside.sum())), "sample")
-        return f"It sets apart only {few}, so their outcome is withheld."
+        return f"It sets apart {few}, which are of too few subjects for their outcome to be shown."
     inside, outside = sides
     these = f"the {counted(inside.n, 'sample')} with {contrast.phrase}"
     return words.outcome.comparison(these, inside.mean, f"the other {outside.n:,}", outside.mean)

@@ -29,10 +29,7 @@ class Group(NamedTuple):
 
 
 def measured(parts: Sequence[Part], words: Wording) -> list[Group]:
-    return [
-        Group(label, int(rows.sum()), float(words.y[rows].mean()) if rows.any() else np.nan)
-        for label, rows in parts
-    ]
+    return [Group(label, int(rows.sum()), words.mean_of(rows)) for label, rows in parts]
 
 
 def crossed(names: Sequence[str], first: Sequence[Part], second: Sequence[Part]) -> list[Part]:

@@ -52,11 +52,11 @@ def describe_support(table: pd.DataFrame, shown: int, level: float) -> str:
     if signals < standing:
         text += f". Some rise and fall together, so they count as {counted(signals, 'finding')}"
     if shown < signals:
-        text += f". These are the {shown} with the strongest evidence; the tables have all"
+        text += f". These are the {shown} with the strongest evidence"
     return f"{text}. Of the features called supported, up to {level * 100:g}% are expected to be false."
 
 
-def describe_rules(de: DecisionEnsemble, covered: int | None) -> str:
+def describe_rules(de: DecisionEnsemble, covered: int) -> str:
     """How many rules there are, and how far they can be trusted."""
     options, rules = de._content.options, counted(de._content.kept.size, "rule")
     if not options.resampled:

@@ -270,7 +270,9 @@ def scorecard_table(model: Any, words: Wording) -> Listing:
         starts = zip(model.classes_, model.baseline, strict=True)
         amounts = [_signed(f"Add to {label}", [start, *rules[f"amount_{label}"]]) for label, start in starts]
     else:
-        amounts = [_signed("Add", [model.baseline, *rules["amount"]], f"the amount, in {model.unit}")]
+        amounts = [
+            _signed("Add", [model.baseline, *rules["amount"]], "its amount, for a sample that meets it")
+        ]
     columns = [
         _text("If", ["(every sample starts here)", *texts]),
         *amounts,

@@ -58,12 +58,18 @@ class Wording:
         self.stable = de._content.options.resampled
         self.y = self.data.y
         design = de._content.prepared.design
+        self._subjects = design.groups
         self.covariates = [*design.adjusted, *(() if design.covariates is None else design.covariates.names)]
 
     def variable(self, feature: str, level: object) -> str:
         """The name of a node."""
         name = self.data.name(feature)
         return name if pd.isna(level) else f"{name} = {one_line(level)}"
+
+    def mean_of(self, rows: np.ndarray) -> float:
+        """The mean outcome of the `rows` that are true; NaN if they come from fewer than `min_group` subjects."""
+        subjects = rows.sum() if self._subjects is None else len(np.unique(self._subjects[rows]))
+        return float(self.y[rows].mean()) if subjects >= self.min_group else np.nan
 
     def shows(self, mean: float, n: int) -> bool:
         """Whether the mean outcome of `n` samples may be shown. With the overall mean, it tells the others' too."""

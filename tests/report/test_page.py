@@ -176,6 +176,16 @@ def test_the_outcome_of_a_small_group_is_withheld(doses, tmp_path):
     assert re.search("1,000,77[78]", text(doses.report(tmp_path / "own.html", min_group=1)))
 
 
+def test_the_samples_of_a_few_subjects_are_withheld_too():
+    X = pd.DataFrame({"treated": np.arange(120) < 20, "x": np.arange(120) % 3}, dtype=float)
+    words = Wording(explained(X, X["treated"] + X["x"], groups=np.arange(120) // 10, fdr=None), 5)
+    groups = measured(split_feature("treated", words), words)
+    assert [(group.n, words.mean(group.mean, group.n)) for group in groups] == [
+        (100, "1.010"),
+        (20, "withheld"),
+    ]
+
+
 def test_the_curves_take_no_step_of_a_single_sample():
     rng = np.random.default_rng(0)
     observed = (np.arange(103) < 40) * 1.0
