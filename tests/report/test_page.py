@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.tree import DecisionTreeRegressor
 
 import endopy
 from endopy.plots.curves import calibration, roc_curve
+from endopy.rbridge import from_r
 from endopy.report import Choice, Explained, Score, write_report
 from endopy.report.findings import main_findings
 from endopy.report.groups import measured, split_feature
@@ -258,6 +260,17 @@ def test_a_result_of_format_1_is_reported(tmp_path):
     page = text(de.report(tmp_path / "a.html"))
     assert "Higher petal length (cm) goes with virginica." in page
     assert de.rules["condition"][0] in page
+
+
+def test_results_from_r_are_reported_once_they_have_their_rows(tmp_path):
+    recorded, iris = Path(__file__).parents[1] / "rbridge/data", load_iris(as_frame=True)
+    once = from_r(recorded / "once.rds", target=iris.target_names[iris.target], class_pos="versicolor")
+    assert "goes with versicolor" in text(once.report(tmp_path / "a.html"), "findings")
+    X = iris.data.iloc[:, [0, 2]].set_axis(["Sepal.Length", "Petal.Length"], axis=1)
+    stable = from_r(recorded / "stable.rds", X, iris.data.iloc[:, 1])
+    assert f"(alpha = 30) kept the {len(stable.rules)} rules." in text(stable.report(tmp_path / "b.html"))
+    with pytest.raises(ValueError, match="Give target="):
+        from_r(recorded / "once.rds").report(tmp_path / "c.html")
 
 
 def test_an_empty_result_gives_its_advice(noise, tmp_path):
