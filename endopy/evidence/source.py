@@ -15,6 +15,9 @@ _CHUNK = 20_000
 # Equal rows are copies if at most this share of their runs differ in the target, and fewer than this many such
 # rows are expected by chance; tuned.
 _MIXED_RUNS, _BY_CHANCE = 0.02, 0.01
+# Where this share of at least so many unusual rows are copies, the table was resampled, and the common rows that
+# repeat are copies too; tuned.
+_RESAMPLED, _FEWEST_UNUSUAL = 1 / 3, 10
 
 
 class Held(NamedTuple):
@@ -150,4 +153,6 @@ def _copies(
     for values in each_feature(branches, columns):
         _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
         expected += np.log(counts / len(rows))[codes[rows]]
-    return np.r_[False, same_x & ~np.isin(run, mixed)] & (expected < np.log(_BY_CHANCE))
+    repeats, unusual = np.r_[False, same_x & ~np.isin(run, mixed)], expected < np.log(_BY_CHANCE)
+    resampled = unusual.sum() >= _FEWEST_UNUSUAL and repeats[unusual].mean() >= _RESAMPLED
+    return repeats & (unusual | resampled)
