@@ -49,7 +49,7 @@ def standing(study: MadeUp, name: str) -> set[str]:
     depth = uneven_depth(study, 0 if "exact" in name else 0.3) if name.startswith("depth") else None
     with TemporaryDirectory() as folder:
         options = Study(**study.write(Path(folder), depth))
-        inputs = read_inputs(options, False)
+        inputs = read_inputs(options)
     table = Comparison.of(options, inputs, inputs.outcomes[0], Workers()).screened().associations
     return set(table.loc[table["standing"], "feature"])
 

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 Say = Callable[[str], None]
 
 _ALPHAS = (1, 2, 3, 5, 10, 15, 20, 30)
+_ROWS_FOR_LEAKS, _LEADING_FOR_LEAKS = 5000, 50
 _STAND_IN_TREES, _STAND_IN_FEATURES = 100, 50
 
 
@@ -66,7 +67,8 @@ def analyse(study: Study, progress: Say | bool | None = None) -> Findings:
     """
     say = progress if callable(progress) else lambda line: None
     workers = workers_for(study, progress)
-    inputs = read_inputs(study, workers.progress)
+    with workers.waiting("Reading and preparing"):
+        inputs = read_inputs(study)
     first, *others = (
         _findings(Comparison.of(study, inputs, outcome, workers), say) for outcome in inputs.outcomes
     )
@@ -85,7 +87,8 @@ def _findings(this: Comparison, say: Say) -> Findings:
     found = list(associations.loc[associations["standing"], "feature"])
 
     say("Cross-validating a forest and a linear model")
-    bins, abundances = Bins.of(data), inputs.features.abundance_names
+    with this.workers.waiting("Ranking the features"):
+        bins, abundances = Bins.of(data), inputs.features.abundance_names
     recipe = Recipe(
         outcome, study.trees, study.select, study.seed, this.places(design.covariates.columns).tolist()
     )
@@ -129,12 +132,24 @@ def _findings(this: Comparison, say: Say) -> Findings:
             *_model_choices(this, recipe),
         ],
         warnings=[
-            *leak_warnings(data, this.y, outcome.classify, abundances),
+            *_leaks(this, associations),
             *inputs.warnings,
             *screen_warnings(screened),
             *absent,
         ],
         left_out=inputs.left_out,
+    )
+
+
+def _leaks(this: Comparison, associations: pd.DataFrame) -> list[str]:
+    """A number that gives the outcome away is among the leading ones, and shows in a few thousand rows."""
+    data, abundances = this.data, this.inputs.features.abundance_names
+    rows = np.sort(np.random.default_rng(0).permutation(len(data))[:_ROWS_FOR_LEAKS])
+    others = this.inputs.features.others.iloc[rows]
+    odd = others.columns[others.isna().any() | ~others.columns.isin(others.select_dtypes("number").columns)]
+    names = [*associations.nsmallest(_LEADING_FOR_LEAKS, "p_value")["feature"], *odd]
+    return leak_warnings(
+        data.iloc[:, this.places(names)].iloc[rows], this.y[rows], this.outcome.classify, abundances
     )
 
 

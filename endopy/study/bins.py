@@ -1,6 +1,7 @@
 """A table in one byte a cell, as the forest is grown on it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,14 @@ class Bins:
             columns = np.arange(start, min(start + step, data.shape[1]))
             bins.cells[columns] = _binned(bins.values(columns))
         return bins
+
+    def by_name(self, columns: np.ndarray) -> np.ndarray:
+        """`columns` in an order that does not hang on the file's."""
+        return np.asarray(columns[np.argsort(self._places_by_name[columns])])
+
+    @cached_property
+    def _places_by_name(self) -> np.ndarray:
+        return np.argsort(self.data.columns.argsort())
 
     def values(self, columns: np.ndarray) -> np.ndarray:
         """Those columns as rows of numbers."""

@@ -17,6 +17,8 @@ from endopy.study.options import Study
 from endopy.study.outcome import Outcome
 from endopy.study.tester import Tester
 
+_CELLS_AT_ONCE = 1_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -56,7 +58,8 @@ class Comparison:
 
     @cached_property
     def tester(self) -> Tester:
-        features = self.data.drop(columns=self.design.adjusters.columns, errors="ignore")
+        covariates = self.data.columns.intersection(self.design.adjusters.columns)
+        features = self.data.drop(columns=covariates) if len(covariates) else self.data
         return Tester.of(features, self.y, self.outcome, self.design.groups, self.study.fdr, self.workers)
 
     def screened(self) -> Screened:
@@ -77,5 +80,6 @@ def _described(table: pd.DataFrame, this: Comparison) -> pd.DataFrame:
     )
     table["signal"] = table["signal"].where(table["standing"], names)
     if abundances := this.inputs.features.abundance_names:
-        table = table.join(this.outcome.describe(this.data[abundances], this.y))
+        blocks = np.array_split(this.places(abundances), 1 + this.data.size // _CELLS_AT_ONCE)
+        table = table.join(pd.concat(this.outcome.describe(this.data.iloc[:, at], this.y) for at in blocks))
     return table.reset_index(names="feature")

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from endopy._utils.workers import Workers
 from endopy.models.nodes import link
@@ -60,11 +61,12 @@ class Recipe:
         self, bins: Bins, y: np.ndarray, rows: np.ndarray, columns: np.ndarray, workers: Workers
     ) -> Grown:
         """A forest on some of the rows and columns."""
+        columns = bins.by_name(columns)
         if self.selects(len(columns)):
             first = self._trees(bins, y, rows, columns, workers, screening=True)
             gains = np.bincount(first.column.ravel(), first.gain.ravel(), len(bins.cells))[columns]
             best = columns[np.argsort(-gains, kind="stable")[: self.select]]
-            columns = np.union1d(best, np.array(list(self.always), int))
+            columns = bins.by_name(np.union1d(best, np.array(list(self.always), int)))
         return Grown(self._trees(bins, y, rows, columns, workers), columns)
 
     def _trees(
@@ -101,7 +103,7 @@ class Recipe:
         left = np.where(nodes.left > 0, nodes.left, -1)
         column = np.where(left > 0, nodes.column, grown.columns[0])
         thresholds = bins.thresholds(column, nodes.last_bin)
-        places = np.searchsorted(grown.columns, column)
+        places = pd.Index(grown.columns).get_indexer(pd.Index(column))
         values = self.outcome.outputs(nodes.mean)
         return PlainForest(
             name="RandomForest",

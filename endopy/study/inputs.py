@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import InputError
-from endopy._utils.workers import Progress
 from endopy.files.joined import UNMATCHED
 from endopy.models import read_model
 from endopy.models.forest import Forest
@@ -37,11 +36,11 @@ class Inputs:
     left_out: dict[str, list[str]]
 
 
-def read_inputs(study: Study, progress: Progress) -> Inputs:
+def read_inputs(study: Study) -> Inputs:
     forest = None if study.model is None else read_model(study.model)
     if forest is not None and forest.task == "survival":
         raise InputError("The model is a survival model, and the command explains only classes and numbers.")
-    cohort, picked = pick_samples(read_cohort(study, progress), list(study.where))
+    cohort, picked = pick_samples(read_cohort(study, False), list(study.where))
     outcomes, warnings = settle_outcomes(cohort.column(cohort.target_name), study, forest)
     cohort = compared_samples(cohort, outcomes)
     column = cohort.column(cohort.target_name)
@@ -50,7 +49,7 @@ def read_inputs(study: Study, progress: Progress) -> Inputs:
     design = read_design(study, cohort, outcomes, set(getattr(forest, "columns", None) or ()))
     if forest is None:
         features = choose_features(study, cohort, design.columns)
-        data = features.data(cohort).sort_index(axis=1)
+        data = features.data(cohort)
     else:
         forest, features = features_for_model(forest, study, cohort, design.columns)
         data = features.data(cohort)

@@ -248,10 +248,11 @@ class Classes(Outcome):
 
 
 def _typical(abundances: pd.DataFrame) -> pd.DataFrame:
-    values = abundances.to_numpy(float)
+    values = np.sort(np.ascontiguousarray(abundances.to_numpy(float).T))
+    middle = [(len(abundances) - 1) // 2, len(abundances) // 2]
     columns = {
-        "prevalence": (values > 0).mean(axis=0),
-        "median": np.median(values, axis=0),
-        "mean": values.mean(axis=0),
+        "prevalence": (values > 0).mean(axis=1),
+        "median": values[:, middle].mean(axis=1),
+        "mean": values.mean(axis=1),
     }
     return pd.DataFrame(columns, abundances.columns)

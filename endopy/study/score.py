@@ -23,8 +23,7 @@ CONFIDENCE = 0.95
 # Each pair of samples counts twice in a cross-validated score, since each helps to predict the other.
 _DEPENDENCE = 2
 # Tuned. A sample's predictions are averaged over the repeats, and on much data one repeat is nearly as steady.
-_REPEATS, _REPEATS_IF_LARGE = 5, 2
-_MOST_ROWS, _MOST_CELLS = 1000, 1_000_000
+_REPEATS = {(1000, 1_000_000): 5, (10_000, 10_000_000): 2}  # By the most rows and cells.
 _TREES_A_FOLD = 80
 _COVARIATE_LEAVES = 12
 _COLUMNS = ["forest", "linear", "covariates", "covariates_and_features"]
@@ -69,9 +68,10 @@ class Scorer:
         """Score the forest and a linear model; with `adjusters`, also those alone and with the features."""
         design, y = self.design, self.y
         groups = design.strata if design.whole_cohorts else design.groups
-        repeats = (
-            _REPEATS if len(y) <= _MOST_ROWS and self.bins.cells.size <= _MOST_CELLS else _REPEATS_IF_LARGE
+        fitting = (
+            n for (rows, cells), n in _REPEATS.items() if len(y) <= rows and self.bins.cells.size <= cells
         )
+        repeats = next(fitting, 1)
         rng = np.random.default_rng(self.recipe.seed)
         parts = [fold for _ in range(repeats) for fold in folds(y, groups, design.strata, rng)]
         base = Bins.of(adjusters) if len(adjusters.columns) else None
@@ -88,7 +88,9 @@ class Scorer:
             sums[test] += predicted
         predictions = pd.DataFrame(sums / repeats, self.bins.data.index, _COLUMNS[: sums.shape[1]])
 
-        method = f"{len(parts) // repeats}-fold cross-validation repeated {repeats} times"
+        method = f"{len(parts) // repeats}-fold cross-validation" + f" repeated {repeats} times" * (
+            repeats > 1
+        )
         method += "" if groups is None else " with each group in one fold"
         outcome, covariates = self.recipe.outcome, in_words(list(adjusters))
 

@@ -45,7 +45,7 @@ def _of_one_class(findings: Findings) -> dict[str, pd.DataFrame]:
         else findings.predictions.astype("float32")
     )
     found = {
-        "associations": associations,
+        "associations": _rounded(associations),
         "confounders": findings.confounders if len(findings.confounders) else None,
         "scores": _scores(findings),
         "predictions": pd.concat([findings.target.rename("observed"), predictions], axis=1).reset_index(
@@ -62,6 +62,12 @@ def _of_one_class(findings: Findings) -> dict[str, pd.DataFrame]:
         "validation": findings.validation,
     }
     return {name: table.copy(deep=False) for name, table in found.items() if table is not None}
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """To six significant digits, but for the cuts. That halves the file."""
+    numbers = table.select_dtypes(float).drop(columns="cut")
+    return table.assign(**numbers.map(lambda number: float(f"{number:.6g}")))
 
 
 def _scores(findings: Findings) -> pd.DataFrame:

@@ -41,17 +41,20 @@ class Tester:
         )
 
     def associations(self, adjusters: pd.DataFrame) -> Associations:
-        return find_associations(self.features, self.target, self._design(adjusters), self.fdr)
+        with self.workers.waiting("Testing features"):
+            return find_associations(self.features, self.target, self._design(adjusters), self.fdr)
 
     def against(self, adjusters: pd.DataFrame, names: list[str], sheet: pd.DataFrame) -> pd.DataFrame:
         """The tests of each of the features `names` against each column of `sheet`."""
-        return screen_confounders(
-            self.features, self.target, self._design(adjusters), names, sheet.reset_index(drop=True)
-        )
+        with self.workers.waiting("Screening confounders"):
+            return screen_confounders(
+                self.features, self.target, self._design(adjusters), names, sheet.reset_index(drop=True)
+            )
 
     def by_cohort(self, adjusters: pd.DataFrame, names: list[str], cohorts: pd.Series) -> pd.DataFrame:
         design = self._design(adjusters.drop(columns=cohorts.name))
-        return cohort_effects(self.features, self.target, design, names, cohorts.to_numpy())
+        with self.workers.waiting("Comparing cohorts"):
+            return cohort_effects(self.features, self.target, design, names, cohorts.to_numpy())
 
     def _design(self, adjusters: pd.DataFrame) -> Design:
         adjust = adjusters.reset_index(drop=True) if len(adjusters.columns) else None

@@ -17,7 +17,7 @@ QUICK = {"trees": 30, "times": 5, "n_jobs": 1}
 
 
 def read(**options):
-    return read_inputs(Study(**options), False)
+    return read_inputs(Study(**options))
 
 
 def screened(**options):
