@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
@@ -10,6 +11,7 @@ from endopy.study.design import Design
 from endopy.study.forest import Recipe
 from endopy.study.growing import Shape, grow, predict
 from endopy.study.leaks import leak_warnings
+from endopy.study.linear import PENALTIES, ridge
 from endopy.study.outcome import Classes, Number
 from endopy.study.score import LEVEL, Scorer, chance_p_value, folds, scored
 
@@ -32,6 +34,14 @@ def test_a_tree_fits_its_rows_as_scikit_learns_does(seed):
     ours = predict(bins.cells, rows, grow(bins.cells, y, rows[None], np.arange(4), Shape(4, 3, 5), seed))
     twin = DecisionTreeRegressor(max_depth=3, min_samples_leaf=5).fit(values, y)
     np.testing.assert_allclose(ours, twin.predict(values))
+
+
+def test_ridge_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    terms = rng.normal(size=(40, 60))
+    terms -= terms.mean(axis=0)
+    y = terms[:, :9].sum(axis=1) + rng.normal(size=40)
+    np.testing.assert_allclose(ridge(terms, y - y.mean())[0], RidgeCV(PENALTIES).fit(terms, y).coef_)
 
 
 def test_bins_keep_the_order_and_tell_absence_from_a_trace():
