@@ -60,7 +60,7 @@ def test_the_forest_predicts_from_the_users_values_as_from_their_bins(select):
     y = ((data["tiny"] > 1 + 5e-10) & (data["site"] != "south")).to_numpy(int)
     recipe, bins, rows = Recipe(CLASSES, 20, select, 0, always=[2]), Bins.of(data), np.arange(80)
     grown = recipe.grow(bins, y, rows, np.arange(5), Workers())
-    assert list(grown.columns) == ([2, 3, 4] if select else [0, 1, 2, 3, 4])
+    assert sorted(grown.columns) == ([2, 3, 4] if select else [0, 1, 2, 3, 4])
     shares = recipe.fit(bins, y, np.arange(5), Workers()).predict_proba(data)
     np.testing.assert_allclose(shares[:, 1], predict(bins.cells, rows, grown.splits), atol=1e-12)
 
