@@ -3,8 +3,12 @@
 #' The functions of endoR, with its arguments and its lists, run by the Python package endopy.
 #' Get the Python side once with [install_endopy()].
 #'
-#' The default corrects known faults in endoR's method. For endoR's own numbers, set
-#' `options(endopy.compat = TRUE)`.
+#' By default each feature is tested, and only the supported ones enter rules. For endoR's own method and
+#' numbers, set `options(endopy.compat = TRUE)`.
+#'
+#' A result carries its whole analysis, the data included, in the attribute `endopy`. That is what
+#' [getAssociations()], [getInteractions()] and [writeReport()] read, also after `saveRDS()`. To share a result
+#' without the data, share its tables `nodes`, `edges` and `rules_summary`.
 #'
 #' @references Ruaud A, Pfister N, Ley RE, Youngblut ND (2022). Interpreting tree ensemble machine learning
 #'   models with endoR. PLOS Computational Biology.
@@ -56,12 +60,14 @@ endopy_available <- function() {
 python_side <- function() {
   if (is.null(state$calls)) {
     if (!reticulate::py_available() && reticulate::virtualenv_exists(environment_name)) {
-      reticulate::use_virtualenv(environment_name, required = FALSE)
+      # reticulate heeds this after a Python that the user names, and before one in the working directory.
+      withr::local_envvar(VIRTUAL_ENV = dirname(dirname(reticulate::virtualenv_python(environment_name))))
     }
     # Left to itself, reticulate would download a Python that has no endopy.
     withr::local_envvar(RETICULATE_USE_MANAGED_VENV = "no")
     state$calls <- tryCatch(reticulate::import("endopy.rbridge.calls"), error = function(error) {
-      stop("Python could not import endopy: ", conditionMessage(error), "\nRun install_endopy() and restart R, ",
+      used <- if (reticulate::py_available()) paste("The Python at", reticulate::py_config()$python) else "Python"
+      stop(used, " could not import endopy: ", conditionMessage(error), "\nRun install_endopy() and restart R, ",
            "or set RETICULATE_PYTHON to a Python that has endopy.", call. = FALSE)
     })
   }
@@ -70,12 +76,47 @@ python_side <- function() {
 
 # Arguments and results cross in R's own serialization, so factors, NA and every digit arrive as they are.
 python <- function(name, arguments) {
-  if (!is.null(arguments$data)) arguments$data <- as.data.frame(arguments$data)
-  answer <- unserialize(python_side()$call(name, serialize(arguments, NULL)))
+  calls <- python_side()
+  origin <- attr(arguments[["data"]], "endopy_origin")$live
+  if (!is.null(origin) && reticulate::py_is_null_xptr(origin)) origin <- NULL
+  if (!is.null(arguments[["data"]])) arguments$data <- as.data.frame(arguments$data)
+  predict <- if (is.function(arguments[["model"]])) serialized_function(arguments$model)
+  if (!is.null(predict)) arguments$model <- NULL
+  arguments[] <- lapply(arguments, function(value) {
+    if (is.data.frame(value)) attr(value, "endopy") <- attr(value, "endopy_origin") <- NULL
+    value
+  })
+
+  parts <- calls$call(name, serialize(arguments, NULL), origin, predict)
+  answer <- unserialize(parts[[1]])
   if (!is.null(answer$error)) stop(answer$error, call. = FALSE)
-  for (note in attr(answer$value, "notes")) message(note)
-  if (is.list(answer$value)) attr(answer$value, "notes") <- NULL
-  with_data_tables(answer$value)
+  for (note in answer$notes) message(note)
+  value <- with_data_tables(answer$value)
+  if (!is.null(parts[[3]])) {
+    # A table of levels remembers the numbers that it was made from, for as long as this session lasts.
+    levels <- intersect(c("data", "data_ctg", "data_dummy"), names(value))
+    data.table::setattr(value[[levels]], "endopy_origin", as_about(list(live = parts[[3]])))
+  }
+  if (is.null(answer$about)) value else described(value, as_about(c(answer$about, list(saved = parts[[2]]))))
+}
+
+serialized_function <- function(model) {
+  force(model)
+  function(rows) {
+    failed <- function(error) list(error = conditionMessage(error))
+    serialize(tryCatch(list(value = model(unserialize(rows))), error = failed), NULL)
+  }
+}
+
+# What is known about a result is an environment, so it prints as one line, and is stored once however many parts
+# of a list hold it. `saved` is the analysis itself.
+as_about <- function(fields) list2env(fields, parent = emptyenv())
+
+without_analysis <- function(about) as_about(Filter(Negate(is.raw), as.list(about)))
+
+described <- function(result, about) {
+  if (!is.null(result[["nodes_agg"]])) data.table::setattr(result$nodes_agg, "endopy_plain", about$plain)
+  structure(result, endopy = about)
 }
 
 with_data_tables <- function(value) {
@@ -84,11 +125,19 @@ with_data_tables <- function(value) {
   value
 }
 
-# The calling function's arguments by name, with endoR's three for parallel work as one number of threads.
+# The arguments that the calling function was given, with endoR's three for parallel work as one number of threads.
+# The others are left to Python, where the defaults stand: those in the signatures here only show them.
 own_arguments <- function(without = NULL, threads = TRUE, frame = parent.frame()) {
-  wanted <- setdiff(names(formals(sys.function(sys.parent()))), c(without, "in_parallel", "n_cores", "cluster"))
+  defaults <- formals(sys.function(sys.parent()))
+  is_sent <- function(name) {
+    required <- identical(defaults[[name]], quote(expr = ))
+    required || name == "compat" || !eval(call("missing", as.name(name)), frame)
+  }
+  wanted <- Filter(is_sent, setdiff(names(defaults), c(without, "in_parallel", "n_cores", "cluster")))
   arguments <- lapply(stats::setNames(nm = wanted), get, envir = frame, inherits = FALSE)
   if (threads) arguments$n_jobs <- count_threads(frame$in_parallel, frame$n_cores, frame$cluster)
+  written <- if ("target" %in% wanted) substitute(target, frame)
+  if (is.call(written) && identical(written[[1]], quote(`$`))) arguments$target_name <- as.character(written[[3]])
   arguments
 }
 

@@ -1,13 +1,15 @@
 #' Rewrite rules in dummy groups and levels
 #'
-#' `changeDecisionsDummies()` rewrites "these one-hot columns are 0" as one rule for each level that is left.
+#' `changeDecisionsDummies()` reads a rule's tests on one-hot columns as one test on their levels.
 #' `discretizeDecisions()` cuts the numeric columns into levels. It and `decisions2FullDummy()` give each level
-#' a 0/1 column `Feature__Level`, and each rule one level a test. Combinations of levels that hold no row are
-#' left out.
+#' a 0/1 column `Feature__Level`. A set of levels says that each other level is 0; with `compat` it becomes one
+#' rule for each of its levels. Within a session, the new table remembers the numbers that it was made from, so
+#' that [pruneDecisions()] tests the features as [model2DE()] does.
 #'
 #' @inheritParams model2DE
 #' @param rules A table of `condition`, such as `"X[,3]>0.5 & X[,7]<=2.5"`, and `n`. The text is never run.
 #' @param target One value for each row of `data`. With it, rules that came with measures are measured again.
+#' @param K The number of levels.
 #' @param splitV The `splitV_med` of [discretizeData()] or [discretizeData_model()], whose `data_ctg` is then
 #'   `data`.
 #' @return `changeDecisionsDummies()` gives the rules, `discretizeDecisions()` a list of `rules_ctg` and
@@ -18,7 +20,7 @@
 #' @export
 discretizeDecisions <- function(rules, data = NULL, target = NULL, mode = "data", K = 2, splitV = NULL,
                                 classPos = NULL, in_parallel = FALSE, n_cores = parallel::detectCores() - 1,
-                                cluster = NULL, compat = getOption("endopy.compat", FALSE)) {
+                                cluster = NULL, compat = getOption("endopy.compat", FALSE), dummy_var = NULL) {
   python("discretize_decisions", own_arguments(threads = FALSE))
 }
 
@@ -33,7 +35,7 @@ changeDecisionsDummies <- function(rules, dummy_var, data, target = NULL, classP
 #' @rdname discretizeDecisions
 #' @export
 decisions2FullDummy <- function(rules, data, in_parallel = FALSE, n_cores = parallel::detectCores() - 1,
-                                cluster = NULL, compat = getOption("endopy.compat", FALSE)) {
+                                cluster = NULL, compat = getOption("endopy.compat", FALSE), dummy_var = NULL) {
   python("decisions2full_dummy", own_arguments(threads = FALSE))
 }
 
@@ -46,6 +48,7 @@ decisions2FullDummy <- function(rules, data, in_parallel = FALSE, n_cores = para
 #' @inheritParams model2DE
 #' @param data A data frame, tibble, data table or matrix.
 #' @param features The names or numbers of the columns to cut. By default, all.
+#' @param K The number of levels.
 #' @param knames The names of the `K` levels, from the lowest.
 #' @param return_split Whether to give the cuts too.
 #' @param conditions The text of rules.
@@ -78,7 +81,7 @@ getThresholds <- function(conditions, data, Kmax = 2, compat = getOption("endopy
 
 #' Replace punctuation and spaces by underscores
 #'
-#' endoR needs such names. This package takes any name as it is.
+#' endoR needs such names. This package takes any name as it is, and finds a model's columns under either.
 #'
 #' @param x Text.
 #' @return The text with one underscore for each run of punctuation and spaces, and none at the end.

@@ -1,7 +1,8 @@
 #' Measure, prune, score and filter rules
 #'
 #' The steps of [model2DE()] one at a time. `getDecisionsMetrics()` measures the rules and drops those that hold
-#' no row. `pruneDecisions()` shortens and merges them. `decisionImportance()` scores them and orders them by
+#' no row. `pruneDecisions()` tests the features, and shortens and merges the rules.
+#' `decisionImportance()` scores them and orders them by
 #' falling `imp * n`. `filterDecisionsImportances()` drops the many that carry little importance.
 #'
 #' @inheritParams model2DE
@@ -28,7 +29,7 @@ getDecisionsMetrics <- function(ruleExec, data, target, classPos = NULL, importa
 #' @export
 pruneDecisions <- function(rules, data, target, classPos = NULL, maxDecay = 0, typeDecay = 1, in_parallel = FALSE,
                            n_cores = parallel::detectCores() - 1, cluster = NULL,
-                           compat = getOption("endopy.compat", FALSE)) {
+                           compat = getOption("endopy.compat", FALSE), fdr = 0.1, adjust = NULL, groups = NULL) {
   python("prune_decisions", own_arguments())
 }
 
@@ -42,7 +43,7 @@ decisionImportance <- function(rules, data, target, classPos = NULL, in_parallel
 
 #' @rdname getDecisionsMetrics
 #' @export
-filterDecisionsImportances <- function(rules, min_imp = 0.7) {
+filterDecisionsImportances <- function(rules, min_imp = 0.7, compat = getOption("endopy.compat", FALSE)) {
   python("filter_decisions_importances", own_arguments(threads = FALSE))
 }
 
@@ -60,14 +61,14 @@ filterDecisionsImportances <- function(rules, min_imp = 0.7) {
 #' @export
 getNetwork <- function(rules, data, target, classPos = NULL, aggregate_taxa = FALSE, taxa = NULL,
                        in_parallel = FALSE, n_cores = parallel::detectCores() - 1, cluster = NULL,
-                       compat = getOption("endopy.compat", FALSE)) {
+                       compat = getOption("endopy.compat", FALSE), dummy_var = NULL) {
   python("get_network", own_arguments())
 }
 
 #' @rdname getNetwork
 #' @export
 featureImportance <- function(nodes_agg) {
-  python("feature_importance", own_arguments(threads = FALSE))
+  python("feature_importance", list(nodes_agg = nodes_agg, plain = attr(nodes_agg, "endopy_plain")))
 }
 
 #' Decide which taxa join which

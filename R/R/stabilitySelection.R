@@ -7,7 +7,7 @@
 #' @inheritParams model2DE
 #' @param rules What [model2DE_resampling()] gave, or a list of results of [model2DE_cluster()]. Those of endoR
 #'   serve as well.
-#' @param alpha_error The number of false rules that is accepted, on average.
+#' @param alpha_error The number of false rules that is accepted, on average: 5, or endoR's 1 with `compat`.
 #' @param pi_thr A rule is stable if at least this share of the resamples selects it.
 #' @param compat Whether to give endoR's numbers. By default, the mode that the resamples were run in.
 #' @return `stabilitySelection()` gives a list of `parameters`; `rules_agg`, the rules that each resample
@@ -17,11 +17,13 @@
 #'   `evaluateAlpha()` gives such a list for each alpha, and `summary_table`: `alpha`, `n_dec` (stable rules)
 #'   and `n_samp` (rows that pass at least one).
 #' @export
-stabilitySelection <- function(rules, alpha_error = 1, pi_thr = 0.7, aggregate_taxa = FALSE, taxa = NULL,
+stabilitySelection <- function(rules, alpha_error = NULL, pi_thr = 0.7, aggregate_taxa = FALSE, taxa = NULL,
                                compat = NULL) {
-  if (length(alpha_error) != 1) stop("alpha_error must be one number. evaluateAlpha() takes several.", call. = FALSE)
-  selection <- select_stable(rules, alpha_error, NULL, pi_thr, aggregate_taxa, taxa, compat)[[1]]
-  if (!nrow(selection$nodes)) {
+  if (length(alpha_error) > 1) stop("alpha_error must be one number. evaluateAlpha() takes several.", call. = FALSE)
+  selection <- select_stable(rules, alpha_error, NULL, own_arguments(c("rules", "alpha_error"), threads = FALSE))[[1]]
+  if (!nrow(selection$rules_summary)) {
+    warning("No rule is stable, since no resample has one.", call. = FALSE)
+  } else if (!nrow(selection$nodes)) {
     warning("No rule is stable. See what a higher alpha_error gives with evaluateAlpha().", call. = FALSE)
   }
   selection
@@ -36,20 +38,19 @@ evaluateAlpha <- function(rules, alphas = c(5, 10, 15, 20, 30, 50, 75), pi_thr =
                           decision_ensembles = TRUE, aggregate_taxa = FALSE, taxa = NULL, compat = NULL) {
   if (is.null(data)) data <- rules[["data"]]
   if (is.null(data)) stop("Give `data`, as preCluster() made it, to count the rows of the rules.", call. = FALSE)
-  selections <- select_stable(rules, alphas, data, pi_thr, aggregate_taxa, taxa, compat)
+  options <- own_arguments(c("rules", "alphas", "data", "decision_ensembles"), threads = FALSE)
+  selections <- select_stable(rules, alphas, data, options)
   if (decision_ensembles) selections else selections$summary_table
 }
 
-select_stable <- function(rules, alphas, data, pi_thr, aggregate_taxa, taxa, compat) {
+select_stable <- function(rules, alphas, data, options) {
   resamples <- if ("resamp" %in% names(rules)) rules$resamp else rules
   is_resample <- function(one) is.list(one) && all(c("pdecisions", "rules") %in% names(one))
   if (!length(resamples) || !all(vapply(resamples, is_resample, NA))) {
     stop("rules must be what model2DE_resampling() gave, or a list of results of model2DE_cluster().", call. = FALSE)
   }
-  about <- lapply(resamples, attr, "endopy")
-  modes <- unique(unlist(lapply(about, `[[`, "compat")))
-  if (length(modes) > 1) stop("Some resamples were run with compat and some without.", call. = FALSE)
-  about <- list(compat = c(compat, modes, getOption("endopy.compat", FALSE))[[1]], plain = about[[1]]$plain)
+  about <- about_resamples(resamples, options$compat)
+  options$compat <- NULL
 
   stack <- function(name) data.table::rbindlist(lapply(resamples, `[[`, name), use.names = TRUE, fill = TRUE)
   # Python gets the columns that it reads, with the resample of each row and text as factors.
@@ -70,10 +71,23 @@ select_stable <- function(rules, alphas, data, pi_thr, aggregate_taxa, taxa, com
     edges_agg = sent(terms$edges_agg, "edges_agg", c("condition", "x", "y")),
     plain = as.character(about$plain)
   )
-  answer <- python("stability_selection", list(
-    pool = pool, alphas = alphas, data = data, pi_thr = pi_thr, aggregate_taxa = aggregate_taxa, taxa = taxa,
-    compat = about$compat
-  ))
-  selections <- lapply(answer$selections, function(own) structure(append(own, terms, 3), endopy = about))
+  arguments <- list(pool = pool, alphas = alphas, data = data, compat = about$compat)
+  answer <- python("stability_selection", c(arguments, options))
+  selections <- lapply(answer$selections, function(own) {
+    selection <- c(list(alpha_error = own$parameters[["alpha_error"]]), options)
+    described(append(own, terms, 3), as_about(c(about, list(selection = selection))))
+  })
   c(stats::setNames(selections, alphas), list(summary_table = as.data.frame(answer$summary_table)))
+}
+
+# The mode of the resamples and, if all are of one analysis in that mode, that analysis and the rows of each.
+about_resamples <- function(resamples, compat) {
+  each <- lapply(resamples, attr, "endopy", exact = TRUE)
+  field <- function(name) lapply(each, function(about) about[[name]])
+  modes <- unique(unlist(field("compat")))
+  if (length(modes) > 1) stop("Some resamples were run with compat and some without.", call. = FALSE)
+  compat <- c(compat, modes, getOption("endopy.compat", FALSE))[[1]]
+  about <- list(compat = compat, plain = unique(unlist(unique(field("plain")))))
+  if (length(unique(field("key"))) > 1 || !identical(compat, modes)) return(about)
+  c(about, list(saved = Find(is.raw, field("saved")), partitions = unname(lapply(resamples, attr, "endopy_rows"))))
 }

@@ -13,5 +13,5 @@ compatibleNames(x)
 The text with one underscore for each run of punctuation and spaces, and none at the end.
 }
 \description{
-endoR needs such names. This package takes any name as it is.
+endoR needs such names. This package takes any name as it is, and finds a model's columns under either.
 }

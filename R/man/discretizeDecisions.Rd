@@ -17,7 +17,8 @@ discretizeDecisions(
   in_parallel = FALSE,
   n_cores = parallel::detectCores() - 1,
   cluster = NULL,
-  compat = getOption("endopy.compat", FALSE)
+  compat = getOption("endopy.compat", FALSE),
+  dummy_var = NULL
 )
 
 changeDecisionsDummies(
@@ -38,7 +39,8 @@ decisions2FullDummy(
   in_parallel = FALSE,
   n_cores = parallel::detectCores() - 1,
   cluster = NULL,
-  compat = getOption("endopy.compat", FALSE)
+  compat = getOption("endopy.compat", FALSE),
+  dummy_var = NULL
 )
 }
 \arguments{
@@ -70,10 +72,11 @@ node of \code{cluster}. The result never depends on them.}
 \code{data_ctg}, and \code{decisions2FullDummy()} a list of \code{rules} and \code{data_dummy}.
 }
 \description{
-\code{changeDecisionsDummies()} rewrites "these one-hot columns are 0" as one rule for each level that is left.
+\code{changeDecisionsDummies()} reads a rule's tests on one-hot columns as one test on their levels.
 \code{discretizeDecisions()} cuts the numeric columns into levels. It and \code{decisions2FullDummy()} give each level
-a 0/1 column \code{Feature__Level}, and each rule one level a test. Combinations of levels that hold no row are
-left out.
+a 0/1 column \code{Feature__Level}. A set of levels says that each other level is 0; with \code{compat} it becomes one
+rule for each of its levels. Within a session, the new table remembers the numbers that it was made from, so
+that \code{\link[=pruneDecisions]{pruneDecisions()}} tests the features as \code{\link[=model2DE]{model2DE()}} does.
 }
 \examples{
 \dontshow{if (endopy_available()) withAutoprint(\{ # examplesIf}

@@ -10,8 +10,12 @@ The functions of endoR, with its arguments and its lists, run by the Python pack
 Get the Python side once with \code{\link[=install_endopy]{install_endopy()}}.
 }
 \details{
-The default corrects known faults in endoR's method. For endoR's own numbers, set
-\code{options(endopy.compat = TRUE)}.
+By default each feature is tested, and only the supported ones enter rules. For endoR's own method and
+numbers, set \code{options(endopy.compat = TRUE)}.
+
+A result carries its whole analysis, the data included, in the attribute \code{endopy}. That is what
+\code{\link[=getAssociations]{getAssociations()}}, \code{\link[=getInteractions]{getInteractions()}} and \code{\link[=writeReport]{writeReport()}} read, also after \code{saveRDS()}. To share a result
+without the data, share its tables \code{nodes}, \code{edges} and \code{rules_summary}.
 }
 \references{
 Ruaud A, Pfister N, Ley RE, Youngblut ND (2022). Interpreting tree ensemble machine learning

@@ -29,7 +29,10 @@ pruneDecisions(
   in_parallel = FALSE,
   n_cores = parallel::detectCores() - 1,
   cluster = NULL,
-  compat = getOption("endopy.compat", FALSE)
+  compat = getOption("endopy.compat", FALSE),
+  fdr = 0.1,
+  adjust = NULL,
+  groups = NULL
 )
 
 decisionImportance(
@@ -43,7 +46,11 @@ decisionImportance(
   compat = getOption("endopy.compat", FALSE)
 )
 
-filterDecisionsImportances(rules, min_imp = 0.7)
+filterDecisionsImportances(
+  rules,
+  min_imp = 0.7,
+  compat = getOption("endopy.compat", FALSE)
+)
 }
 \arguments{
 \item{data}{The columns that the conditions count.}
@@ -63,9 +70,18 @@ node of \code{cluster}. The result never depends on them.}
 \item{rules, ruleExec}{A table of \code{condition}, such as \code{"X[,3]>0.5 & X[,7]<=2.5"}, and \code{n}. The text is never
 run.}
 
-\item{maxDecay}{The error that pruning may add.}
+\item{maxDecay}{The error that dropping a test may add.}
 
-\item{typeDecay}{1 if \code{maxDecay} is absolute, 2 if it is relative to the rule's error.}
+\item{typeDecay}{1 if \code{maxDecay} is absolute, 2 if it is relative.}
+
+\item{fdr}{The false discovery rate at which features and pairs are supported. \code{NULL} lets every feature that
+the model uses enter rules, noise included, as \code{compat} does.}
+
+\item{adjust}{Covariates that every test is adjusted for: a data frame with a row for each row of \code{data}, or
+names of columns of \code{data}.}
+
+\item{groups}{Each row's subject, where subjects have several rows, so that no test counts them as independent.
+Resamples then draw subjects.}
 
 \item{min_imp}{Rules with this share of the highest importance are always kept.}
 }
@@ -75,7 +91,8 @@ and \code{imp}.
 }
 \description{
 The steps of \code{\link[=model2DE]{model2DE()}} one at a time. \code{getDecisionsMetrics()} measures the rules and drops those that hold
-no row. \code{pruneDecisions()} shortens and merges them. \code{decisionImportance()} scores them and orders them by
+no row. \code{pruneDecisions()} tests the features, and shortens and merges the rules.
+\code{decisionImportance()} scores them and orders them by
 falling \code{imp * n}. \code{filterDecisionsImportances()} drops the many that carry little importance.
 }
 \examples{

@@ -15,7 +15,8 @@ getNetwork(
   in_parallel = FALSE,
   n_cores = parallel::detectCores() - 1,
   cluster = NULL,
-  compat = getOption("endopy.compat", FALSE)
+  compat = getOption("endopy.compat", FALSE),
+  dummy_var = NULL
 )
 
 featureImportance(nodes_agg)
@@ -38,6 +39,8 @@ frequent of more. With \code{compat}, always the most frequent.}
 node of \code{cluster}. The result never depends on them.}
 
 \item{compat}{Whether to give endoR's numbers, with its known faults of method.}
+
+\item{dummy_var}{The start of the names of each group of one-hot columns.}
 
 \item{nodes_agg}{The table of that name in a result.}
 }

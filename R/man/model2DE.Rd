@@ -13,8 +13,8 @@ model2DE(
   maxdepth = Inf,
   classPos = NULL,
   dummy_var = NULL,
-  discretize = FALSE,
-  K = 2,
+  discretize = NULL,
+  K = NULL,
   mode = "data",
   prune = TRUE,
   maxDecay = 0.05,
@@ -28,11 +28,16 @@ model2DE(
   n_cores = parallel::detectCores() - 1,
   cluster = NULL,
   light = FALSE,
-  compat = getOption("endopy.compat", FALSE)
+  compat = getOption("endopy.compat", FALSE),
+  fdr = 0.1,
+  adjust = NULL,
+  groups = NULL,
+  sample_weight = NULL
 )
 }
 \arguments{
-\item{model}{A fitted model of randomForest, RRF, ranger, gbm, xgboost or caret.}
+\item{model}{A fitted model of randomForest, RRF, ranger, gbm or xgboost, bare or from caret, tidymodels or
+mlr3. For any other model, a function from a data frame to its predictions.}
 
 \item{model_type}{\code{"auto"}, or the model's kind: \code{"rf"}, \code{"ranger"}, \code{"gbm"} or \code{"xgb"}.}
 
@@ -49,17 +54,20 @@ frequent of more. With \code{compat}, always the most frequent.}
 
 \item{dummy_var}{The start of the names of each group of one-hot columns.}
 
-\item{discretize}{Whether to cut numeric columns into levels.}
+\item{discretize}{Whether to cut numeric columns into levels. By default they are cut if \code{K} is given or \code{mode}
+is \code{"model"}, and otherwise rules keep the model's thresholds. With \code{compat}, the default is endoR's: only
+\code{\link[=model2DE_resampling]{model2DE_resampling()}} cuts.}
 
-\item{K}{The number of levels.}
+\item{K}{The number of levels; 2 if only \code{discretize} is given.}
 
 \item{mode}{Cut at the quantiles of the \code{"data"}, or where the thresholds of the \code{"model"} gather.}
 
-\item{prune}{Whether to shorten each rule to the smallest subset of its tests that predicts nearly as well.}
+\item{prune}{Whether to keep only the tests that add to a rule's effect, and merge rules that hold nearly the
+same rows.}
 
-\item{maxDecay}{The error that pruning may add.}
+\item{maxDecay}{The error that dropping a test may add.}
 
-\item{typeDecay}{1 if \code{maxDecay} is absolute, 2 if it is relative to the rule's error.}
+\item{typeDecay}{1 if \code{maxDecay} is absolute, 2 if it is relative.}
 
 \item{aggregate_taxa}{Whether weak taxa join their genus or family in the network.}
 
@@ -77,6 +85,17 @@ node of \code{cluster}. The result never depends on them.}
 \item{light}{Whether to leave out the rules of the steps in between.}
 
 \item{compat}{Whether to give endoR's numbers, with its known faults of method.}
+
+\item{fdr}{The false discovery rate at which features and pairs are supported. \code{NULL} lets every feature that
+the model uses enter rules, noise included, as \code{compat} does.}
+
+\item{adjust}{Covariates that every test is adjusted for: a data frame with a row for each row of \code{data}, or
+names of columns of \code{data}.}
+
+\item{groups}{Each row's subject, where subjects have several rows, so that no test counts them as independent.
+Resamples then draw subjects.}
+
+\item{sample_weight}{One weight a row, or two, for \code{classPos} and the rest.}
 }
 \value{
 A list of data tables: \code{data}, whose columns \code{X[,j]} counts; the rules after each step (\code{exec},
@@ -84,13 +103,14 @@ A list of data tables: \code{data}, whose columns \code{X[,j]} counts; the rules
 last \code{rules}; \code{nodes} and \code{edges}; and their terms by rule, \code{nodes_agg} and \code{edges_agg}.
 }
 \description{
-The model only proposes rules; every number comes from \code{data} and \code{target}. One run overfits: for a
-result to publish, use \code{\link[=model2DE_resampling]{model2DE_resampling()}} and \code{\link[=stabilitySelection]{stabilitySelection()}}.
+The model only proposes rules; every number comes from \code{data} and \code{target}. Each feature is tested on those
+rows, and only the supported ones enter rules. To keep just the rules that survive resampling, use
+\code{\link[=model2DE_resampling]{model2DE_resampling()}} and \code{\link[=stabilitySelection]{stabilitySelection()}}.
 }
 \examples{
 \dontshow{if (requireNamespace("randomForest") && endopy_available()) withAutoprint(\{ # examplesIf}
 forest <- randomForest::randomForest(Species ~ ., iris, ntree = 50)
-de <- model2DE(forest, "rf", iris[-5], iris$Species, classPos = "versicolor", discretize = TRUE, K = 3)
+de <- model2DE(forest, "rf", iris[-5], iris$Species, classPos = "versicolor", K = 3)
 de$nodes
 plotFeatures(de, levels_order = c("Low", "Medium", "High"))
 plotNetwork(de)

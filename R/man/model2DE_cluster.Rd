@@ -11,11 +11,13 @@ model2DE_cluster(partition)
 }
 \value{
 A list of \code{pdecisions} (the number of rules after pruning), \code{rules}, \code{nodes_agg} and \code{edges_agg}.
-\code{pdecisions} is \code{NaN} if the target does not vary on these rows.
+\code{pdecisions} is \code{NaN} if the target does not vary on these rows. The result for the first of the \code{partitions}
+also carries the analysis back, for \code{\link[=getAssociations]{getAssociations()}} and its like.
 }
 \description{
 Made for \code{clustermq::Q()}. It reads its other inputs from the worker's global variables: \code{data} and \code{exec}
 of \code{\link[=preCluster]{preCluster()}}, \code{target}, and, where they are set, \code{classPos}, \code{prune}, \code{maxDecay}, \code{typeDecay},
-\code{filter}, \code{min_imp}, \code{in_parallel}, \code{n_cores} and \code{compat}. Without \code{compat} or \code{classPos}, they are those
-that \code{exec} was prepared with.
+\code{filter}, \code{min_imp}, \code{in_parallel}, \code{n_cores} and \code{compat}. \code{exec} carries all else that \code{\link[=preCluster]{preCluster()}} was
+given and found, so the resamples are those of \code{\link[=model2DE_resampling]{model2DE_resampling()}}. If you edit \code{exec}, \code{data} or \code{target},
+the rules are prepared again from what you give.
 }

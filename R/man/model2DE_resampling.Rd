@@ -11,8 +11,8 @@ model2DE_resampling(
   data,
   target,
   classPos = NULL,
-  times = 10,
-  p = 0.5,
+  times = NULL,
+  p = NULL,
   sample_weight = NULL,
   ntree = "all",
   maxdepth = Inf,
@@ -20,16 +20,19 @@ model2DE_resampling(
   prune = TRUE,
   maxDecay = 0.05,
   typeDecay = 2,
-  discretize = TRUE,
-  K = 2,
+  discretize = NULL,
+  K = NULL,
   mode = "data",
   filter = TRUE,
-  min_imp = 0.9,
+  min_imp = NULL,
   seed = 0,
   in_parallel = FALSE,
   n_cores = parallel::detectCores() - 1,
   cluster = NULL,
-  compat = getOption("endopy.compat", FALSE)
+  compat = getOption("endopy.compat", FALSE),
+  fdr = 0.1,
+  adjust = NULL,
+  groups = NULL
 )
 
 preCluster(
@@ -37,24 +40,28 @@ preCluster(
   model_type,
   data,
   target,
-  times = 10,
-  p = 0.5,
+  times = NULL,
+  p = NULL,
   sample_weight = NULL,
   classPos = NULL,
   ntree = "all",
   maxdepth = Inf,
   dummy_var = NULL,
-  discretize = FALSE,
-  K = 2,
+  discretize = NULL,
+  K = NULL,
   mode = "data",
   seed = 0,
   in_parallel = FALSE,
   n_cores = parallel::detectCores() - 1,
-  compat = getOption("endopy.compat", FALSE)
+  compat = getOption("endopy.compat", FALSE),
+  fdr = 0.1,
+  adjust = NULL,
+  groups = NULL
 )
 }
 \arguments{
-\item{model}{A fitted model of randomForest, RRF, ranger, gbm, xgboost or caret.}
+\item{model}{A fitted model of randomForest, RRF, ranger, gbm or xgboost, bare or from caret, tidymodels or
+mlr3. For any other model, a function from a data frame to its predictions.}
 
 \item{model_type}{\code{"auto"}, or the model's kind: \code{"rf"}, \code{"ranger"}, \code{"gbm"} or \code{"xgb"}.}
 
@@ -65,9 +72,9 @@ preCluster(
 \item{classPos}{The class to explain, against the rest. By default the second of two classes, or the most
 frequent of more. With \code{compat}, always the most frequent.}
 
-\item{times}{The number of resamples.}
+\item{times}{The number of resamples: 100, or endoR's 10 with \code{compat}.}
 
-\item{p}{Each resample draws this share of the rows, with replacement.}
+\item{p}{Each resample draws this share of the rows, with replacement: 0.75, or endoR's 0.5 with \code{compat}.}
 
 \item{sample_weight}{Rows are drawn in proportion to it: one weight a row, or two, for \code{classPos} and the
 rest.}
@@ -78,30 +85,41 @@ rest.}
 
 \item{dummy_var}{The start of the names of each group of one-hot columns.}
 
-\item{prune}{Whether to shorten each rule to the smallest subset of its tests that predicts nearly as well.}
+\item{prune}{Whether to keep only the tests that add to a rule's effect, and merge rules that hold nearly the
+same rows.}
 
-\item{maxDecay}{The error that pruning may add.}
+\item{maxDecay}{The error that dropping a test may add.}
 
-\item{typeDecay}{1 if \code{maxDecay} is absolute, 2 if it is relative to the rule's error.}
+\item{typeDecay}{1 if \code{maxDecay} is absolute, 2 if it is relative.}
 
-\item{discretize}{Whether to cut numeric columns into levels.}
+\item{discretize}{Whether to cut numeric columns into levels. By default they are cut if \code{K} is given or \code{mode}
+is \code{"model"}, and otherwise rules keep the model's thresholds. With \code{compat}, the default is endoR's: only
+\code{\link[=model2DE_resampling]{model2DE_resampling()}} cuts.}
 
-\item{K}{The number of levels.}
+\item{K}{The number of levels; 2 if only \code{discretize} is given.}
 
 \item{mode}{Cut at the quantiles of the \code{"data"}, or where the thresholds of the \code{"model"} gather.}
 
 \item{filter}{Whether to drop the many rules that carry little importance.}
 
-\item{min_imp}{Rules with this share of the highest importance are always kept. With \code{compat} it is 0.7
-unless it is given.}
+\item{min_imp}{Rules with this share of the highest importance are always kept: 0.9, or 0.7 with \code{compat}.}
 
-\item{seed}{Fixes the resamples. 0 gives those that endoR draws. The session's random numbers are not
-disturbed.}
+\item{seed}{Fixes the resamples. With \code{compat} they are those that endoR draws, which ignores the seed. The
+session's random numbers are not disturbed.}
 
 \item{in_parallel, n_cores, cluster}{With \code{in_parallel}, the work uses \code{n_cores} threads, or one for each
 node of \code{cluster}. The result never depends on them.}
 
 \item{compat}{Whether to give endoR's numbers, with its known faults of method.}
+
+\item{fdr}{The false discovery rate at which features and pairs are supported. \code{NULL} lets every feature that
+the model uses enter rules, noise included, as \code{compat} does.}
+
+\item{adjust}{Covariates that every test is adjusted for: a data frame with a row for each row of \code{data}, or
+names of columns of \code{data}.}
+
+\item{groups}{Each row's subject, where subjects have several rows, so that no test counts them as independent.
+Resamples then draw subjects.}
 }
 \value{
 A list of \code{partitions} (the rows of each resample), \code{exec} (the prepared rules) and \code{data} (the
@@ -115,8 +133,8 @@ the resamples, for \code{\link[=model2DE_cluster]{model2DE_cluster()}}. Pass the
 \examples{
 \dontshow{if (requireNamespace("randomForest") && endopy_available()) withAutoprint(\{ # examplesIf}
 forest <- randomForest::randomForest(Species ~ ., iris, ntree = 50)
-runs <- model2DE_resampling(forest, "rf", iris[-5], iris$Species, classPos = "versicolor", K = 3)
+runs <- model2DE_resampling(forest, "rf", iris[-5], iris$Species, classPos = "versicolor")
 evaluateAlpha(runs, alphas = c(1, 5, 10))$summary_table
-stabilitySelection(runs, alpha_error = 5)$nodes
+stabilitySelection(runs)$nodes
 \dontshow{\}) # examplesIf}
 }

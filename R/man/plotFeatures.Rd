@@ -27,5 +27,5 @@ A ggplot. With \code{return_all}, a list of the tables \code{importance} and \co
 \code{importance_p} and \code{influence_p}.
 }
 \description{
-Draw the importance and influence of features
+A feature that was not cut into levels has one influence, that of its higher values.
 }

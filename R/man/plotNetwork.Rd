@@ -16,7 +16,8 @@ plotNetwork(
   colour_node_high = "#0072B2",
   text_size = 4,
   hide_isolated_nodes = TRUE,
-  seed = 0
+  seed = 0,
+  mark_supported = TRUE
 )
 }
 \arguments{
@@ -34,10 +35,14 @@ out.}
 \item{hide_isolated_nodes}{Whether to leave out the nodes that have no edge. If none has, all are shown.}
 
 \item{seed}{Fixes the layout.}
+
+\item{mark_supported}{Whether to test the pairs, and outline the supported edges.}
 }
 \value{
 A ggraph plot.
 }
 \description{
 Size and width show importance, and colour shows influence. An edge between opposite directions is dashed.
+An edge only says that two nodes share a rule. It has a dark outline if the data supports an interaction of their
+features, as \code{\link[=getInteractions]{getInteractions()}} tests it.
 }

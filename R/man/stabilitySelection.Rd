@@ -7,7 +7,7 @@
 \usage{
 stabilitySelection(
   rules,
-  alpha_error = 1,
+  alpha_error = NULL,
   pi_thr = 0.7,
   aggregate_taxa = FALSE,
   taxa = NULL,
@@ -29,7 +29,7 @@ evaluateAlpha(
 \item{rules}{What \code{\link[=model2DE_resampling]{model2DE_resampling()}} gave, or a list of results of \code{\link[=model2DE_cluster]{model2DE_cluster()}}. Those of endoR
 serve as well.}
 
-\item{alpha_error}{The number of false rules that is accepted, on average.}
+\item{alpha_error}{The number of false rules that is accepted, on average: 5, or endoR's 1 with \code{compat}.}
 
 \item{pi_thr}{A rule is stable if at least this share of the resamples selects it.}
 

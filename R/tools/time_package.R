@@ -3,19 +3,27 @@
 library(endopy)
 in_folder <- function(name) file.path(commandArgs(TRUE), name)
 model <- readRDS(in_folder("model.rds"))
-data <- read.csv(in_folder("data.csv"), check.names = FALSE)
+table <- read.csv(in_folder("data.csv"), check.names = FALSE)
 target <- factor(read.csv(in_folder("target.csv"))$target)
 
 timed <- function(label, work) {
-  time <- system.time(work)
-  cat(sprintf("%-22s %5.2f\n", label, time[["user.self"]] + time[["sys.self"]]))
+  time <- system.time(suppressMessages(work))
+  cat(sprintf("%-36s %5.2f\n", label, time[["user.self"]] + time[["sys.self"]]))
   invisible(work)
 }
-once <- function() model2DE(model, "rf", data, target, classPos = "Cirrhosis", discretize = TRUE, K = 3)
+explain <- function(step, ...) step(model, "rf", table, target, classPos = "Cirrhosis", ...)
 
-timed("start and first call", once())
-timed("model2DE", once())
-runs <- timed("model2DE_resampling", model2DE_resampling(
-  model, "rf", data, target, classPos = "Cirrhosis", K = 3, times = 100, p = 0.75, min_imp = 1
-))
-timed("stabilitySelection", stabilitySelection(runs, alpha_error = 5))
+timed("start and first call", explain(model2DE))
+timed("model2DE", explain(model2DE))
+for (compat in c(FALSE, TRUE)) {
+  cat("\n100 resamples, compat =", compat, "\n")
+  options <- c(list(times = 100, p = 0.75, compat = compat), if (compat) list(discretize = TRUE, K = 3))
+  min_imp <- 1
+  runs <- timed("model2DE_resampling", do.call(explain, c(model2DE_resampling, options, min_imp = min_imp)))
+  plan <- timed("preCluster", do.call(explain, c(preCluster, options)))
+  data <- plan$data
+  exec <- plan$exec
+  pieces <- timed("model2DE_cluster on each", lapply(plan$partitions, model2DE_cluster))
+  stable <- timed("stabilitySelection", stabilitySelection(pieces, alpha_error = 5))
+  stopifnot(identical(stable$nodes, stabilitySelection(runs, alpha_error = 5)$nodes))
+}

@@ -5,6 +5,9 @@ from typing import Any
 
 import click
 
+from endopy._utils.phrases import listed
+from endopy.method.options import ENDOR_DEFAULTS, Drawing, Scoring, Selecting
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -20,25 +23,47 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--maxdepth", type=int, metavar="N", help="Cut each branch at N tests.")
 @click.option("--dummy-var", multiple=True, metavar="START", help="The start of a group of one-hot columns.")
 @click.option("--discretize/--no-discretize", default=None, help="Cut numbers into levels. On with --times.")
-@click.option("--k", type=int, metavar="N", help="Levels that a number is cut into.  [default: 2]")
+@click.option(
+    "--k", type=int, metavar="N", help=f"Levels that a number is cut into.  [default: {ENDOR_DEFAULTS['k']}]"
+)
 @click.option(
     "--mode", type=click.Choice(["data", "model"]), help="Cut at quantiles, or at the model's thresholds."
 )
 @click.option("--prune/--no-prune", default=None, help="Shorten the rules.  [default: prune]")
-@click.option("--max-decay", type=float, metavar="X", help="The error that pruning may add.  [default: 0.05]")
-@click.option("--type-decay", type=int, metavar="N", help="1 is absolute, 2 relative.  [default: 2]")
+@click.option(
+    "--max-decay",
+    type=float,
+    metavar="X",
+    help=f"The error that pruning may add.  [default: {Scoring.max_decay}]",
+)
+@click.option(
+    "--type-decay", type=int, metavar="N", help=f"1 is absolute, 2 relative.  [default: {Scoring.type_decay}]"
+)
 @click.option("--filter/--no-filter", default=None, help="Drop the least important rules.  [default: filter]")
 @click.option(
     "--min-imp", type=float, metavar="SHARE", help="Keep rules with this share of the top importance."
 )
 @click.option("--times", type=int, metavar="N", help="Run N resamples and stability selection.")
-@click.option("--p", type=float, metavar="SHARE", help="Share of the rows in a resample.  [default: 0.5]")
-@click.option("--alpha-error", type=float, metavar="X", help="Expected number of false rules.  [default: 1]")
 @click.option(
-    "--pi-thr", type=float, metavar="SHARE", help="Resamples that must select a rule.  [default: 0.7]"
+    "--p",
+    type=float,
+    metavar="SHARE",
+    help=f"Share of the rows in a resample.  [default: {ENDOR_DEFAULTS['p']}]",
 )
-@click.option("--seed", type=int, metavar="N", help="Seed of the resamples.  [default: 0]")
-@click.option("--encoding", default="utf-8", show_default=True, metavar="NAME", help="Of the text files.")
+@click.option(
+    "--alpha-error",
+    type=float,
+    metavar="X",
+    help=f"Expected number of false rules.  [default: {ENDOR_DEFAULTS['alpha_error']}]",
+)
+@click.option(
+    "--pi-thr",
+    type=float,
+    metavar="SHARE",
+    help=f"Resamples that must select a rule.  [default: {Selecting.pi_thr}]",
+)
+@click.option("--seed", type=int, metavar="N", help=f"Seed of the resamples.  [default: {Drawing.seed}]")
+@click.option("--encoding", metavar="NAME", help="Of text that is not UTF-8, UTF-16 or cp1252.")
 @click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the numbers leave it open."
 )
@@ -47,7 +72,7 @@ def compare(
     model: Path,
     target: str,
     metadata: Path | None,
-    encoding: str,
+    encoding: str | None,
     decimal: str | None,
     **options: Any,
 ) -> None:
@@ -60,11 +85,13 @@ def compare(
     Example:
       endopy compare table.csv --model model.rds --target disease --ntree 20 --discretize --k 3
     """
+    from endopy.files.joined import read_rows
     from endopy.rbridge.compare import compare_with_r
-    from endopy.rbridge.files import read_rows
 
     options = {name: value for name, value in options.items() if value not in (None, ())}
-    data, y = read_rows(table, target, metadata, encoding=encoding, decimal=decimal)
+    data, y, left_out = read_rows(table, target, metadata, encoding=encoding, decimal=decimal)
+    for reason, ids in left_out.items():
+        click.echo(f"Samples {reason}: {listed(ids, 5)}", err=True)
     if "class_pos" in options:
         labels = {str(label).removesuffix(".0"): label for label in y.unique().tolist()}
         options["class_pos"] = labels.get(options["class_pos"].removesuffix(".0"), options["class_pos"])

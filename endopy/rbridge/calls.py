@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,35 +12,58 @@ import pandas as pd
 import endopy
 from endopy.api.stepwise.levels import Splits
 from endopy.api.stepwise.reading import as_written
+from endopy.method.analysis import Network
 from endopy.method.compat import choices
 from endopy.method.keywords import R_NAMES
-from endopy.method.prepare import Prepared
+from endopy.method.options import Drawing
+from endopy.rbridge import findings
 from endopy.rbridge.arguments import python_arguments
+from endopy.rbridge.carried import Answer, about, saved_plan, to_bytes
+from endopy.rbridge.cluster import Worker
 from endopy.rbridge.layout import in_r_types
 from endopy.rbridge.pooled import Pool
+from endopy.result.content import advice
 from endopy.result.endor_tables import dummy_data, endor_tables, resample_tables, rule_table, stable_rules
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.runs import Runs
-from endopy.rformat.write import dumps, loads, named, with_attributes
+from endopy.rformat.write import dumps, loads, named
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.rows import index_rows
 
 _CALLS: dict[str, Callable[..., Any]] = {}
+_LEVEL_TABLES = ("data", "data_ctg", "data_dummy")
 _ORDER = (
     *("data", "exec", "rules_ori", "rules_pruned", "rules_imp", "rules_filtered", "n_decisions", "rules"),
     *("newFeatures", "nodes", "edges", "nodes_agg", "edges_agg"),
 )
 _SPELLING = {ours: theirs for theirs, ours in R_NAMES.items() if "_" in ours}
-_SPELLING |= {"True": "TRUE", "False": "FALSE", "None": "NULL"}
+_SPELLING |= {"True": "TRUE", "False": "FALSE", "None": "NULL", "evaluate_alpha": "evaluateAlpha"}
 _OUR_SPELLING = re.compile(rf"\b({'|'.join(_SPELLING)})\b")
 
 
-def call(name: str, serialized: Any) -> bytearray:
-    """Run the function of this name on R's serialized arguments. The answer holds a `value` or an `error`."""
+_worker: list[Worker] = []
+
+
+def call(name: str, serialized: Any, origin: Any = None, predict: Any = None) -> list[Any]:
+    """Run the function of this name on R's serialized arguments.
+
+    It gives the serialized answer, which holds a `value` or an `error`; the saved analysis; and what a table of
+    levels in the value remembers (see `method.origin`). R hands that back as the `origin` of a later call's `data`.
+    """
     try:
-        return bytearray(dumps({"value": _CALLS[name](**python_arguments(loads(serialized)))}))
-    except endopy.EndopyError as error:
-        return bytearray(dumps({"error": _in_r_words(str(error))}))
+        arguments = python_arguments(loads(serialized), predict)
+        if origin is not None:
+            arguments["data"].attrs = origin.attrs
+        answer = _CALLS[name](**arguments)
+        value, known, saved, notes = answer if isinstance(answer, Answer) else Answer(answer)
+        packed = dumps(
+            {"value": value, "about": known, "notes": np.array([*map(_in_r_words, notes)], object)}
+        )
+    except (endopy.EndopyError, OSError) as error:
+        return [bytearray(dumps({"error": _in_r_words(str(error))})), None, None]
+    tables = [value[own] for own in _LEVEL_TABLES if own in value] if isinstance(value, dict) else []
+    remembered = next((SimpleNamespace(attrs=table.attrs) for table in tables if table.attrs), None)
+    return [bytearray(packed), bytearray(saved) or None, remembered]
 
 
 def _in_r_words(text: str) -> str:
@@ -52,7 +76,7 @@ def _called(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @_called
-def model2de(light: bool, **options: Any) -> Any:
+def model2de(light: bool = False, **options: Any) -> Any:
     de = endopy.model2de(**options)
     if light:
         assert de._content.pruned is not None
@@ -67,26 +91,40 @@ def model2de(light: bool, **options: Any) -> Any:
 
 
 @_called
+def endor_drawing(**given: Any) -> Any:
+    """`times` and `p` with endoR's defaults, for R to draw endoR's resamples."""
+    drawing = Drawing.given(choices(True), **{"times": None, "p": None} | given)
+    return {"times": drawing.times, "p": drawing.p}
+
+
+@_called
 def model2de_resampling(**options: Any) -> Any:
     runs = endopy.model2de_resampling(**options)
-    return _described(_plan(runs) | {"resamp": _pieces(runs)}, runs, options)
+    return _described(_plan(runs) | {"resamp": resample_tables(runs._content)}, runs, options)
 
 
 @_called
 def pre_cluster(**options: Any) -> Any:
-    return _plan(endopy.pre_cluster(**options))
+    runs = endopy.pre_cluster(**options)
+    return _described(_plan(runs), runs, options)
 
 
 @_called
-def model2de_cluster(**options: Any) -> Any:
-    options.setdefault("min_imp", choices(options["compat"]).cluster_min_imp)
-    return _pieces(endopy.model2de_resampling(**options))[0]
+def start_worker(**options: Any) -> Any:
+    _worker[:] = [worker := Worker(**options)]
+    return Answer([], about(worker.plan), saved_plan(worker.plan))
 
 
 @_called
-def stability_selection(pool: dict[str, Any], alphas: np.ndarray, data: Any = None, **options: Any) -> Any:
+def run_resample(partitions: list[np.ndarray]) -> Any:
+    tables, carries = _worker[0].run(*partitions)
+    return {"tables": tables, "carries": carries}
+
+
+@_called
+def stability_selection(pool: dict[str, Any], alphas: Any = (None,), data: Any = None, **options: Any) -> Any:
     """A selection for each alpha and, given `data`, how many rules each keeps and how many rows they cover."""
-    resamples = Pool(**pool)
+    resamples, alphas = Pool(**pool), np.ravel(alphas)
     selections = [resamples.select(alpha, **options) for alpha in alphas.tolist()]
     counts = []
     for alpha, tables in zip(alphas.tolist(), selections, strict=True) if data is not None else ():
@@ -164,8 +202,11 @@ def get_thresholds(data: pd.DataFrame, **options: Any) -> Any:
 
 
 @_called
-def feature_importance(**options: Any) -> Any:
-    return endopy.feature_importance(**options).rename(columns={"feature": "Feature"})
+def feature_importance(nodes_agg: Any, plain: Any = ()) -> Any:
+    if isinstance(nodes_agg, pd.DataFrame) and "var" in nodes_agg:
+        # With a level of its own, a name such as g__Blautia stays whole.
+        nodes_agg["var"] = nodes_agg["var"].astype(object).replace({name: f"{name}__value" for name in plain})
+    return endopy.feature_importance(nodes_agg).rename(columns={"feature": "Feature"})
 
 
 @_called
@@ -199,6 +240,15 @@ for _name in (
     "prune_decisions",
 ):
     _CALLS[_name] = getattr(endopy, _name)
+for _name in (
+    "get_associations",
+    "get_interactions",
+    "supported_edges",
+    "write_report",
+    "distill",
+    "predict_rules",
+):
+    _CALLS[_name] = getattr(findings, _name)
 
 
 def _last_tables(de: DecisionEnsemble) -> dict[str, Any]:
@@ -210,34 +260,23 @@ def _last_tables(de: DecisionEnsemble) -> dict[str, Any]:
 
 
 def _plan(runs: Runs) -> dict[str, Any]:
-    """The workers have no model to ask, so the mode and the class travel with the rules."""
     prepared = runs._content.prepared
-    about = {"compat": prepared.options.compat, "classPos": prepared.target.class_pos}
-    rules = with_attributes(rule_table(prepared.unpruned), {"endopy": about})
-    return {"exec": rules, "data": dummy_data(prepared.branches, prepared.ruleset)}
+    tables = {"exec": rule_table(prepared.unpruned), "data": dummy_data(prepared.branches, prepared.ruleset)}
+    return in_r_types({"partitions": runs.partitions, **tables})
 
 
-def _pieces(runs: Runs) -> list[Any]:
-    about = _about(runs._content.prepared)
-    return [with_attributes(tables, {"endopy": about}) for tables in resample_tables(runs._content)]
-
-
-def _about(prepared: Prepared) -> dict[str, Any]:
-    """What travels with a result: its mode, and the variables that only look like `Feature__Level`."""
-    plain = [own.name for own in prepared.variables.all if own.level is None and "__" in own.name]
-    return {"compat": prepared.options.compat, "plain": np.array(plain, object)}
-
-
-def _described(tables: dict[str, Any], result: DecisionEnsemble | Runs, options: dict[str, Any]) -> Any:
+def _described(tables: dict[str, Any], result: DecisionEnsemble | Runs, options: dict[str, Any]) -> Answer:
     """`tables`, with what travels with them and what the user should be told."""
     prepared = result._content.prepared
-    notes = [
-        _in_r_words(note)
-        for note in (result.notes if isinstance(result, DecisionEnsemble) else prepared.notes)
-    ]
+    if isinstance(result, DecisionEnsemble):
+        notes, saved = result.notes, to_bytes(result)
+    else:
+        notes, saved = [*prepared.notes], saved_plan(result._content)
+        if not (rules := prepared.ruleset.rules).size:
+            notes += advice(prepared, rules, Network(pd.DataFrame(), pd.DataFrame(), None, None))
     if "class_pos" not in options and not prepared.target.regression:
         notes.insert(0, f"Positive class: {prepared.target.class_pos}")
-    return with_attributes(tables, {"endopy": _about(prepared), "notes": np.array(notes, object)})
+    return Answer(tables, about(result._content), saved, tuple(notes))
 
 
 def _split_list(splits: Splits, cuts: dict[str, Any]) -> dict[str, Any]:

@@ -58,7 +58,14 @@ def compare_with_r(
     Returns
     -------
     Comparison
-        `ok` is the verdict. Print it for the stages, the times, and what the corrected default changes.
+        `ok` is the verdict. Print it for the stages, the times, and what the default changes. An option that is
+        not given has endoR's default in the check, and endopy's in `default`.
+
+    Examples
+    --------
+    >>> check = endopy.compare_with_r(forest, "rf", X, y, ntree=20)  # doctest: +SKIP
+    >>> check.ok  # doctest: +SKIP
+    True
     """
     if refused := sorted(options.keys() & {"compat", "light", "checkpoint"}):
         raise InputTypeError(
@@ -73,7 +80,7 @@ def compare_with_r(
 
     # The first run loads the compiled kernels and fixes the resamples. A second one is timed.
     if (runs := call.run(compat=True)[1]) is not None:
-        call = call.but(partitions=runs.partitions)
+        call = call.but(seed=runs.settings["seed"])
         if None in runs._content.outcomes.values():
             raise InputError("In some resample the target does not vary, which endoR cannot take. Raise p.")
     start = time.process_time()
@@ -82,7 +89,7 @@ def compare_with_r(
     default = None
     try:
         default = call.run(compat=False)[0]
-    except ValueError as error:
+    except InputError as error:
         notes.append(f"The default refuses this call: {error}")
 
     job, names = _job(de, runs, options.get("taxa"), model, forest, data, notes)
@@ -128,7 +135,7 @@ class _Call:
         step = model2de if selection is None else model2de_resampling
         given = arguments_of(step, model, model_type, data, target, **own)
         del given["compat"]
-        inputs = read_inputs(Given.among(given)._replace(dummy_var=None), Options())
+        inputs = read_inputs(Given.among(given)._replace(dummy_var=None, sample_weight=None), Options())
         handover.refuse_uncovered(inputs.table)
         label = inputs.target.class_pos
         if given["class_pos"] is None and label is not None:

@@ -1,15 +1,17 @@
 """The outcome of a check against endoR."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from endopy._utils.phrases import listed
 from endopy.method.steps.extract import fifteen_digits
 from endopy.rbridge.stages import AGREEING, Stage, keyed
 from endopy.result.ensemble import DecisionEnsemble
-from endopy.rules.notation import write_tests
-from endopy.rules.text import join_tests
+from endopy.rules.notation import write_over_variables
+
+_OTHER_DEFAULTS = ("discretize", "times", "p", "min_imp", "alpha_error")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +34,7 @@ class Comparison:
     compat, default : DecisionEnsemble
         endopy's results. `default` is None if the default refuses these options.
     changes : DataFrame
-        For rules, nodes and edges: how many `compat` and `default` have, how many are in `both`, and how many
+        For rules, nodes, edges and features: how many `compat` and `default` have, how many are in `both`, and how many
         of those have an influence of the `opposite_sign`.
     """
 
@@ -72,7 +74,16 @@ class Comparison:
                 for mode, de in (("compat=True", self.compat), ("the default", self.default))
             )
             table = self.changes.to_string(index=False, na_rep="-", float_format="{:.0f}".format)
-            parts.append("\n".join(["What the corrected default changes:", table, *leading]))
+            parts.append(
+                "\n".join(
+                    [
+                        "What the corrected default changes:",
+                        table,
+                        *leading,
+                        *_reasons(self.compat, self.default),
+                    ]
+                )
+            )
         return "\n\n".join(filter(None, parts))
 
 
@@ -83,23 +94,42 @@ def first_differing(stages: list[Stage]) -> Stage | None:
 def changes_between(compat: DecisionEnsemble, default: DecisionEnsemble | None) -> pd.DataFrame:
     """See `Comparison.changes`."""
     rows = []
-    for name in ("rules", "nodes", "edges") if default is not None else ():
+    for name in ("rules", "nodes", "edges", "features") if default is not None else ():
         old, new = (_by_name(de, name) for de in (compat, default))
         both = old.index.intersection(new.index)
-        flips = (
-            np.nan if name == "rules" else (old["influence"][both] * new["influence"][both] < -1e-18).sum()
-        )
+        signed = "influence" in old
+        flips = (old["influence"][both] * new["influence"][both] < -1e-18).sum() if signed else np.nan
         rows.append((name, len(old), len(new), len(both), flips))
     return pd.DataFrame(rows, columns=["table", "compat", "default", "both", "opposite_sign"])
 
 
 def _by_name(de: DecisionEnsemble | None, name: str) -> pd.DataFrame:
     assert de is not None
+    if name == "features":
+        return de.features.set_index("feature")
     if name != "rules":
         return keyed(getattr(de, name), ())
     # Thresholds are compared as compat=True rounds them.
-    tests = de._content.prepared.ruleset.tests
-    rounded = tests._replace(threshold=fifteen_digits(tests.threshold))
-    variables = de._content.prepared.variables
-    conditions = join_tests(de._content.kept, write_tests(rounded, variables.of_test))
-    return keyed(pd.DataFrame({"condition": conditions}), variables.names.tolist())
+    prepared = de._content.prepared
+    tests = prepared.ruleset.tests._replace(threshold=fifteen_digits(prepared.ruleset.tests.threshold))
+    rounded = replace(prepared.holding(de._content.kept), tests=tests)
+    conditions = pd.Series(write_over_variables(rounded, prepared.variables), dtype=object)
+    return keyed(conditions.to_frame("condition"), prepared.variables.names.tolist())
+
+
+def _reasons(compat: DecisionEnsemble, default: DecisionEnsemble) -> list[str]:
+    """Why the default's result is another."""
+    old, new, reasons = compat.settings, default.settings, []
+    if default._content.options.tested:
+        tests = default.associations
+        unsupported = set(tests["feature"][~tests["supported"]])
+        if dropped := [name for name in compat.features["feature"] if name in unsupported]:
+            reasons.append(
+                f"In endoR's rules, but not supported at a false discovery rate of {new['fdr']:.0%}: {listed(dropped)}."
+            )
+    if new["prune"]:
+        reasons.append("The default keeps only the tests that add to a rule, and merges like rules (C17).")
+    if other := [name for name in _OTHER_DEFAULTS if old.get(name) != new.get(name)]:
+        values = ", ".join(f"{name}={new[name]} (endoR: {old[name]})" for name in other)
+        reasons.append(f"It ran with its own defaults: {values}.")
+    return reasons

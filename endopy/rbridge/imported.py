@@ -122,7 +122,8 @@ def from_r(
         )
     value = read_rds(result) if is_path else pull(result)
     try:
-        return _ensemble(_tables(value), data, target, class_pos)
+        tables = _tables(value)
+        return _ensemble(tables, value.attribute("endopy").part("plain").texts(), data, target, class_pos)
     except EndopyError:
         raise
     except (LookupError, ValueError, TypeError, ArithmeticError, NotImplementedError) as error:
@@ -132,7 +133,7 @@ def from_r(
 
 
 def _ensemble(
-    tables: dict[str, pd.DataFrame], data: Any, target: Any, class_pos: Hashable | None
+    tables: dict[str, pd.DataFrame], plain: list[str], data: Any, target: Any, class_pos: Hashable | None
 ) -> DecisionEnsemble:
     rules = _final_rules(tables)
     data = tables.get("data") if data is None else data
@@ -158,7 +159,7 @@ def _ensemble(
             for name in _MEASURES
             if name in rules
         },
-        network=_network(tables, ruleset if data is not None else None),
+        network=_network(tables, set(plain), ruleset if data is not None else None),
         options=options,
         derived=derived,
         notes=[] if len(rules) else ["endoR found no stable rule."],
@@ -239,10 +240,10 @@ def _unknown_target(rules: pd.DataFrame, class_pos: Hashable | None) -> Target:
     return Target("target", np.zeros(0), ("rest", label), label) if classes else Target("target", np.zeros(0))
 
 
-def _network(tables: Mapping[str, pd.DataFrame], ruleset: RuleSet | None) -> Network:
+def _network(tables: Mapping[str, pd.DataFrame], plain: set[str], ruleset: RuleSet | None) -> Network:
+    """Without the data, only a list from endopy's R package says which variables are `plain`, and so no level."""
     nodes = tables.get("nodes", pd.DataFrame()).reindex(columns=NODE_COLUMNS)
     edges = tables.get("edges", pd.DataFrame()).reindex(columns=EDGE_COLUMNS)
-    plain: set[str] = set()
     if ruleset is not None:
         levels = {level.column for group in ruleset.groups.values() for level in group.levels}
         plain = {name for column, name in enumerate(ruleset.table.names) if column not in levels}

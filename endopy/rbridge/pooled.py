@@ -59,14 +59,15 @@ class Pool:
 
     def select(
         self,
-        alpha_error: float,
-        pi_thr: float,
+        alpha_error: float | None = None,
+        pi_thr: float = Selecting.pi_thr,
         aggregate_taxa: bool | str = False,
         taxa: pd.DataFrame | None = None,
         compat: bool = False,
     ) -> dict[str, pd.DataFrame]:
         """The tables of endoR's `stabilitySelection`."""
-        selecting = Selecting(alpha_error=alpha_error, pi_thr=pi_thr)
+        selecting = Selecting.given(choices(compat), alpha_error=alpha_error, pi_thr=pi_thr)
+        alpha_error = selecting.alpha_error
         options = Options(compat=compat, aggregate_taxa=aggregate_taxa, selecting=selecting)
         votes = Votes.of(self.outcomes, pi_thr, alpha_error)
         selected, measures = votes.summary(alpha_error)

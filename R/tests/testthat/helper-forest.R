@@ -36,3 +36,20 @@ with_globals <- function(values, code) {
   on.exit(rm(list = names(values), envir = globalenv()))
   code
 }
+
+# A study with one main effect, one pair, a factor, and noise.
+study <- withr::with_seed(1, {
+  x <- data.frame(g__Blautia = runif(300), g__Dorea = runif(300), age = runif(300, 20, 80), noise = rnorm(300),
+                  site = factor(sample(c("gut", "skin", "mouth", "nose"), 300, TRUE)))
+  signal <- 3 * (x$g__Blautia > 0.5) * (x$g__Dorea > 0.4) + x$age / 40 + 1.5 * (x$site %in% c("gut", "nose"))
+  list(x = x, y = signal + rnorm(300, sd = 0.5))
+})
+
+fit_study <- function() withr::with_seed(1, randomForest::randomForest(study$x, study$y, ntree = 20, mtry = 3, maxnodes = 16))
+
+on_workers <- function(plan, target, ...) {
+  globals <- utils::modifyList(list(target = target), list(...))
+  globals <- c(globals, plan[setdiff(c("data", "exec"), names(globals))])
+  send <- function(value) unserialize(serialize(value, NULL))
+  with_globals(send(globals), lapply(plan$partitions, function(rows) send(model2DE_cluster(rows))))
+}

@@ -12,8 +12,8 @@ withr::local_options(endopy.compat = TRUE)
 
 test_that("every function of endoR is here, with its arguments in its order", {
   for (name in getNamespaceExports(original)) {
-    ours <- setdiff(names(formals(getExportedValue("endopy", name))), "compat")
-    expect_equal(ours, names(formals(getExportedValue(original, name))), label = name)
+    theirs <- names(formals(getExportedValue(original, name)))
+    expect_equal(names(formals(getExportedValue("endopy", name)))[seq_along(theirs)], theirs, label = name)
   }
 })
 
@@ -30,8 +30,9 @@ test_that("model2DE() gives endoR's tables", {
 })
 
 test_that("resampling and selection give endoR's rows and numbers", {
-  arguments <- list(forest, "rf", iris[1:4], iris$Species, "versicolor", times = 3, p = 0.8, K = 3, filter = FALSE)
-  ours <- do.call(model2DE_resampling, arguments)
+  arguments <- list(forest, "rf", iris[1:4], iris$Species, "versicolor", times = 3, p = 0.8, K = 3, filter = FALSE,
+                    seed = 1)
+  expect_message(ours <- do.call(model2DE_resampling, arguments), "ignores seed")
   theirs <- do.call(endor, c("model2DE_resampling", arguments))
   expect_identical(ours$partitions, theirs$partitions)
   expected <- endor("stabilitySelection", theirs, 20)
@@ -39,4 +40,11 @@ test_that("resampling and selection give endoR's rows and numbers", {
   expect_same_network(stabilitySelection(theirs, 20), expected)
   expect_equal(evaluateAlpha(ours, c(1, 20), decision_ensembles = FALSE),
                endor("evaluateAlpha", theirs, c(1, 20), decision_ensembles = FALSE))
+})
+
+test_that("workers take endoR's plan", {
+  plan <- endor("preCluster", forest, "rf", iris[1:4], iris$Species, times = 3, p = 0.8, discretize = TRUE, K = 3)
+  ours <- model2DE_resampling(forest, "rf", iris[1:4], iris$Species, "versicolor", 3, 0.8, K = 3, filter = FALSE)
+  pieces <- on_workers(plan, iris$Species, classPos = "versicolor", filter = FALSE)
+  expect_same_network(stabilitySelection(pieces, 30), stabilitySelection(ours, 30))
 })

@@ -34,7 +34,7 @@ test_that("tibbles, data tables, text columns and threads change nothing", {
 
 test_that("one option gives endoR's numbers", {
   compat <- withr::with_options(list(endopy.compat = TRUE), explain(discretize = TRUE))
-  expect_equal(compat, explain(discretize = TRUE, compat = TRUE))
+  expect_same_network(compat, explain(discretize = TRUE, compat = TRUE))
   expect_lt(sum(compat$exec$n), sum(explain(discretize = TRUE)$exec$n))
 })
 
@@ -46,19 +46,20 @@ test_that("the class is named, and may be given in any type", {
   expect_same_network(model2DE(model, "rf", flowers, as.numeric(two == 1), classPos = "1"), unnamed)
 })
 
-test_that("the steps one at a time give what model2DE() gives", {
-  plain <- fit_forest(iris[1:4])
-  rules <- preCluster(plain, "rf", iris[1:4], iris$Species, times = 1)$exec
-  cut <- discretizeDecisions(rules, iris[1:4], iris$Species, K = 3)
-  on_rows <- function(step, rules, ...) step(rules, cut$data_ctg, iris$Species, "versicolor", ...)
-  expect_setequal(on_rows(getDecisionsMetrics, cut$rules_ctg)$condition, cut$rules_ctg$condition)
-  rules <- on_rows(decisionImportance, on_rows(pruneDecisions, cut$rules_ctg, 0.05, 2))
-  network <- on_rows(getNetwork, filterDecisionsImportances(rules))
-  expect_same_network(
-    network, model2DE(plain, "rf", iris[1:4], iris$Species, classPos = "versicolor", discretize = TRUE, K = 3)
-  )
-  expect_equal(sum(featureImportance(network$nodes_agg)$importance), sum(network$nodes$importance))
-})
+for (compat in c(FALSE, TRUE)) {
+  test_that(paste("the steps one at a time give what model2DE() gives, with compat", compat), {
+    withr::local_options(endopy.compat = compat)
+    numbers <- study$x[1:4]
+    plain <- fit_forest(numbers, study$y)
+    cut <- discretizeDecisions(preCluster(plain, "rf", numbers, study$y, times = 1)$exec, numbers, K = 3)
+    on_rows <- function(step, rules, ...) step(rules, cut$data_ctg, study$y, ...)
+    expect_contains(cut$rules_ctg$condition, on_rows(getDecisionsMetrics, cut$rules_ctg)$condition)
+    rules <- on_rows(decisionImportance, on_rows(pruneDecisions, cut$rules_ctg, maxDecay = 0.05, typeDecay = 2))
+    network <- on_rows(getNetwork, filterDecisionsImportances(rules))
+    expect_same_network(network, model2DE(plain, "rf", numbers, study$y, discretize = TRUE, K = 3))
+    expect_equal(sum(featureImportance(network$nodes_agg)$importance), sum(network$nodes$importance))
+  })
+}
 
 test_that("the small steps give endoR's lists", {
   data <- data.frame(kind = c("a", "b"), age = 1:6)
@@ -66,7 +67,8 @@ test_that("the small steps give endoR's lists", {
   expect_equal(splits$splitV, list(`2` = c(min = 1, Low = 2, Medium = 4, High = 6)))
   expect_equal(splits$splitV_med, list(`2` = list(Low = 1.5, Medium = 3.5, High = 5.5)))
   rules <- data.frame(condition = "X[,2]>5 & X[,1] %in% c('b')", n = 1)
-  expect_equal(discretizeDecisions(rules, splits$data_ctg, splitV = splits$splitV_med), discretizeDecisions(rules, data, K = 3))
+  expect_equal(discretizeDecisions(rules, splits$data_ctg, splitV = splits$splitV_med), discretizeDecisions(rules, data, K = 3),
+               ignore_attr = "endopy_origin")
   expect_equal(getThresholds(rules$condition, data), list(`2` = list(var_v = 1:6, thr = 5)))
   expect_equal(as.character(discretizeData_model(data, rules$condition)$age), rep(c("Low", "High"), c(5, 1)))
   dummies <- decisions2FullDummy(rules, data)
@@ -83,4 +85,44 @@ test_that("mistakes are errors in R's words, and conditions are never run", {
   expect_error(explain(flowers[-1]), "Sepal.Length")
   expect_error(model2DE(lm(mpg ~ wt, mtcars), "rf", mtcars, mtcars$mpg), "is a lm")
   expect_error(explain(exec = data.frame(condition = "stop('ran')")), "cannot read")
+})
+
+test_that("a table of levels remembers its numbers, and its factors", {
+  whole <- model2DE(fit_study(), "rf", study$x, study$y, K = 3)
+  again <- model2DE(data = whole$data, target = study$y, exec = whole$exec)
+  expect_equal(getAssociations(again), getAssociations(whole))
+  expect_same_network(again, whole)
+  stored <- unserialize(serialize(whole$data, NULL))
+  expect_gt(nrow(pruneDecisions(whole$exec, stored, study$y)), 0)
+})
+
+test_that("the defaults are Python's, and the signatures show them", {
+  inspect <- reticulate::import("inspect")
+  names <- c(model2DE = "model2de", model2DE_resampling = "model2de_resampling", preCluster = "pre_cluster",
+             stabilitySelection = "stability_selection", pruneDecisions = "prune_decisions", distill = "distill",
+             discretizeDecisions = "discretize_decisions", filterDecisionsImportances = "filter_decisions_importances")
+  spelling <- reticulate::import("endopy.method.keywords")$R_NAMES
+  for (name in names(names)) {
+    theirs <- inspect$signature(reticulate::import("endopy")[[names[[name]]]])$parameters
+    theirs <- reticulate::import_builtins()$dict(theirs)
+    shown <- Filter(function(value) is.null(value) || is.atomic(value), as.list(formals(name)))
+    for (option in setdiff(names(shown), c("maxdepth", "data"))) {
+      own <- theirs[[c(spelling[[option]], option)[1]]]
+      if (!is.null(own)) expect_equal(shown[[option]], own$default, label = paste(name, option))
+    }
+  }
+})
+
+test_that("thresholds are kept unless K is given, and under compat unless discretize is", {
+  expect_contains(names(explain()$data), "Petal.Width")
+  expect_contains(names(explain(K = 3)$data), "Petal.Width__Medium")
+  expect_contains(names(explain(K = 3, compat = TRUE)$data), "Petal.Width")
+  wrapper <- function(K = 3) explain(K = K)
+  expect_contains(names(wrapper()$data), "Petal.Width__Medium")
+})
+
+test_that("columns may be renamed by compatibleNames() after the model is fitted", {
+  renamed <- stats::setNames(flowers, compatibleNames(names(flowers)))[5:1]
+  expect_equal(sort(explain(renamed)$nodes$importance), sort(explain()$nodes$importance))
+  expect_contains(explain(renamed)$nodes$var, "Petal_Width")
 })

@@ -9,7 +9,7 @@ test_that("levels are summed by feature and ordered as asked", {
   parts <- plotFeatures(chain, levels_order = "High", return_all = TRUE)
   expect_equal(as.character(parts$importance$Feature), c("alone", "c", "b", "g__A"))
   expect_equal(ggplot2::layer_data(parts$importance_p, 2)$y, c(1, 2, 3, 9))
-  expect_equal(levels(parts$influences$level), c("High", "Low", "(value)"))
+  expect_equal(levels(parts$influences$level), c("High", "Low", "Higher values"))
   expect_s3_class(plotFeatures(chain), "ggplot")
 })
 
@@ -24,4 +24,12 @@ test_that("the network shows the nodes that are asked for", {
   expect_length(shown(list(nodes = chain$nodes, edges = chain$edges[0, ])), 5)
   skip_without_python()
   expect_setequal(shown(chain, path_length = 2), c("g__A = High", "b", "c"))
+})
+
+test_that("an empty result gives a plot that says so", {
+  empty <- lapply(chain, function(table) table[0, ])
+  for (plot in list(plotFeatures(empty), plotNetwork(empty), plotFeatures(empty, return_all = TRUE)$influence_p)) {
+    expect_match(ggplot2::layer_data(plot)$label, "no rule")
+  }
+  expect_error(plotNetwork(list(resamp = list())), "stabilitySelection")
 })

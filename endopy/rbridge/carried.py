@@ -1,0 +1,67 @@
+"""What a list in R carries besides endoR's tables: the whole analysis, as the bytes of a saved file.
+
+So the tests of features and pairs, the report and the workers need nothing else, in whichever session they run.
+"""
+
+import functools
+import json
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from endopy.api.saved import load
+from endopy.result.content import Content, Resamples
+from endopy.result.fingerprint import digest, fingerprint
+from endopy.result.runs import Runs
+
+_DRAWING = ("partitions", "times", "p", "seed")
+
+
+class Answer(NamedTuple):
+    """A `value` for R, what R keeps `about` it, the `saved` analysis among that, and `notes` for the user."""
+
+    value: Any
+    about: dict[str, Any] | None = None
+    saved: bytes = b""
+    notes: tuple[str, ...] = ()
+
+
+def to_bytes(result: Any) -> bytes:
+    """What `result.save` writes."""
+    with TemporaryDirectory() as folder:
+        result.save(path := Path(folder, "saved"))
+        return path.read_bytes()
+
+
+@functools.lru_cache(2)
+def opened(saved: bytes) -> Any:
+    """The inverse of `to_bytes`. The last ones stay open, with the tests that have been computed on them."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "saved")).write_bytes(saved)
+        return load(path)
+
+
+def saved_plan(runs: Resamples) -> bytes:
+    """The runs without their outcomes, which R has as tables."""
+    return to_bytes(Runs(replace(runs, outcomes={})))
+
+
+def about(content: Content | Resamples) -> dict[str, Any]:
+    """The mode, the class, and the `plain` variables, which only look like `Feature__Level`.
+
+    Resamples with one `key` are of one analysis, though they may be of several draws.
+    """
+    prepared = content.prepared
+    plain = [own.name for own in prepared.variables.all if own.level is None and "__" in own.name]
+    known = {
+        "compat": prepared.options.compat,
+        "classPos": prepared.target.class_pos,
+        "plain": np.array(plain, object),
+    }
+    if isinstance(content, Resamples):
+        same = {name: value for name, value in fingerprint(content).items() if name not in _DRAWING}
+        known["key"] = digest(np.frombuffer(json.dumps(same, sort_keys=True).encode(), np.uint8))
+    return known
