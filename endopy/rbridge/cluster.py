@@ -41,7 +41,8 @@ class Worker:
     ) -> None:
         plan = _plan(opened(saved)._content if saved else None, data, target, rules, class_pos, compat)
         workers = Running(n_jobs=n_jobs, progress=False).workers()
-        chosen = Scoring(**{"min_imp": plan.prepared.choices.cluster_min_imp} | scoring)
+        scoring.setdefault("min_imp", plan.prepared.choices.cluster_min_imp)
+        chosen = Scoring(**scoring)
         prepared = pruned_as(plan.prepared, chosen, workers)
         self.plan = Resamples(prepared, replace(plan.options, scoring=chosen), plan.copies)
         self._job = replace(resample_job(prepared, chosen), workers=workers)
@@ -89,7 +90,7 @@ def _plan(
             f"{changed} is not what preCluster() had or gave, so its groups, adjust and sample_weight cannot be "
             "applied. Make the change first, and run preCluster() again."
         )
-    partitions = plan.partitions if len(data) == len(columns) else [range(len(data))]
+    partitions: Any = plan.partitions if len(data) == len(columns) else [range(len(data))]
     given["data"] = columns if same["data"] else data
     return pre_cluster(**given, fdr=prepared.options.fdr, partitions=partitions)._content
 

@@ -53,7 +53,13 @@ def test_twin_terms_of_merged_taxa(resampling):
 @pytest.mark.parametrize(
     ("module", "step", "perturb", "options", "stage"),
     [
-        (analysis, "prune", lambda step: lambda *a: step(*a[:2], 0.5, *a[3:]), {}, "rules_pruned"),
+        (
+            pipeline,
+            "prune_exhaustively",
+            lambda step: lambda *a: step(*a[:2], 0.5, *a[3:]),
+            {},
+            "rules_pruned",
+        ),
         (analysis, "important", lambda step: lambda *a: step(*a)[1:], {}, "rules_filtered"),
         (pipeline, "build_network", lambda step: lambda *a: step(*a[:2], a[2] * 1.001, *a[3:]), {}, "nodes"),
         (selection, "_q", lambda step: lambda *a: step(*a) + 2, {"times": 2}, "rules_summary"),
@@ -105,3 +111,11 @@ def test_endor_draws_a_result_of_endopy(tmp_path):
         ["Rscript", "-"], input=script, text=True, cwd=tmp_path, capture_output=True, check=True
     )
     assert done.stdout == str(len(de.nodes))
+
+
+def test_weights_go_with_resampling():
+    model, kind, X, y = study()
+    comparison = endopy.compare_with_r(
+        model, kind, X, y, times=2, p=0.8, sample_weight=1 + X["smoker"], filter=False
+    )
+    assert comparison.ok, comparison

@@ -15,6 +15,7 @@ from endopy.rbridge.pooled import Pool
 from endopy.rformat.read import read_rds
 from endopy.rformat.write import dumps, loads
 from tests.method.recorded import assert_same
+from tests.rbridge.configurations import fit, table
 
 RECORDED = Path(__file__).with_name("data")
 NAMES = ["it's", "g__Blautia & co", 'q("é")', "X[,1]"]
@@ -110,6 +111,18 @@ def test_selection_from_tables_equals_selection_from_runs(flowers, compat, discr
         assert_same(expected[name], ours[name])
 
 
+@pytest.mark.parametrize("k", [None, 3])
+def test_selection_from_tables_keeps_sets_of_levels(k):
+    X, y = table(np.random.default_rng(3), factor=True, dummies=False)
+    y += 4 * X["site"].isin(["South", "north's"])
+    runs = endopy.model2de_resampling(fit("xgb", X, y, False, 0, None), "xgb", X, y, times=6, k=k, fdr=None)
+    expected = endopy.stability_selection(runs, 40).to_endor()
+    ours = Pool.of(runs.to_endor()["resamp"]).select(40, 0.7)
+    assert expected["nodes"]["var"].str.startswith("site").sum() > 1
+    for name in ("rules_summary", "nodes", "edges"):
+        assert_same(expected[name], ours[name])
+
+
 def test_what_is_no_result(tmp_path):
     with pytest.raises(ValueError, match="stabilitySelection on it first"):
         from_r(RECORDED / "resamples.rds")
@@ -133,7 +146,7 @@ def test_damaged_files_give_a_result_or_a_clear_error(tmp_path):
         path.write_bytes(damaged.tobytes())
         try:
             from_r(path)
-        except (ValueError, TypeError):
+        except endopy.EndopyError:
             refused += 1
     assert refused
 

@@ -13,8 +13,7 @@ from xgboost import DMatrix, XGBRegressor
 import endopy
 from endopy.cli import main
 from endopy.rbridge import compare, handover, session
-from endopy.rbridge.comparison import first_differing
-from endopy.rbridge.files import read_rows
+from endopy.rbridge.comparison import Comparison, changes_between, first_differing
 from endopy.rbridge.matching import Matcher
 from endopy.rbridge.stages import Stage
 from endopy.rbridge.ties import filter_tie, pruning_tie, selection_tie
@@ -158,9 +157,36 @@ def test_ties():
     assert not selection_tie(swapped, [rules(a=best, b=[1, 0, 0.9, 1])], 1.5)
 
 
-def test_the_command_joins_the_sample_sheet_by_id(tmp_path):
-    (tmp_path / "table.csv").write_text("sample,a,b\nS1,1,2\nS2,3,4\nS3,5,7\n")
-    (tmp_path / "sheet.csv").write_text("sample,disease\nS3,yes\nS9,no\nS1,no\nS2,maybe\n")
-    data, y = read_rows(tmp_path / "table.csv", "disease", tmp_path / "sheet.csv")
-    assert data.columns.tolist() == ["a", "b"]
-    assert y.to_dict() == {"S1": "no", "S2": "maybe", "S3": "yes"}
+def test_the_command_joins_the_sample_sheet_as_run_does(tmp_path, monkeypatch):
+    (tmp_path / "table.csv").write_text("sample,a,b\nS1,1,2\nS2,3,4\nS3,5,7\nS4,6,9\n")
+    (tmp_path / "sheet.csv").write_text("sample,disease\nS3,yes\nS9,no\nS1,no\nS2,mal à l'aise\n", "cp1252")
+    given = []
+    monkeypatch.setattr(
+        compare,
+        "compare_with_r",
+        lambda *arguments: given.extend(arguments) or types.SimpleNamespace(ok=True),
+    )
+    path, sheet = str(tmp_path / "table.csv"), str(tmp_path / "sheet.csv")
+    result = CliRunner().invoke(
+        main, ["compare", path, "--model", path, "--target", "disease", "--metadata", sheet]
+    )
+    assert result.exit_code == 0, result.output
+    assert "not in the sample sheet: 'S4'" in result.output
+    assert given[2].columns.tolist() == ["a", "b"]
+    assert given[3].to_dict() == {"S1": "no", "S2": "mal à l'aise", "S3": "yes"}
+
+
+def test_the_comparison_says_why_the_default_differs(study):
+    compat, default = (
+        endopy.stability_selection(endopy.model2de_resampling(*study, times=3, compat=mode), 200)
+        for mode in (True, False)
+    )
+    changes, none = changes_between(compat, default), pd.DataFrame(columns=["stage", "verdict"])
+    text = repr(Comparison(none, none, [], 1, 1, "endoR", compat, default, changes))
+    dropped = set(compat.features["feature"]) - set(default.features["feature"])
+    assert dropped and any(repr(name) in text.partition("not supported")[2] for name in dropped)
+    assert "discretize=False (endoR: True), p=0.75 (endoR: 0.5)" in text
+    counts = changes.set_index("table").loc["features"]
+    assert counts["both"] == counts["compat"] - len(dropped)
+    same = changes_between(default, default)
+    assert same["both"].equals(same["default"])
