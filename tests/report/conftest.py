@@ -120,7 +120,7 @@ def visit(browser):
         own = (path.as_uri(), "about:blank")
         page.on("request", lambda request: request.url in own or problems.append(request.url))
         page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", problems.append)
+        page.on("pageerror", lambda error: problems.append(error.message))
         page.goto(path.as_uri())
         return page
 

@@ -50,4 +50,6 @@ for (const table of document.querySelectorAll("table.wide")) {
 }
 for (const input of document.querySelectorAll("input[type=search]")) {
   input.addEventListener("input", () => filterBy(input));
+  // On the way back to a page that it kept alive, a browser may empty the box and leave the rows as they were.
+  addEventListener("pageshow", ({ persisted }) => persisted && setTimeout(() => filterBy(input)));
 }
