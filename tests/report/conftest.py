@@ -104,7 +104,11 @@ def browser():
         pytest.skip(f"{programs[0]} is not on PATH")
     with playwright.sync_playwright() as driver:
         if firefox:
-            yield driver.firefox.launch(executable_path=found, channel="moz-firefox")
+            # playwright loses track of a page that comes back from Firefox's cache of whole pages.
+            uncached = {"browser.sessionhistory.max_total_viewers": 0}
+            yield driver.firefox.launch(
+                executable_path=found, channel="moz-firefox", firefox_user_prefs=uncached
+            )
         else:
             yield driver.chromium.launch(executable_path=found, args=_QUIET)
 

@@ -146,10 +146,7 @@ def test_tables_sort_and_filter_and_names_stay_text(visit, report, stable):
         assert len(column(page, "associations", 1)) == 1
 
     page.goto("about:blank")
-    # Firefox restores the page without the event that `go_back` waits for.
-    page.evaluate("setTimeout(() => history.back())")
-    page.wait_for_selector("#table-rules")
-    page.evaluate(_SETTLED)
+    page.go_back()
     typed = page.input_value("[aria-controls=table-rules]")
     assert len(column(page, "rules", 1)) == (0 if typed else total)
 
