@@ -61,7 +61,7 @@ def column_values(ruleset: RuleSet, variable: Variable) -> np.ndarray:
     """As `variable_values`, with NaN where the model sees a missing value."""
     return (
         variable_values(ruleset, variable)
-        if variable.number >= 0
+        if variable.level is not None
         else ruleset.table.routed([variable.column])[0]
     )
 
