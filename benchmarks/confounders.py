@@ -1,6 +1,6 @@
 """False and missed findings of `endopy run` in made-up studies. Run: python benchmarks/confounders.py [tuned|kept]
 
-The constants of the screen were tuned on the first set of designs, and the second was kept apart. RUNS sets the
+The constants of the screen were tuned on the first set of designs, and the second checks them. RUNS sets the
 number of studies of each design.
 """
 

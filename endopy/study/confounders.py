@@ -68,8 +68,7 @@ def screen(tester: Tester, design: Design, y: np.ndarray) -> Screened:
             break
         adjusters = pd.concat([adjusters, sheet[name]], axis=1)
         before, (table, tests) = table, _tested(tester, adjusters)
-        own = pairs[pairs["column"] == name].set_index("feature")
-        set_apart.append(_lost(before, table, own, name, shares[name] >= _MOST_FINDINGS, tester.fdr))
+        set_apart.append(_lost(before, table, pairs, name, shares[name] >= _MOST_FINDINGS, tester.fdr))
     table = _one_by_one(table, pairs, tester.fdr)
     for lost in set_apart:
         rows = lost.index[~table.loc[lost.index, "supported"].to_numpy()]
@@ -126,14 +125,17 @@ def _lost(
     """The findings that adjusting for a column took away, as they were.
 
     If it explains most, the marginal ones passed only in their company, and are its doing too. One that is plain
-    on its own, and that the column does not go with, is kept.
+    on its own, and that no column goes with, is kept.
     """
-    pairs = pairs[~after.loc[pairs.index, "supported"].to_numpy()]
-    lost = before.loc[pairs.index]
-    unrelated = pairs["p_column"] > (_UNRELATED if explains_most else LEVEL)
-    plain = (lost["p_value"] * len(before) <= fdr * LEVEL) & unrelated & (pairs["p_target"] <= LEVEL)
-    lost.loc[plain, "entangled_with"], lost.loc[~plain, "explained_by"] = name, name
-    return lost[plain | pairs["drives"] | explains_most]
+    drivers = pairs[pairs["drives"]].sort_values("p_column").groupby("feature")["column"].first()
+    own = pairs[pairs["column"] == name].set_index("feature")
+    own = own[~after.loc[own.index, "supported"].to_numpy()]
+    lost, driven = before.loc[own.index], own.index.isin(drivers.index)
+    unrelated = ~driven & (own["p_column"] > (_UNRELATED if explains_most else LEVEL))
+    plain = (lost["p_value"] * len(before) <= fdr * LEVEL) & unrelated & (own["p_target"] <= LEVEL)
+    lost.loc[plain, "entangled_with"] = name
+    lost.loc[~plain, "explained_by"] = drivers.reindex(own.index).mask(own["drives"] | explains_most, name)
+    return lost[plain | driven | explains_most]
 
 
 def _one_by_one(table: pd.DataFrame, pairs: pd.DataFrame, fdr: float) -> pd.DataFrame:

@@ -203,6 +203,7 @@ def _variance(terms: np.ndarray, groups: np.ndarray | None) -> tuple[float, int]
 
 def _margin(terms: np.ndarray, groups: np.ndarray | None, dependence: int) -> float:
     variance, freedom = _variance(terms, groups)
+    variance = max(variance, _variance(terms, None)[0])
     return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(dependence * variance))
 
 

@@ -151,6 +151,7 @@ def test_a_few_large_groups_are_cohorts_with_a_good_score(pooled):
     assert standing(findings) >= set(study.true)
     assert not findings.score.no_better_than_chance
     assert "each group in one fold" in findings.score.method
+    assert findings.gain.high - findings.gain.low > 0.05
 
 
 def test_a_second_cohort_in_percent_or_without_a_taxon_gets_the_same_verdicts(tmp_path):
