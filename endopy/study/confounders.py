@@ -56,7 +56,8 @@ def screen(tester: Tester, design: Design, y: np.ndarray) -> Screened:
     sheet = sheet.fillna({name: _NO_LABEL for name, column in sheet.items() if is_text(column)})
     adjusters = design.adjusters
     table, tests = _tested(tester, adjusters)
-    set_apart, links = [], {}
+    set_apart = []
+    links: dict[str, float] = {}
     while True:
         candidates = sheet.drop(columns=adjusters.columns, errors="ignore")
         pairs = tester.against(adjusters, list(table.index[table["supported"]]), candidates)

@@ -1,9 +1,10 @@
 """Writing a study's findings as tables, figures and a report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -129,7 +130,7 @@ def _draw(plot: Callable[..., object], stem: Path) -> None:
 
 def _write_report(findings: Findings, path: Path) -> None:
     comparisons = findings.comparisons
-    parts = {
+    parts: dict[Hashable, Explained] = {
         each.outcome.class_pos: Explained(
             each.de,
             score=each.score,
@@ -150,7 +151,7 @@ def _write_report(findings: Findings, path: Path) -> None:
         for each in comparisons
         if (gain := each.gain) is not None
     ]
-    context = {
+    context: dict[str, Any] = {
         "model": findings.model,
         "preparation": [*dict.fromkeys(choice for each in comparisons for choice in each.choices), *gains],
         "warnings": list(dict.fromkeys(warning for each in comparisons for warning in each.warnings)),
