@@ -15,6 +15,7 @@ def distill(
     *,
     features: Iterable[Hashable] | None = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     random_state: Any = 0,
 ) -> RuleModel:
     """Find a few rules, of up to three tests each, whose amounts add up to a model's predictions.
@@ -30,13 +31,16 @@ def distill(
         Rows as the model takes them, usually those that it was fitted on.
     y : array-like, optional
         The target. With it, `fidelity` has the scores of the rules and of the model, the outputs of a function
-        are read as its classes, and no rule is given if no column predicts it beyond chance.
+        are read as its classes, and no rule is given if no column predicts it beyond chance. For survival
+        it has the forms of `model2de`.
     max_rules : int
         The most rules, up to 100. There are fewer when more would not help.
     features : list of str, optional
         The columns that rules may test. By default, all.
     sample_weight : array-like, optional
         The weight of each row. Only their ratios matter.
+    exposure : array-like, optional
+        What the counts in `y` were counted over, if the model predicts their rate.
     random_state : int, RandomState or None
         Draws the rows that are held out, and the mixed copies of the others.
 
@@ -55,4 +59,6 @@ def distill(
     (['condition', 'len', 'support', 'amount'], True)
     """
     fitted = Predictor(model).model
-    return RuleModel(fitted, max_rules, features=features, random_state=random_state).fit(X, y, sample_weight)
+    return RuleModel(fitted, max_rules, features=features, random_state=random_state).fit(
+        X, y, sample_weight, exposure
+    )

@@ -48,6 +48,7 @@ def model2de(
     adjust: Any = None,
     groups: Any = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     light: bool = Scoring.light,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -69,7 +70,8 @@ def model2de(
     data : frame, array or sparse matrix
         Columns are matched to the model by name where both have names, else by position.
     target : array-like
-        One value a row. A Series is aligned with the index of a pandas `data`.
+        One value a row. A Series is aligned with the index of a pandas `data`. For survival: scikit-survival's
+        array, a frame of the time and the event (1, or 0 if censored), or XGBoost's signed times.
     ntree : int or "all"
         Use the first `ntree` trees.
     maxdepth : int, optional
@@ -112,6 +114,9 @@ def model2de(
         Each row's subject, where subjects have several rows, so that no test counts them as independent.
     sample_weight : array-like, optional
         One weight a row, for every table and prediction. Only their ratios matter.
+    exposure : array-like, optional
+        For counts: what each was counted over, such as the years at risk. `target` holds the counts, and the
+        results are of their rate.
     light : bool
         Keep only the final tables for `to_endor`.
     n_jobs : int, optional
@@ -153,7 +158,9 @@ def model2de(
         ),
     )
     workers = Running(n_jobs=n_jobs, progress=progress).workers()
-    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight)
+    given = Given(
+        model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight, exposure
+    )
     return explain(prepare(read_inputs(given, options, taxa, workers), workers), taxa, workers)
 
 
@@ -178,7 +185,7 @@ def model2de_classes(
     chosen = replace(Options.of_settings(arguments | {"model": None}), preparing=preparing)
     inputs = read_inputs(Given.among(arguments), chosen, taxa, workers)
     if inputs.target.regression:
-        raise InputError("This is a regression, which has no classes. Use model2de.")
+        raise InputError(f"This is a {inputs.target.task} model, which has no classes. Use model2de.")
     inputs = inputs._replace(extract=cache(inputs.extract))
     return ClassEnsembles(
         (

@@ -36,6 +36,7 @@ def model2de_resampling(
     times: int | None = None,
     p: float | None = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     fdr: float | None = Options.fdr,
     adjust: Any = None,
     groups: Any = None,
@@ -116,7 +117,9 @@ def model2de_resampling(
             chosen, times=times, p=p, seed=folder.seed if folder and seed is None else seed
         ),
     )
-    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight)
+    given = Given(
+        model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight, exposure
+    )
     return resample(given, options, workers, partitions, folder)
 
 
@@ -155,6 +158,7 @@ def pre_cluster(
     times: int | None = None,
     p: float | None = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     fdr: float | None = Options.fdr,
     adjust: Any = None,
     groups: Any = None,
@@ -189,7 +193,9 @@ def pre_cluster(
         ),
         drawing=Drawing.given(chosen, times=times, p=p, seed=seed),
     )
-    given = Given(model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight)
+    given = Given(
+        model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight, exposure
+    )
     return Runs(_plan(given, options, partitions, Running().workers()))
 
 

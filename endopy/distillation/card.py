@@ -37,6 +37,7 @@ class Card(NamedTuple):
 
     The table of `ruleset` has no rows. `amounts` has the baseline and then a line for each rule, with a column for
     each output of the margin. `curve` is the fidelity of the first 0, 1, 2, ... rules. `target` is "" if unnamed.
+    `family` and `power` are those of the model's `Meaning`.
     """
 
     ruleset: RuleSet
@@ -49,6 +50,8 @@ class Card(NamedTuple):
     fidelity: dict[str, float]
     curve: dict[str, np.ndarray]
     notes: tuple[str, ...]
+    family: str | None = None
+    power: float | None = None
 
     @property
     def columns(self) -> Table:
@@ -85,7 +88,7 @@ class Card(NamedTuple):
         return self.amounts[0] + holds @ self.amounts[1:]
 
     def predictions(self, margin: np.ndarray) -> np.ndarray:
-        return scale_of(self.classes).mean(margin)
+        return scale_of(self.classes, self.power).mean(margin)
 
 
 def templates_of(ruleset: RuleSet) -> tuple[str, ...]:
@@ -128,6 +131,8 @@ def unpack_card(item: dict[str, Any]) -> Card:
         fidelity={name: float(value) for name, value in mapping(item["fidelity"]).items()},
         curve={name: vector(values, float, size + 1) for name, values in mapping(item["curve"]).items()},
         notes=tuple(map(str, item["notes"])),
+        family=item["family"] and str(item["family"]),
+        power=item["power"] and float(item["power"]),
     )
     require(len(card.conditions()) == size, "its texts do not fit its rules")
     return card

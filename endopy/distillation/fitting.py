@@ -18,6 +18,7 @@ from endopy.distillation.grid import MISSING, Grid, Test, flags
 from endopy.distillation.search import select
 from endopy.distillation.signal import has_signal
 from endopy.distillation.step import Problem
+from endopy.evidence.concordance import concordance
 from endopy.method.teacher import Lesson, Teacher, leading_columns
 from endopy.rules.build import from_literals
 from endopy.rules.literal import Literal
@@ -79,7 +80,10 @@ def fit_card(teacher: Teacher, max_rules: int, features: Iterable[Hashable] | No
     scored = teacher.outputs.kind == "labels" or teacher.outputs.method == "decision_function"
     notes += [UNCALIBRATED] * scored
     if y is not None:
-        metric, own = "auc" if teacher.classes else "r2", teacher.predictions[teacher.held_out]
+        metric, own = (
+            "concordance" if teacher.survival else "auc" if teacher.classes else "r2",
+            teacher.predictions[teacher.held_out],
+        )
         fidelity[f"rules_{metric}"] = _score(teacher, y, predictions)
         fidelity[f"model_{metric}"] = _score(teacher, y, own)
         notes.append(SEEN)
@@ -95,6 +99,8 @@ def fit_card(teacher: Teacher, max_rules: int, features: Iterable[Hashable] | No
         fidelity=fidelity,
         curve={name: curve[name].to_numpy()[: len(amounts)] for name in curve.columns.drop("rows")},
         notes=tuple(notes),
+        family=teacher.family,
+        power=teacher.power,
     )
 
 
@@ -190,10 +196,15 @@ def _encoded_target(teacher: Teacher) -> np.ndarray | None:
 
 
 def _score(teacher: Teacher, y: np.ndarray, predictions: np.ndarray) -> float:
-    """R², or the mean AUC of each class against the rest, on the rows that are held out."""
+    """R², the concordance, or the mean AUC of each class against the rest, on the rows that are held out."""
     y, weights = y[teacher.held_out], teacher.weights[teacher.rows[teacher.held_out]]
     if not np.ptp(y):
         return np.nan
+    if teacher.survival and teacher.survival.times is not None:
+        rows = teacher.rows[teacher.held_out]
+        return concordance(
+            teacher.survival.times[rows], teacher.survival.values[rows], predictions[:, 0], weights
+        ).value
     if not teacher.classes:
         return float(r2_score(y, predictions[:, 0], sample_weight=weights))
     return float(

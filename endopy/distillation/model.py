@@ -18,11 +18,15 @@ from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.data.containers import conform
 from endopy.data.mixing import with_dtypes
+from endopy.data.survival import read_follow_up
 from endopy.data.table import Table
+from endopy.data.target import read_weights
 from endopy.distillation import scorecard
 from endopy.distillation.card import Card, holding, pack_card, unpack_card
 from endopy.distillation.fitting import fit_card
+from endopy.evidence.concordance import concordance
 from endopy.method.teacher import Teacher
+from endopy.models.objectives import SURVIVAL
 from endopy.models.predictor import is_unfitted
 from endopy.result.archive import write_archive
 from endopy.rules.literal import Literal
@@ -66,6 +70,8 @@ class RuleModel(BaseEstimator):
         The labels, if the model predicts classes.
     n_features_in_, feature_names_in_
         The model's columns.
+    family_, variance_power_
+        The model's `Forest.family` and, where its amounts are the logs of rate ratios, the power of its variance.
 
     Examples
     --------
@@ -91,13 +97,13 @@ class RuleModel(BaseEstimator):
         self.features = features
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, exposure: Any = None) -> Self:
         """Choose the rules and their amounts.
 
         Parameters
         ----------
-        X, y, sample_weight
-            As in `endopy.distill`.
+        X, y, sample_weight, exposure
+            As in `endopy.distill`. An exposure needs a model that is fitted already.
 
         Returns
         -------
@@ -117,11 +123,11 @@ class RuleModel(BaseEstimator):
                 f"random_state must be a whole number, a RandomState or None: {error}"
             ) from error
         model = self.model
-        if y is not None and not isinstance(model, type) and is_unfitted(model):
+        if y is not None and not isinstance(model, type) and is_unfitted(model) and exposure is None:
             model = clone(model).fit(
                 X, y, **({} if sample_weight is None else {"sample_weight": sample_weight})
             )
-        teacher = Teacher(model, X, y, sample_weight, np.random.default_rng(seed))
+        teacher = Teacher(model, X, y, sample_weight, np.random.default_rng(seed), exposure)
         return self._hold(fit_card(teacher, self.max_rules, self.features))
 
     @property
@@ -129,7 +135,7 @@ class RuleModel(BaseEstimator):
         """A row for each rule, in the order of what it adds: `condition`, `len`, `support` and `amount`.
 
         With more than two classes, `amount` is for the `class` that the rule favours most, and `amount_<label>`
-        gives that of each class.
+        gives that of each class. For counts or a hazard, `rate_ratio` or `hazard_ratio` is `exp(amount)`.
         """
         return scorecard.rule_table(self._card)
 
@@ -149,7 +155,7 @@ class RuleModel(BaseEstimator):
         """How well the rules follow the model, on the `rows` that the selection did not see.
 
         `r2` is for its numbers or probabilities, and `agreement` for its classes. With `y`, there are also
-        `rules_auc` and `model_auc`, or `rules_r2` and `model_r2`. The model may have seen those rows.
+        `rules_auc` and `model_auc`, or the same for `r2` or `concordance`. The model may have seen those rows.
         """
         return pd.Series(self._card.fidelity, name="fidelity")
 
@@ -182,7 +188,7 @@ class RuleModel(BaseEstimator):
         return self._card.conditions(name, number)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The number, or the likeliest class, for each row.
+        """The number or the likeliest class for each row. For survival, the sum, which is a risk score.
 
         Parameters
         ----------
@@ -249,7 +255,7 @@ class RuleModel(BaseEstimator):
         return margin if margin.shape[1] > 1 else margin[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy for classes, and R² for numbers.
+        """The accuracy for classes, R² for numbers, and the concordance for survival.
 
         Parameters
         ----------
@@ -267,6 +273,10 @@ class RuleModel(BaseEstimator):
         >>> short.score([[3], [80]], [False, True])
         1.0
         """
+        if self._card.family in SURVIVAL:
+            table = self._table(X)
+            _, times, events = read_follow_up(y, table)
+            return concordance(times, events, self.predict(X), read_weights(sample_weight, table)).value
         metric = accuracy_score if self._card.classes else r2_score
         return float(metric(y, self.predict(X), sample_weight=sample_weight))
 
@@ -448,6 +458,7 @@ class RuleModel(BaseEstimator):
         for name in ("classes_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         self.card_, self.n_features_in_ = card, len(card.columns.names)
+        self.family_, self.variance_power_ = card.family, card.power
         if card.columns.named:
             self.feature_names_in_ = np.array(card.columns.names, object)
         if card.classes:

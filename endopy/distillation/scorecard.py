@@ -8,6 +8,7 @@ import pandas as pd
 
 from endopy._utils.phrases import counted
 from endopy.distillation.card import Card
+from endopy.models.objectives import SURVIVAL
 
 BASELINE = "baseline"
 _WIDTH = 100
@@ -15,10 +16,19 @@ _WIDTH = 100
 
 def unit(card: Card) -> str:
     """What the amounts add up to."""
+    of = f" of {card.target}" if card.target else ""
+    if card.family in SURVIVAL:
+        return (
+            f"log of the relative hazard{of}"
+            if card.family == "cox"
+            else f"risk{of}, as minus the log of its time"
+        )
+    if card.power:
+        return f"log of the predicted {card.target or 'mean'}"
     if not card.classes:
         return f"predicted {card.target}" if card.target else "prediction"
     if len(card.classes) > 2:
-        return f"score of each class{f' of {card.target}' if card.target else ''}"
+        return f"score of each class{of}"
     return f"log-odds of {f'{card.target} =' if card.target else 'class'} {card.classes[1]}"
 
 
@@ -33,6 +43,8 @@ def rule_table(card: Card) -> pd.DataFrame:
             "amount": amounts[np.arange(len(amounts)), favoured],
         }
     )
+    if card.power or card.family == "cox":
+        table["rate_ratio" if card.power else "hazard_ratio"] = np.exp(table["amount"])
     if len(card.classes) > 2:
         table["class"] = [card.classes[i] for i in favoured]
         table[[f"amount_{label}" for label in card.classes]] = amounts
@@ -52,6 +64,8 @@ def explanation(card: Card, holds: np.ndarray, labels: pd.Index) -> pd.DataFrame
             "total": totals[np.arange(len(row)), shown],
         }
     )
+    if card.power:
+        table["prediction"] = card.predictions(totals)[:, 0]
     if card.classes:
         table["probability"] = card.predictions(totals)[np.arange(len(row)), shown + (len(card.classes) == 2)]
     if len(card.classes) > 2:
@@ -107,7 +121,7 @@ def _closing(card: Card) -> list[str]:
         f"Fidelity to the model, on {measures['rows']:,.0f} rows that the selection did not see: "
         f"R² = {measures['r2']:.2f}{agreement}."
     ]
-    for key, name in (("auc", "AUC"), ("r2", "R²")):
+    for key, name in (("auc", "AUC"), ("r2", "R²"), ("concordance", "Concordance")):
         if f"rules_{key}" in measures:
             rules, model = measures[f"rules_{key}"], measures[f"model_{key}"]
             sentences.append(

@@ -1,9 +1,11 @@
 """Forward selection and backward elimination of terms, and the search for the best place of each cut."""
 
+from functools import partial
+
 import numpy as np
 
 from endopy._utils.jit import bare_kernel
-from endopy.evidence.fit import Fit, losses, ridge
+from endopy.evidence.fit import Fit, ridge
 from endopy.evidence.sample import (
     ABOVE,
     CURVE,
@@ -196,6 +198,7 @@ def _eliminate(fit: Fit, penalties: np.ndarray) -> list[tuple[int, float]]:
 def move_cuts(fit: Fit, only: int | None = None) -> Fit:
     """Move each cut, or those of one feature, to where it fits best in all the terms that share it."""
     sample, terms, eta = fit.sample, fit.terms, fit.eta
+    losses = partial(sample.family.near(eta).deviances, sample.y)
     for cut in sorted({atom.side(False) for term in terms for atom in term if atom.kind == ABOVE}):
         feature, flipped = sample.features[cut.feature], cut.side(True)
         if feature.size <= 2 or only not in (None, cut.feature):
@@ -206,7 +209,7 @@ def move_cuts(fit: Fit, only: int | None = None) -> Fit:
                 rest = tuple(atom for atom in term if atom.feature != cut.feature)
                 jump += (beta if cut in term else -beta) * sample.matrix([rest])[0]
         low = eta - jump * sample.atom(cut)
-        change = losses(sample, low) - losses(sample, low + jump)
+        change = sample.weights * (losses(low) - losses(low + jump))
         loss = np.cumsum(np.bincount(feature.codes, change)[: feature.size - 1])
         below = np.cumsum(feature.counts)
         at = int(

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from endopy.evidence.columns import Columns
+from endopy.evidence.family import NOISE_FLOOR
 from endopy.evidence.sample import CURVE, Sample, Term
 
 # The degrees of freedom that a term uses up, since it was searched for; tuned.
@@ -66,8 +67,20 @@ class Fit:
 
     @cached_property
     def noise(self) -> float:
-        """The family's dispersion parameter: `deviance / df` for numbers, and 1 for classes."""
-        return self.sample.family.noise(self.deviance, self.df)
+        """The dispersion parameter: `deviance / df` for numbers, and 1 for classes and survival.
+
+        For counts it is the squared scores over their information, since the deviance of small counts understates it.
+        """
+        sample, family = self.sample, self.sample.family
+        if not family.dispersed:
+            return 1.0
+        if family.least_squares:
+            return max(self.deviance / self.df, NOISE_FLOOR)
+        squares = self.residuals @ (
+            self.residuals / (1 if sample.case_weights is None else sample.case_weights)
+        )
+        information = sample.weights @ family.working(sample.y, self.eta).information
+        return max(squares / information * sample.size / self.df, NOISE_FLOOR)
 
     @property
     def effect_variance(self) -> float:
@@ -173,11 +186,6 @@ def ridge(sample: Sample, terms: list[Term]) -> np.ndarray:
 @lru_cache(maxsize=1 << 14)
 def _is_smooth(term: Term) -> bool:
     return not term or any(atom.kind == CURVE for atom in term)
-
-
-def losses(sample: Sample, eta: np.ndarray) -> np.ndarray:
-    """Each row's share of the deviance."""
-    return sample.weights * sample.family.deviances(sample.y, eta)
 
 
 def fit_terms(sample: Sample, terms: list[Term], beta: np.ndarray | None = None) -> Fit:

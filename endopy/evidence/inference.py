@@ -42,7 +42,7 @@ def added_term_test(null: Fit, full: Fit) -> TermTest:
     last = solve(full.gram, np.eye(1, len(full.beta), len(full.beta) - 1)[0])
     sample, effect, variance = full.sample, full.beta[-1], last[-1]
     chi2, estimated = max(0.0, null.deviance - full.deviance) / full.noise, sample.family.least_squares
-    if not estimated and sample.groups is None and sample.case_weights is None:
+    if not sample.family.dispersed and sample.groups is None and sample.case_weights is None:
         return TermTest(chi2, effect, np.sqrt(variance), np.inf)
     influence = full.columns.combine(last)
     own, df = _sandwich(full, influence)

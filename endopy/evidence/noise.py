@@ -1,4 +1,4 @@
-"""Noise that is not the family's own: uneven or wild in numbers, and wrong labels in classes."""
+"""Noise that is not the family's own: uneven or wild in numbers and counts, and wrong labels in classes."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from endopy.evidence.additive import add_main_effects
-from endopy.evidence.family import Binomial
+from endopy.evidence.family import NOISE_FLOOR, Binomial, Rate
 from endopy.evidence.fit import Fit, fit_terms, solve
 from endopy.evidence.sample import Sample
 
@@ -22,6 +22,8 @@ _LOG_SHIFT = 0.1
 _WILD, _HUBER_STEPS = 5, 4
 # The deviance that wrong labels must explain, and their share at the start and at the most.
 _LABEL_NOISE_GAIN, _FIRST_LABEL_NOISE, _MOST_LABEL_NOISE = 6.0, 0.05, 0.4
+# The values of `b / a` that are tried for counts, in a row of average mean.
+_OVERDISPERSIONS = np.r_[0, np.geomspace(1 / 16, 256, 13)]
 _REFITS, _EM_STEPS = 3, 10
 
 
@@ -29,8 +31,10 @@ def robust_refit(fit: Fit, sample: Sample) -> Fit:
     """Refit to the target of `sample` by Huber's method: noisy rows weigh less, and wild residuals are clipped.
 
     At most `sqrt(n) / 2` rows are clipped. That share falls as the rows grow in number, so the model stays one
-    of the mean. A fit that is not by least squares is returned as it is.
+    of the mean. Counts only get weights, and other fits are returned as they are.
     """
+    if isinstance(sample.family, Rate):
+        return fit.to(replace(fit.sample, precision=_count_precision(fit, sample.family)))
     if not sample.family.least_squares:
         return fit
     y, eta = sample.y, fit.eta
@@ -61,6 +65,20 @@ def _precision(sample: Sample, residuals: np.ndarray) -> np.ndarray:
     if even.deviance - uneven.deviance < needed * uneven.dispersion:
         return np.ones(len(sizes))
     return np.exp(2 * (np.median(uneven.eta) - uneven.eta)).clip(_LEAST_WEIGHT, _MOST_WEIGHT)
+
+
+def _count_precision(fit: Fit, family: Rate) -> np.ndarray:
+    """The weights that turn the family's variance into `a m + b m^2`, where `m` is a row's mean.
+
+    That is the negative binomial's variance, which also holds for excess zeros and for sums of amounts. `b / a` is
+    the likeliest of a few, if the residuals were normal.
+    """
+    sample, mean = fit.sample, family.mean(fit.eta)
+    shapes = mean * (1 + _OVERDISPERSIONS[:, None] * mean / mean.mean())
+    sizes = np.average((sample.y - mean) ** 2 / shapes, 1, sample.case_weights)
+    sizes = np.maximum(sizes, NOISE_FLOOR / family.precision / (1 + _OVERDISPERSIONS))
+    best = (np.log(sizes) + np.average(np.log(shapes), 1, sample.case_weights)).round(9).argmin()
+    return mean**family.power / (family.precision * sizes[best] * shapes[best])
 
 
 def estimate_label_noise(fit: Fit) -> Binomial | None:

@@ -181,11 +181,13 @@ class Sample:
 
     def among(self, rows: np.ndarray) -> "Sample":
         """These rows alone."""
+        cases = None if self.case_weights is None else self.case_weights[rows]
         return replace(
             self,
             y=self.y[rows],
+            family=self.family.among(rows, cases),
             groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
-            case_weights=None if self.case_weights is None else self.case_weights[rows],
+            case_weights=cases,
             offset=np.broadcast_to(self.offset, self.size)[rows],
             offset_df=self.offset_df * len(rows) / self.size,
             precision=None if self.precision is None else self.precision[rows],

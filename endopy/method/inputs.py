@@ -11,14 +11,14 @@ from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.workers import Workers
 from endopy.data.design import Design, read_design
 from endopy.data.table import Table
-from endopy.data.target import Target, read_weights
+from endopy.data.target import Target
 from endopy.evidence.associations import Associations
 from endopy.method.options import Options
 from endopy.method.origin import Origin, origin_of
 from endopy.method.sources import read_source
 from endopy.method.steps.dummies import DummyVar, find_groups, level_columns
 from endopy.method.steps.taxa import read_lineages
-from endopy.method.task import read_target
+from endopy.method.task import read_target, weighted
 from endopy.rules.ruleset import Factor, RuleSet
 
 
@@ -52,6 +52,7 @@ class Given(NamedTuple):
     groups: Any = None
     adjust: Any = None
     sample_weight: Any = None
+    exposure: Any = None
     associations: Associations | None = None
 
     @classmethod
@@ -82,8 +83,10 @@ def read_inputs(
         dummies = find_groups(table, dummy_var, chosen)
     else:
         dummies = origin.groups() if origin else level_columns(table) if rules is not None else []
-    read = read_target(target, table, class_pos, source.task, source.classes, chosen)
-    read = replace(read, weights=_weights(given.sample_weight, read, table, options))
+    read = read_target(
+        target, table, class_pos, source.task, source.classes, chosen, source.power, given.exposure
+    )
+    read = _weighted(read, given.sample_weight, table, options)
     return Inputs(
         table=table,
         target=read,
@@ -97,19 +100,13 @@ def read_inputs(
     )
 
 
-def _weights(sample_weight: Any, target: Target, table: Table, options: Options) -> np.ndarray | None:
+def _weighted(target: Target, sample_weight: Any, table: Table, options: Options) -> Target:
     if sample_weight is not None and options.compat and options.drawing is None:
         raise InputError("endoR's model2DE has no weights, so sample_weight cannot go with compat=True here.")
-    if np.shape(sample_weight) == (2,) and table.n_rows != 2:
-        if target.regression:
-            raise InputError(
-                "Two sample weights are for class_pos and the rest. In regression, give one a row."
-            )
-        sample_weight = np.where(target.y == 1, *sample_weight)
-    weights = read_weights(sample_weight, table)
-    if weights is not None and np.ptp(target.y[weights > 0]) == 0 and options.drawing is None:
+    target = weighted(target, sample_weight, table)
+    if np.ptp(target.y[target.row_weights > 0]) == 0 and options.drawing is None:
         raise InputError("The target does not vary in the rows whose sample_weight is above 0.")
-    return weights
+    return target
 
 
 def check_taxa(aggregate: bool | str, taxa: pd.DataFrame | None, table: Table) -> None:

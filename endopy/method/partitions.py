@@ -22,8 +22,8 @@ def draw_partitions(inputs: Inputs, times: int, p: float, seed: int) -> np.ndarr
             f"p={p} of {len(sizes)} {unit} leaves {draws} in a resample. Raise p, or give more {unit}."
         )
     chances = None
-    if inputs.target.weights is not None:
-        chances = np.bincount(group, inputs.target.weights) / sizes
+    if inputs.target.case_weights is not None:
+        chances = np.bincount(group, inputs.target.case_weights) / sizes
         chances /= chances.sum()
     streams = (np.random.default_rng([seed, number]) for number in range(times))
     return _compact(

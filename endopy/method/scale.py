@@ -1,4 +1,4 @@
-"""The scale on which a model's effects add up: the number itself, or the log-odds of classes.
+"""The scale on which a model's effects add up: the number itself, its logarithm, or the log-odds of classes.
 
 Predictions are rows by outputs, as `models.outputs` gives them. So is a margin, which for two classes has one column.
 """
@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import rel_entr, softmax
 
 _LEAST_SHARE = 0.02
-"""A class's probability counts as at least this share of its mean, since forests give exact zeros. Tuned."""
+"""A probability or a rate counts as at least this share of its mean, since forests give exact zeros. Tuned."""
 
 _PRIOR_VARIANCE = 100.0
-"""Of an amount in log-odds. It keeps amounts finite where a rule decides the class."""
+"""Of an amount on a log scale. It keeps amounts finite where a rule decides the class."""
 
 
 class Numbers:
@@ -37,6 +37,32 @@ class Numbers:
         """The baseline, and then the amount of each column of `holds`. `weights` sum to the rows observed."""
         root = np.sqrt(weights)[:, None]
         return np.linalg.lstsq(np.hstack([root, holds * root]), predictions * root)[0]
+
+
+class Logs(Numbers):
+    """The log link, for rates."""
+
+    def margin(self, predictions: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(predictions, _LEAST_SHARE * predictions.mean()))
+
+    def mean(self, margin: np.ndarray) -> np.ndarray:
+        return np.exp(margin)
+
+    def weights(self, predictions: np.ndarray) -> np.ndarray:
+        # The standard deviation of a count, as for classes.
+        return np.sqrt(np.maximum(predictions[:, 0] / predictions.mean(), _LEAST_SHARE))
+
+    def fit(self, holds: np.ndarray, predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        from sklearn.linear_model import PoissonRegressor
+
+        mean = np.average(predictions[:, 0], weights=weights)
+        if not holds.size:
+            return np.log([[mean]])
+        fitted = PoissonRegressor(
+            alpha=1 / _PRIOR_VARIANCE / weights.sum(), solver="newton-cholesky", tol=1e-7
+        )
+        fitted.fit(holds.astype(float), predictions[:, 0] / mean, weights)
+        return np.r_[fitted.intercept_ + np.log(mean), fitted.coef_][:, None]
 
 
 class LogOdds(Numbers):
@@ -73,5 +99,6 @@ class LogOdds(Numbers):
         return np.vstack([fitted.intercept_, fitted.coef_.T])
 
 
-def scale_of(classes: Sequence[Hashable]) -> Numbers:
-    return LogOdds() if len(classes) else Numbers()
+def scale_of(classes: Sequence[Hashable], power: float | None) -> Numbers:
+    """Rates have a variance `power`. A survival model's predictions are logarithms already."""
+    return LogOdds() if len(classes) else Logs() if power else Numbers()

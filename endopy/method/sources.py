@@ -14,6 +14,7 @@ from endopy.method.compat import Choices
 from endopy.method.options import Options
 from endopy.method.steps.extract import extract, intersect_levels, settle
 from endopy.models import Forest, Trees, read_model
+from endopy.models.objectives import SURVIVAL, variance_power
 from endopy.models.predictor import Predictor
 from endopy.rules.build import from_literals
 from endopy.rules.literal import RuleSource
@@ -31,6 +32,7 @@ class Source(NamedTuple):
     task: str | None = None
     classes: Any = None
     notes: tuple[str, ...] = ()
+    power: float | None = None
 
 
 def read_source(
@@ -50,7 +52,8 @@ def tree_rules(model: Any, model_type: str | None, data: Any, options: Options) 
     forest = read_model(model)
     forest.check_type(model_type)
     _check_ntree(options, forest.n_trees)
-    return _branches(forest.bind(data), forest.name, forest.task, forest.classes, options)
+    source = _branches(forest.bind(data), forest.name, forest.task, forest.classes, options)
+    return source._replace(power=variance_power(forest.family, forest.power))
 
 
 def _trees_of(model: Any) -> Forest | None:
@@ -67,9 +70,13 @@ def _surrogate_rules(model: Any, model_type: str | None, data: Any, target: Any,
     from endopy.method.surrogate import fit_surrogate
 
     _check_own_type(model_type, Predictor(model).name)
-    trees, name, classes = fit_surrogate(model, data, target)
+    trees, name, classes, family, power = fit_surrogate(model, data, target)
     _check_ntree(options, len(trees.roots))
-    return _branches(trees, name, "classification" if classes else "regression", classes or None, options)
+    return _branches(trees, name, _task(classes, family), classes or None, options)._replace(power=power)
+
+
+def _task(classes: Any, family: str | None) -> str:
+    return "classification" if classes else "survival" if family in SURVIVAL else "regression"
 
 
 def _branches(trees: Trees, name: str, task: str | None, classes: Any, options: Options) -> Source:
@@ -111,8 +118,9 @@ def _own_rules(model: Any, model_type: str | None, data: Any, chosen: Choices) -
         table,
         lambda: settle(from_literals(table, model.conjunctions(table), chosen.missing_fails), chosen),
         name,
-        "regression" if classes is None else "classification",
+        _task(classes, getattr(model, "family_", None)),
         classes,
+        power=getattr(model, "variance_power_", None),
     )
 
 

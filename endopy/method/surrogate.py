@@ -29,6 +29,8 @@ class Surrogate(NamedTuple):
     trees: Trees
     name: str
     classes: tuple[Hashable, ...]
+    family: str | None
+    power: float | None
 
 
 def fit_surrogate(model: Any, data: Any, target: Any) -> Surrogate:
@@ -59,7 +61,7 @@ def fit_surrogate(model: Any, data: Any, target: Any) -> Surrogate:
     forest = join([read_model(booster) for booster in boosters], teacher.name, _side_by_side)
     trees = forest.bind(take_columns(table, columns))
     trees = replace(_over(table, trees, columns), notes=(_note(teacher, fidelity),))
-    return Surrogate(trees, teacher.name, teacher.classes)
+    return Surrogate(trees, teacher.name, teacher.classes, teacher.family, teacher.power)
 
 
 def _side_by_side(parts: Sequence[Forest], data: Any) -> np.ndarray:

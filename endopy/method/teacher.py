@@ -14,10 +14,14 @@ from endopy._utils.errors import InputError
 from endopy.data.columns import find_columns
 from endopy.data.containers import as_table, column_names, conform, native_copy
 from endopy.data.mixing import mix, with_dtypes
+from endopy.data.survival import has_times
 from endopy.data.table import Table
-from endopy.data.target import per_row, read_weights
+from endopy.data.target import Target, per_row, read_weights
+from endopy.method.compat import choices
 from endopy.method.scale import scale_of
+from endopy.method.task import read_target
 from endopy.models.forest import Forest
+from endopy.models.objectives import SURVIVAL
 from endopy.models.outputs import first_outputs
 from endopy.models.predictor import Predictor
 
@@ -60,18 +64,25 @@ class Teacher:
     Attributes
     ----------
     table, y, weights
-        The model's columns, and the target and the weight of each row.
+        The model's columns, and the target and the weight of each row. With an exposure, `y` is the rate.
+    survival
+        For survival, each row's time and event as a `Target`, of which `y` is the working response.
+    family, power
+        As in `Meaning`.
     rows, predictions
         The rows that the model was asked about, and its answers.
     held_out
         Which of `rows` stay out of the lesson.
     """
 
-    def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any, rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: Any, X: Any, y: Any, sample_weight: Any, rng: np.random.Generator, exposure: Any = None
+    ) -> None:
         predictor = Predictor(model)
         self.name, self.rng = predictor.name, rng
         self._data, self.table, self._columns = _read_data(predictor.model, X)
-        self.y = None if y is None else per_row(y, self.table, "y")
+        self.family, self.power, _ = predictor.meaning
+        self.y, self.survival = _read_y(y, self.table, predictor, exposure)
         weights = read_weights(sample_weight, self.table)
         self.weights = np.ones(self.table.n_rows) if weights is None else weights
         rows = np.flatnonzero(self.weights)
@@ -89,7 +100,7 @@ class Teacher:
                 "to explain. Check that it was fitted, and on columns in these units."
             )
         self.classes = self.outputs.classes
-        self.scale = scale_of(self.classes)
+        self.scale = scale_of(self.classes, self.power)
         # Rows are held out evenly along the predictions, so that a few of them still span every class.
         order = np.lexsort([rng.random(len(self.rows)), self.predictions.max(1), self.predictions.argmax(1)])
         self.held_out = np.isin(np.arange(len(order)), order[HELD_OUT // 2 :: HELD_OUT])
@@ -195,6 +206,22 @@ def coarse_tests(table: Table, among: np.ndarray, real: int) -> Iterator[tuple[n
             cut = np.take_along_axis(ordered, (quantile * last).astype(int), axis=1)
             at_top = cut == np.take_along_axis(ordered, last, axis=1)
             yield standardized(block, (values > cut) | (at_top & (values == cut)))
+
+
+def _read_y(
+    y: Any, table: Table, predictor: Predictor, exposure: Any
+) -> tuple[pd.Series | None, Target | None]:
+    family, power, _ = predictor.meaning
+    if y is None:
+        if exposure is not None:
+            raise InputError("exposure belongs to the counts in y. Give both, or neither.")
+        return None, None
+    if not (has_times(y) or family in SURVIVAL or power or exposure is not None):
+        return per_row(y, table, "y"), None
+    task = "survival" if family in SURVIVAL else predictor.task or "regression"
+    target = read_target(y, table, None, task, None, choices(compat=False), power, exposure)
+    name = None if target.name == "target" else target.name
+    return pd.Series(target.y, name=name), None if target.times is None else target
 
 
 def _read_data(model: Any, X: Any) -> tuple[Any, Table, np.ndarray]:

@@ -10,7 +10,14 @@ from endopy.models.nodes import ModelError
 Link = Callable[[np.ndarray], np.ndarray]
 """A function of an array of rows by outputs."""
 
+SURVIVAL = ("cox", "aft")
+"""The families of a hazard, and of a time to an event."""
+
 _TASKS = {None: None, "binomial": "classification", "cox": "survival", "aft": "survival"}
+
+
+class ObjectiveError(ModelError):
+    """A model whose objective is not covered."""
 
 
 def identity(margin: np.ndarray) -> np.ndarray:
@@ -66,10 +73,18 @@ VOTES = Objective("binomial")
 SEVERAL_TARGETS = "The model gives classes for several targets at once. Fit one model for each target."
 
 
+def variance_power(family: str | None, power: float | None = None) -> float | None:
+    """The power of the mean that the variance goes with, for the families whose effects multiply a mean.
+
+    A Tweedie model that does not state its `power` has the libraries' default.
+    """
+    return {"poisson": 1.0, "gamma": 2.0, "tweedie": max(power or 1.5, 1.0)}.get(family or "")
+
+
 def look_up(objectives: Mapping[str, Objective], name: str, library: str) -> Objective:
     """The entry for `name` in a library's table of objectives, or a refusal that names it."""
     if name not in objectives:
-        raise ModelError(
+        raise ObjectiveError(
             f"{library}'s objective {name!r} is not covered. endopy explains models of classes, numbers, "
             "counts and survival times; fit one of those."
         )

@@ -11,6 +11,7 @@ from endopy._utils.errors import InputError
 from endopy._utils.phrases import counted, listed
 from endopy.data.columns import label_codes
 from endopy.models.forest import Forest
+from endopy.models.objectives import SURVIVAL
 from endopy.models.predictor import Predictor
 
 MOST_CLASSES = 50
@@ -20,12 +21,17 @@ _ROUNDING = 1e-3  # How far probabilities in half precision may sum from 1.
 
 
 class Outputs(NamedTuple):
-    """Reads a predictor's `method`, whose answers are of one `kind`: numbers, probabilities, scores or labels."""
+    """Reads a predictor's `method`, whose answers are of one `kind`: numbers, probabilities, scores or labels.
+
+    A survival model's are risks, which are read as the log of a hazard, or as minus the log of a time. Before the log
+    is taken they are raised to `floor`.
+    """
 
     predictor: Predictor
     method: str
     kind: str
     classes: tuple[Hashable, ...] = ()
+    floor: float = 0.0
 
     def __call__(self, data: Any, n_rows: int, what: str) -> np.ndarray:
         """One column of numbers, or a column of probabilities for each class."""
@@ -48,6 +54,10 @@ class Outputs(NamedTuple):
                 f"{name} gave a wrong number of outputs: {counted(values.shape[1], 'output')} a row, but "
                 f"{expected}. Pass a function that returns one number a row, or one score for each class."
             )
+        if self.kind == "risks":
+            family, _, logged = self.predictor.meaning
+            logs = values if logged else np.log(np.maximum(values, self.floor))
+            return -logs if family == "aft" else logs
         return softmax(values, axis=1) if self.kind == "scores" else values
 
 
@@ -57,7 +67,9 @@ def first_outputs(
     """How to read `predictor`, and what it predicts for `data`. The target `y` settles what it leaves open."""
     method = _richest_method(predictor)
     answers = predictor.answer(data, n_rows, "rows", method)
-    if predictor.task == "regression":
+    if predictor.meaning.family in SURVIVAL:
+        outputs = Outputs(predictor, method, "risks", floor=answers[answers > 0].min(initial=1.0) / 2)
+    elif predictor.task == "regression" or predictor.meaning.power:
         outputs = Outputs(predictor, method, "numbers")
     elif predictor.task == "classification":
         kind = {"predict_proba": "probabilities", "decision_function": "scores", "predict": "labels"}[method]

@@ -3,15 +3,25 @@
 import os
 import sys
 from collections.abc import Callable, Hashable
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import EndopyError, InputError, InputTypeError
 from endopy.models.forest import Forest
+from endopy.models.objectives import ObjectiveError, variance_power
 from endopy.models.read import read_model
+
+
+class Meaning(NamedTuple):
+    """The `Forest.family` of a predictor of numbers, with its variance power. A survival model's predictions are
+    `logged` if they are the log of a hazard or a time."""
+
+    family: str | None = None
+    power: float | None = None
+    logged: bool = False
 
 
 class Predictor:
@@ -50,6 +60,20 @@ class Predictor:
         known = getattr(model, "classes_", None)
         self.classes = None if known is None or np.ndim(known[0]) else tuple(np.asarray(known).tolist())
         self.task = "classification" if known is not None else "regression" if _regresses(model) else None
+
+    @cached_property
+    def meaning(self) -> Meaning:
+        """What the model's objective says of its predictions, as far as that can be read."""
+        if self.task == "classification":
+            return Meaning()
+        try:
+            forest = read_model(self.model)
+        except ObjectiveError:
+            raise
+        except EndopyError:
+            return _meaning_without_trees(self.model)
+        logged = forest.inverse_link is not np.exp and "rf" not in forest.types
+        return Meaning(forest.family, variance_power(forest.family, forest.power), logged)
 
     def answer(self, data: Any, n_rows: int, what: str = "rows", method: str = "predict") -> np.ndarray:
         """What `method`, or else the model itself, returns for the `n_rows` of `data`, which `what` describes.
@@ -97,6 +121,23 @@ def is_unfitted(model: Any) -> bool:
     except NotFittedError:
         return True
     return False
+
+
+def _meaning_without_trees(model: Any) -> Meaning:
+    """Of scikit-learn's generalized linear models and networks, and of scikit-survival's estimators."""
+    while hasattr(model, "best_estimator_") or hasattr(model, "steps"):
+        model = model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_
+    kinds = {kind.__name__ for kind in type(model).__mro__}
+    if "SurvivalAnalysisMixin" in kinds:
+        risk = getattr(model, "_predict_risk_score", True)
+        return Meaning("cox" if risk else "aft", logged=risk)
+    if "PoissonRegressor" in kinds or ("MLPRegressor" in kinds and model.loss == "poisson"):
+        return Meaning("poisson", variance_power("poisson"))
+    if "GammaRegressor" in kinds:
+        return Meaning("gamma", variance_power("gamma"))
+    if "TweedieRegressor" in kinds and model.power >= 1:
+        return Meaning("tweedie", variance_power("tweedie", model.power))
+    return Meaning()
 
 
 def _regresses(model: Any) -> bool:

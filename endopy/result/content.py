@@ -16,6 +16,7 @@ from endopy.method.analysis import Network, Outcome, renaming
 from endopy.method.options import Options, Running
 from endopy.method.prepare import Prepared
 from endopy.method.steps.sums import renamed, sum_features
+from endopy.result.rates import with_rates
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.rows import index_rows
 from endopy.rules.ruleset import Rules, RuleSet
@@ -85,10 +86,13 @@ class Content:
         return self.leading_rules(self.kept.size)
 
     def leading_rules(self, most: int) -> pd.DataFrame:
-        text = conditions(
-            self.prepared.holding(self.kept.between(0, most)), plain=self.options.choices.endor_method
-        )
+        rules = self.kept.between(0, most)
+        text = conditions(self.prepared.holding(rules), plain=self.options.choices.endor_method)
         numbers = {name: values[:most] for name, values in self.measures.items()}
+        if self.target.ratio:
+            numbers = with_rates(
+                numbers, self.target, self.prepared.design.groups, self.rule_bits(None, rules)[0]
+            )
         return pd.DataFrame({"condition": pd.Series(text, dtype=object), **numbers})
 
     @cached_property

@@ -20,6 +20,9 @@ from endopy.rules.notation import write_over_variables, written_lengths
 from endopy.rules.ruleset import Rules, RuleSet
 from endopy.rules.variables import Variables, column_values
 
+FEATURES = "features"
+"""The key in the `attrs` of `nodes_agg` for each variable's feature, since a taxon's own name may hold `__`."""
+
 NODE_COLUMNS = ["var", "importance", "influence"]
 EDGE_COLUMNS = ["x", "y", "importance", "influence", "association_sign"]
 _MEASURED = ["condition", "len", "support", "err", "pred", "n"]
@@ -65,6 +68,9 @@ def endor_tables(de: Content) -> dict[str, pd.DataFrame]:
     tables["edges"] = edges.assign(d_assoc=np.sign(edges["association_sign"]).astype(int))
     if de.network.terms is not None:
         tables |= _terms(de, de.network.terms, final)
+        tables["nodes_agg"].attrs[FEATURES] = dict(
+            zip(*de.network.nodes[["var", "feature"]].T.to_numpy(), strict=True)
+        )
     if de.network.new_features is not None:
         tables["newFeatures"] = de.network.new_features.copy()
     return tables
@@ -93,6 +99,9 @@ def resample_tables(runs: Resamples) -> list[dict[str, Any]]:
         terms = node_terms(samples, prepared.holding(scored.rules), variables, prepared.choices)
         rules = rule_table(prepared.holding(scored.rules), scored.columns(), variables)
         tables = _term_tables(terms, rules, variables.names, prepared.choices)
+        tables["nodes_agg"].attrs[FEATURES] = {
+            variables.all[i].name: variables.all[i].feature for i in np.unique(terms.variable).tolist()
+        }
         resamples.append({"pdecisions": outcome.pruned if outcome else np.nan, "rules": rules, **tables})
     return resamples
 

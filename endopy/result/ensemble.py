@@ -40,6 +40,11 @@ class DecisionEnsemble:
 
         After stability selection the numbers are means over the `inN` resamples that selected the rule, and
         the columns that end in `_sd` give their spread.
+
+        For counts, `pred` is the rate, and `rate_ratio` compares it with that of the other rows. For survival, `pred`
+        is the rule's `events` over those expected if all rows were alike, and `hazard_ratio` is from Cox's model. A
+        ratio has a 95% interval in the columns that end in `_low` and `_high`. These, `pred` and `support` then
+        come from all rows.
         """
         return self._content.rules.copy()
 
@@ -101,8 +106,13 @@ class DecisionEnsemble:
 
     @property
     def task(self) -> str:
-        """Either "classification" or "regression"."""
+        """One of "classification", "regression" and "survival"."""
         return self._content.target.task
+
+    @property
+    def family(self) -> str:
+        """What the tests take the target for: "binomial", "gaussian", "poisson", "gamma", "tweedie" or "cox"."""
+        return self._content.target.family
 
     @property
     def class_pos(self) -> Hashable | None:
@@ -168,7 +178,16 @@ class DecisionEnsemble:
 
         return predict_proba(self._content, X)
 
-    def validate(self, X: Any, y: Any, *, groups: Any = None, by: str = "rule") -> pd.DataFrame:
+    def validate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        by: str = "rule",
+        sample_weight: Any = None,
+        exposure: Any = None,
+    ) -> pd.DataFrame:
         """Check the rules on a second cohort, with the cuts and levels of the training data.
 
         A rule's effect is the mean of the target on the rows that pass it, less the mean on the others. A test's
@@ -192,7 +211,7 @@ class DecisionEnsemble:
         """
         from endopy.result.validation import validate
 
-        return validate(self._content, X, y, groups, by)
+        return validate(self._content, X, y, groups, by, sample_weight, exposure)
 
     def plot_features(self, **options: Any) -> Figure:
         """Draw importance and influence by feature. See `endopy.plot_features`."""
@@ -237,7 +256,10 @@ class DecisionEnsemble:
         save(self._content, path)
 
     def __repr__(self) -> str:
-        best = self._content.leading_rules(_SHOWN)[["condition", "support", "pred", "imp", "n"]]
+        ratio = self._content.target.ratio
+        shown = ["pred", ratio, f"{ratio}_low", f"{ratio}_high"] if ratio else ["pred"]
+        best = self._content.leading_rules(_SHOWN)[["condition", "support", *shown, "imp", "n"]]
+        best = best.rename(columns={f"{ratio}_low": "low", f"{ratio}_high": "high"})
         table = [best.to_string(index=False, float_format="{:.3g}".format)] if len(best) else []
         return "\n".join([self._headline(), *table, *self.notes])
 
@@ -259,11 +281,10 @@ class DecisionEnsemble:
         return "\n".join(parts)
 
     def _headline(self) -> str:
-        what = (
-            self._content.target.name
-            if self._content.target.regression
-            else f"{self._content.target.name} = {self.class_pos}"
-        )
+        target = self._content.target
+        what = target.name if target.regression else f"{target.name} = {self.class_pos}"
+        if target.times is not None or target.exposure is not None:
+            what = f"the {'rate' if target.times is None else 'hazard'} of {what}"
         stable = f" stable in {self.settings['times']} resamples" if self._content.options.resampled else ""
         sizes = (
             f"{self._content.kept.size:,} rules{stable}, {len(self.nodes):,} nodes, {len(self.edges):,} edges"

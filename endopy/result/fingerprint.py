@@ -31,7 +31,7 @@ def fingerprint(runs: Resamples) -> dict[str, Any]:
         "class_pos": str(target.class_pos),
         "dummy_var": [factor.name for factor in prepared.ruleset.groups.values()],
         "data": digest(*cells, np.frombuffer(labels.encode(), np.uint8)),
-        "target": digest(target.values),
+        "target": digest(target.values, *(own for own in (target.exposure, target.times) if own is not None)),
         "model": digest(*prepared.branches.tests, *prepared.branches.rules),
         "rules": digest(*prepared.ruleset.tests, *prepared.ruleset.rules),
         "partitions": digest(runs.copies),

@@ -18,7 +18,7 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         "associations": None,
     }
     prepared["table"] |= {"fill": []}
-    prepared["target"] |= {"weights": None}
+    prepared["target"] |= dict.fromkeys(["weights", "power", "exposure", "times"])
     if terms := content.get("terms"):
         terms |= {
             "levels": np.ones(len(terms["rule"]), np.int64),

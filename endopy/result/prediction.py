@@ -1,51 +1,44 @@
 """Predictions from the rules alone."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from endopy._utils.errors import InputError
+from endopy.data.target import Target
+from endopy.evidence.family import SLOPE_VARIANCE, family_of
+from endopy.evidence.fit import fit_matrix
+from endopy.evidence.sample import Sample
+from endopy.evidence.source import thin_rows
 from endopy.result.content import Content
+from endopy.result.matches import match_blocks, sum_rows
 from endopy.rules.bits import unpack
 
 MAX_RULES = 500
-_BLOCK_CELLS = 1 << 21
+# The prior variance of the log of the factor by which one rule multiplies a rate; tuned.
+_LOG_FACTOR_VARIANCE = 0.1
+_CELLS_AT_ONCE = 1 << 22
 
 
 class _Sum(NamedTuple):
+    """The rules' amounts, the value of a row that passes none, and the range that a sum is kept within."""
+
     intercept: float
     amounts: np.ndarray
     uncovered: float
+    low: float
+    high: float
 
 
 _FITTED: WeakKeyDictionary[Content, _Sum] = WeakKeyDictionary()
 
 
 def predict(de: Content, X: Any) -> np.ndarray:
-    """Combine the rules into a label or a number for each row of `X`.
-
-    Each of the leading 500 rules adds an amount to the rows that pass it. The amounts come from a ridge
-    regression on the training rows, and the sum is kept within the range of the target. A row that passes none
-    of these rules gets the mean of the training rows that pass none, with the overall mean as one more row.
-
-    Parameters
-    ----------
-    de
-        The result whose rules are used.
-    X
-        New rows with the training columns.
-
-    Returns
-    -------
-    numpy.ndarray
-        Numbers for a regression. Otherwise `class_pos` where its probability is above a half, and elsewhere
-        the other class, or `"not <class_pos>"` if there are several.
-    """
+    """See `DecisionEnsemble.predict`."""
     values = _combine(de, X)
     if de.target.regression:
-        return values
+        return np.exp(values) if de.target.ratio else values
     others = [label for label in de.target.classes if label != de.target.class_pos]
     labels = [others[0] if len(others) == 1 else f"not {de.target.class_pos}", de.target.class_pos]
     plain = len({type(label) for label in labels}) == 1 and isinstance(labels[0], int | float)
@@ -53,48 +46,77 @@ def predict(de: Content, X: Any) -> np.ndarray:
 
 
 def predict_proba(de: Content, X: Any) -> np.ndarray:
-    """The probability of `class_pos` for each row of `X`, combined as in `predict`."""
+    """See `DecisionEnsemble.predict_proba`."""
     if de.target.regression:
-        raise InputError("A regression has no probabilities. Use predict.")
+        kind = "A regression" if de.target.times is None else "A result on survival"
+        raise InputError(f"{kind} has no probabilities. Use predict.")
     return _combine(de, X)
-
-
-def match_blocks(bits: np.ndarray, rows: int) -> Iterator[tuple[slice, np.ndarray]]:
-    """A few rules at a time: their positions, and 0 or 1 for each of them by rows."""
-    step = max(1, _BLOCK_CELLS // max(rows, 1))
-    for start in range(0, len(bits), step):
-        yield slice(start, start + step), unpack(bits[start : start + step], rows).astype(float)
 
 
 def _combine(de: Content, X: Any) -> np.ndarray:
     bits, table = de.rule_bits(X)
     bits = bits[:MAX_RULES]
     if de not in _FITTED:
-        _FITTED[de] = _fit(de.rule_bits()[0][:MAX_RULES], de.y)
+        _FITTED[de] = (_fit_logs if de.target.ratio else _fit)(de.rule_bits()[0][:MAX_RULES], de.target)
     fitted = _FITTED[de]
     values = np.full(table.n_rows, fitted.intercept)
     for rules, matches in match_blocks(bits, table.n_rows):
         values += fitted.amounts[rules] @ matches
-    return np.where(_covered(bits, table.n_rows), values.clip(de.y.min(), de.y.max()), fitted.uncovered)
+    return np.where(_covered(bits, table.n_rows), values.clip(fitted.low, fitted.high), fitted.uncovered)
 
 
 def _covered(bits: np.ndarray, rows: int) -> np.ndarray:
     return unpack(np.bitwise_or.reduce(bits, axis=0, keepdims=True), rows)[0]
 
 
-def _fit(bits: np.ndarray, y: np.ndarray) -> _Sum:
+def _fit(bits: np.ndarray, target: Target) -> _Sum:
     """Ridge regression on the rules, with the penalty that generalized cross-validation prefers."""
-    uncovered = float(np.append(y[~_covered(bits, len(y))], y.mean()).mean())
+    y, mean = target.y, target.mean()
+    # The weights sum to Kish's effective number of rows.
+    weights = target.row_weights / np.mean(target.row_weights**2)
+    rows, outside, held = weights.sum(), ~_covered(bits, len(y)), y[weights > 0]
+    uncovered = float((weights[outside] @ y[outside] + mean) / (weights[outside].sum() + 1))
     if not len(bits):
-        return _Sum(uncovered, np.empty(0), uncovered)
-    centred = y - y.mean()
-    both = np.array([np.bitwise_count(bits & rule).sum(axis=1) for rule in bits], float)
-    support = both.diagonal() / len(y)
-    sizes, directions = np.linalg.eigh(both - len(y) * np.outer(support, support))
-    pulls = np.concatenate([matches @ centred for _, matches in match_blocks(bits, len(y))]) @ directions
+        return _Sum(uncovered, np.empty(0), uncovered, held.min(), held.max())
+    centred = y - mean
+    both = _overlaps(bits, None if target.weights is None else weights)
+    support = both.diagonal() / rows
+    sizes, directions = np.linalg.eigh(both - rows * np.outer(support, support))
+    pulls = sum_rows(bits, (weights * centred)[None])[0] @ directions
     penalties = np.geomspace(1, 1e4, 25)[:, None]
-    errors = centred @ centred - ((sizes + 2 * penalties) / (sizes + penalties) ** 2) @ pulls**2
+    errors = weights @ centred**2 - ((sizes + 2 * penalties) / (sizes + penalties) ** 2) @ pulls**2
     # The rules were chosen on these rows, so each degree of freedom counts double.
-    freedom = np.maximum(len(y) - 1 - 2 * (sizes / (sizes + penalties)).sum(axis=1), 1e-6)
+    freedom = np.maximum(rows - 1 - 2 * (sizes / (sizes + penalties)).sum(axis=1), 1e-6)
     amounts = directions @ (pulls / (sizes + penalties[np.argmin(errors / freedom**2)]))
-    return _Sum(float(y.mean() - amounts @ support), amounts, uncovered)
+    return _Sum(float(mean - amounts @ support), amounts, uncovered, held.min(), held.max())
+
+
+def _overlaps(bits: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """The weight of the rows that each two rules share."""
+    if weights is None:
+        return np.array([np.bitwise_count(bits & rule).sum(axis=1) for rule in bits], float)
+    both, step = np.zeros((len(bits), len(bits))), max(1, _CELLS_AT_ONCE // (64 * len(bits)))
+    for word in range(0, -(-len(weights) // 64), step):
+        own = weights[64 * word : 64 * (word + step)]
+        matches = unpack(np.ascontiguousarray(bits[:, word : word + step]), len(own)) * np.sqrt(own)
+        both += matches @ matches.T
+    return both
+
+
+def _fit_logs(bits: np.ndarray, target: Target) -> _Sum:
+    """A ridge regression of the target's own family, whose sum is the log of the rate or of the relative hazard."""
+    family, rows = family_of(target), np.flatnonzero(target.row_case_weights)
+    rows = rows[thin_rows(target.y[rows], family)]
+    weights = target.row_case_weights / np.mean(target.row_case_weights**2)
+    sample = Sample([], family.standardize(target.observed)[0], family, None, 0, weights).among(rows)
+    matches = unpack(bits, len(weights))[:, rows]
+    # The family's ridge on columns of this size is the prior that is wanted.
+    size = np.sqrt(_LOG_FACTOR_VARIANCE / SLOPE_VARIANCE)
+    beta = fit_matrix(sample, np.vstack([np.ones(len(rows)), size * matches])).beta
+    amounts = size * beta[1:]
+    sums, weights = amounts @ matches, weights[rows]
+    if target.times is None:
+        intercept = np.log(weights @ target.values[rows] / (weights @ (target.at_risk[rows] * np.exp(sums))))
+    else:
+        intercept = -np.average(sums, weights=weights)
+    return _Sum(intercept, amounts, intercept, intercept + sums.min(), intercept + sums.max())

@@ -225,12 +225,14 @@ def _levels(branches: RuleSet, values: np.ndarray, cut: Cut) -> _Grouping:
 
 
 def _mean(content: Content, rows: np.ndarray) -> tuple[int, float, float, float]:
-    """A cell's subjects, its weighted mean, and the ends of its interval. Rows of one subject count as one."""
+    """A cell's subjects, its `Target.mean`, and the ends of its interval. Rows of one subject count as one.
+
+    The interval of a rate is even on the log scale.
+    """
     target, groups = content.target, content.prepared.design.groups
     subjects = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
-    shares = np.ones(len(rows)) if target.weights is None else target.weights[rows]
-    shares /= shares.sum()
-    mean, count = float(shares @ target.y[rows]), int(subjects.max()) + 1
+    shares = target.row_case_weights[rows] / target.row_case_weights[rows].sum()
+    mean, count = target.mean(rows), int(subjects.max()) + 1
     # Kish's effective number of subjects.
     effective = 1 / (np.bincount(subjects, shares) ** 2).sum()
     if not target.regression:
@@ -238,6 +240,12 @@ def _mean(content: Content, rows: np.ndarray) -> tuple[int, float, float, float]
         return count, mean, min(mean, float(low)), max(mean, float(high))
     if count < 2:
         return count, mean, np.nan, np.nan
-    sums, df = np.bincount(subjects, shares * (target.y[rows] - mean)), max(effective - 1, 1)
-    margin = stdtrit(df, _UPPER) * np.sqrt(sums @ sums * (1 + 1 / df))
+    at_risk, df = target.at_risk[rows], max(effective - 1, 1)
+    if target.ratio and not mean > 0:
+        # Without an event, the exact limit of a Poisson count.
+        return count, mean, 0.0, -np.log(1 - _UPPER) / (effective * shares @ at_risk) if mean == 0 else np.nan
+    sums = np.bincount(subjects, shares * (target.observed[rows] - mean * at_risk))
+    margin = stdtrit(df, _UPPER) * np.sqrt(sums @ sums * (1 + 1 / df)) / (shares @ at_risk)
+    if target.ratio:
+        return count, mean, mean * np.exp(-margin / mean), mean * np.exp(margin / mean)
     return count, mean, mean - margin, mean + margin

@@ -66,7 +66,10 @@ def pack_prepared(prepared: Prepared) -> dict[str, Any]:
             "values": target.values,
             "classes": target.classes,
             "class_pos": target.class_pos,
-            "weights": target.weights,
+            "weights": target.case_weights,
+            "power": target.power,
+            "exposure": target.exposure,
+            "times": target.times,
         },
         "groups": design.groups,
         "covariates": design.covariates and pack_table(design.covariates),
@@ -82,9 +85,19 @@ def unpack_prepared(item: dict[str, Any], transform: Callable[[Any], Any] | None
     table, own = unpack_table(item["table"], transform or _absent_steps), item["target"]
     branches = unpack_ruleset(item["branches"], table)
     values = vector(own["values"], np.int64 if own["classes"] else float, table.n_rows)
-    weights = None if own["weights"] is None else vector(own["weights"], float, table.n_rows)
+    weights, exposure, times = (
+        None if own[key] is None else vector(own[key], float, table.n_rows)
+        for key in ("weights", "exposure", "times")
+    )
     target = Target(
-        str(own["name"]), values, unpack_labels(own["classes"]), unpack_labels([own["class_pos"]])[0], weights
+        str(own["name"]),
+        values,
+        unpack_labels(own["classes"]),
+        unpack_labels([own["class_pos"]])[0],
+        weights,
+        None if own["power"] is None else float(own["power"]),
+        exposure,
+        times,
     )
     require(np.isfinite(target.y).all(), "its target is not finite")
     groups = None if item["groups"] is None else vector(item["groups"], np.int64, table.n_rows)

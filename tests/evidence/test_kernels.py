@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from endopy.evidence.additive import _best_step
 from endopy.evidence.family import JUMP_VARIANCE, Binomial, Gaussian
-from endopy.evidence.fit import fit_terms, losses, ridge
+from endopy.evidence.fit import fit_terms, ridge
 from endopy.evidence.interactions.grid import TESTS, Grid
 from endopy.evidence.interactions.scan import CHI2, EVIDENCE, MOST_LIFT, scan
 from endopy.evidence.sample import ABOVE, CURVE, MIN_CELL, Atom, Feature, Sample
@@ -99,6 +99,6 @@ def test_fits_reach_the_minimum(classes, label_noise):
         x, penalty = fit.sample.matrix(fit.terms), ridge(fit.sample, fit.terms)
 
         def deviance(beta, x=x, penalty=penalty, sample=fit.sample):
-            return losses(sample, beta @ x).sum() + penalty @ beta**2
+            return sample.weights @ sample.family.deviances(sample.y, beta @ x) + penalty @ beta**2
 
         assert fit.deviance == pytest.approx(minimize(deviance, np.zeros(len(x))).fun, abs=0.05)

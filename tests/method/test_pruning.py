@@ -74,7 +74,7 @@ def plain_prune(rule, passes, y, w, wider, max_decay):
 def test_pruning_equals_its_twin(seed):
     X, y = table(seed, [150, 700][seed // 4], regression=seed % 2 == 0, gaps=seed % 3 == 0)
     weights = np.random.default_rng(seed).choice([0, 1, 2.0], len(y)) if seed % 4 == 1 else None
-    cells = Cells.of(Target("y", y.to_numpy(float), weights=weights))
+    cells = Cells.of(Target("y", y.to_numpy(float), case_weights=weights))
     branches = extract.extract(endopy.read_model(forest(X, y, trees=3, depth=5)).bind(X), choices(False))
     ruleset = snap_thresholds(branches, cells.residuals, cells.weights, len(y))
     tests, rules, max_decay = ruleset.tests, ruleset.rules, [0.05, 0, 0.2][seed % 3]

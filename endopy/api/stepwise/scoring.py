@@ -22,6 +22,7 @@ from endopy.method.steps.dummies import DummyVar
 from endopy.method.steps.exhaustive.prune import prune_exhaustively
 from endopy.method.steps.score import important, score
 from endopy.method.steps.sums import sum_features
+from endopy.result.endor_tables import FEATURES
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.rules.notation import r_order, written_lengths
 
@@ -198,7 +199,8 @@ def feature_importance(nodes_agg: pd.DataFrame | DecisionEnsemble, *, compat: bo
     Parameters
     ----------
     nodes_agg : DataFrame or DecisionEnsemble
-        `var`, `importance`, `imp` and `n`. What comes before the last `__` in `var` is the feature.
+        `var`, `importance`, `imp` and `n`. A table from `to_endor` knows the features. In any other,
+        the feature is what comes before the last `__` in `var`.
     compat : bool
         This step is the same in both modes.
 
@@ -213,7 +215,10 @@ def feature_importance(nodes_agg: pd.DataFrame | DecisionEnsemble, *, compat: bo
     importance, imp, n = _numbers(nodes_agg, ["importance", "imp", "n"], "nodes_agg")
     if "var" not in nodes_agg:
         raise InputError("nodes_agg lacks the column var. Take it from get_network(...).to_endor().")
-    features = pd.Series([str(var).rpartition("__")[0] or str(var) for var in nodes_agg["var"]], dtype=object)
+    known = nodes_agg.attrs.get(FEATURES, {})
+    features = pd.Series(
+        [known.get(var) or var.rpartition("__")[0] or var for var in map(str, nodes_agg["var"])], dtype=object
+    )
     return sum_features(pd.DataFrame({"feature": features, "importance": importance * imp * n}))
 
 

@@ -2,6 +2,7 @@
 
 from endopy.evidence.associations.cohorts import cohort_effects
 from endopy.evidence.associations.confounders import screen_confounders
+from endopy.evidence.associations.effects import compare_rates
 from endopy.evidence.associations.frame import Associations, find_associations
 
-__all__ = ["Associations", "cohort_effects", "find_associations", "screen_confounders"]
+__all__ = ["Associations", "cohort_effects", "compare_rates", "find_associations", "screen_confounders"]

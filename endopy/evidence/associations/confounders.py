@@ -100,7 +100,7 @@ class _Before:
 
         With subjects, one is among their means and one within them, and the better is charged for both.
         """
-        setting, y = self.setting, ranks_of(self.setting.y)
+        setting, y = self.setting, ranks_of(self.setting.response)
         base = np.vstack([setting.basis, y, y * y, y**3])
         added = covariate_basis({"column": column}, np.zeros(setting.size), min(setting.n_units, _FEW_ROWS))
         parts = [base, added, self.lines]

@@ -1,12 +1,16 @@
 """The size of a contrast on the family's scale, with its interval."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
+from endopy.data.target import Target
 from endopy.evidence.associations.null import Units, gram_of, sandwich
+from endopy.evidence.associations.ratios import log_ratios
 from endopy.evidence.associations.setting import Setting
+from endopy.evidence.family import LogLinear, family_of
 from endopy.evidence.fit import Fit, fit_matrix, solve
 from endopy.evidence.sample import Sample
 
@@ -33,6 +37,15 @@ class Effects(NamedTuple):
         return self.effect - margin, self.effect + margin
 
 
+def compare_rates(target: Target, subjects: np.ndarray | None, sides: np.ndarray) -> Effects:
+    """The log of the rate or hazard ratio of each contrast in `sides`, which is NaN in the rows that it leaves out."""
+    family = family_of(target)
+    y = family.standardize(target.observed)[0]
+    sample = Sample([], y, family, subjects, 0, target.case_weights)
+    rows = np.flatnonzero(target.row_case_weights)
+    return Effects(*log_ratios(sample.among(rows), sides[:, rows]))
+
+
 class Estimator:
     """Estimates the coefficient of one more column in the model of the columns `x`.
 
@@ -54,6 +67,10 @@ class Estimator:
         Each is one Newton step from the model without it, which is exact for numbers and for small effects.
         Larger ones are fitted in full, if `refit` is None or true for them.
         """
+        if isinstance(self.setting.family, LogLinear):
+            return Effects(
+                *log_ratios(replace(self.sample, groups=self.setting.subjects), sides, self.fit, refit)
+            )
         if len(self.x) == 1 and not self.units.within and not self.setting.family.least_squares:
             return self._of_two_cells(sides)
         absent = np.isnan(sides)

@@ -79,7 +79,7 @@ def find_associations(branches: RuleSet, target: Target, design: Design, fdr: fl
     table |= {"cut": found["cut"], "level": found["level"], "view": found["view"]}
     table |= {"partner": np.append(names, "")[found["partner"]]}
     frame = pd.DataFrame({name: column[order] for name, column in table.items()})
-    design_effect = round(design_effect * _copies_effect(setting, target), 6)
+    design_effect = round(design_effect * _copies_effect(setting, target) * _exposure_effect(target), 6)
     return Associations(frame, design_effect, _power(setting, target, views.alone, fdr))
 
 
@@ -95,6 +95,14 @@ def _copies_effect(setting: Setting, target: Target) -> float:
     every, tested = np.bincount(cases, minlength=2), np.bincount(cases[setting.rows], minlength=2)
     held = tested > 0
     return max(1.0, float(np.sum(1 / tested[held]) / np.sum(1 / every[held]))) if held.any() else 1.0
+
+
+def _exposure_effect(target: Target) -> float:
+    """Kish's design effect of exposure as a weight. It is 1 for Poisson counts, and more if they are overdispersed."""
+    if target.exposure is None:
+        return 1.0
+    squares = target.row_weights * (target.y - target.mean()) ** 2
+    return max(1.0, float(squares @ target.exposure / (squares.sum() or 1) / target.exposure.mean()))
 
 
 def _power(setting: Setting, target: Target, found: Columns, fdr: float) -> str:

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import ranks_of
 from endopy.evidence.associations.tails import saddlepoint_chi2, student_chi2
-from endopy.evidence.family import NOISE_FLOOR, Family
+from endopy.evidence.family import NOISE_FLOOR, Family, LogLinear
 from endopy.evidence.fit import fit_matrix, solve
 from endopy.evidence.sample import Sample
 
@@ -63,7 +63,7 @@ class Units:
             return cls(setting)
         if between_only or not setting.varies_within:
             return cls(setting, np.ones(setting.n_units))
-        y = ranks_of(setting.y)
+        y = ranks_of(setting.response)
         residuals = y - solve(gram_of(x, np.ones(len(y))), x @ y) @ x
         means = setting.means(residuals)
         within = np.sum((residuals - means[setting.subjects]) ** 2) / (setting.size - setting.n_units)
@@ -117,6 +117,8 @@ class Null:
             self.residuals = self._robust_residuals()
         else:
             cases = None if setting.weights is None else units.weights
+            if setting.subjects is not None:
+                family = family.among(setting.starts, cases)
             fit = fit_matrix(Sample([], units(setting.y), family, None, 0, cases), self.x)
             self.eta, self.weights = (
                 fit.eta,
@@ -126,11 +128,13 @@ class Null:
         leverage = np.einsum("ij,ij->j", self.x, self._dual)
         self._kept = 1 - np.minimum(leverage, _MOST_LEVERAGE)
         self.df = (setting.size if units.within else len(leverage)) - leverage.sum()
-        self.variances, self.third, self.fourth = (
-            self._pooled_cumulants()
-            if self.linear or setting.weights is not None
-            else self._cumulants(family)
-        )
+        if isinstance(family, LogLinear) and not self.linear:
+            cumulants = self._rate_cumulants()
+        elif self.linear or setting.weights is not None:
+            cumulants = self._pooled_cumulants()
+        else:
+            cumulants = self._cumulants(family)
+        self.variances, self.third, self.fourth = cumulants
 
     @cached_property
     def gram(self) -> np.ndarray:
@@ -157,7 +161,14 @@ class Null:
         return values - (values @ self._dual.T) @ self.x
 
     def _robust_residuals(self) -> np.ndarray:
-        """Of the target's normal scores, or of the target itself if its fit ranks the rows better."""
+        """Of the target's normal scores, or of the target itself if its fit ranks the rows better.
+
+        Rates are first fitted on their own scale, since exposure and covariates multiply them.
+        """
+        setting = self.setting
+        if isinstance(setting.family, LogLinear):
+            fit = fit_matrix(Sample([], setting.y, setting.family, None, 0, setting.weights), self.columns)
+            return self.weights * self._huber(setting.family.scores(setting.y, fit.eta))[1]
         ranks = ranks_of(self.setting.y)
         choices = [self._huber(ndtri(ranks))]
         if len(self.x) > 2 and self.setting.family.least_squares:
@@ -201,6 +212,21 @@ class Null:
         fourth = variance * jump**2 * (high + low - 2 * self.weights) / (_STEP**2 * self.weights)
         return variance[None], third, fourth
 
+    def _rate_cumulants(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The same for events that come singly or, if the family is dispersed, in clumps of the size that the
+        residuals show. Its variance then has a second account, which grows with the square of the mean."""
+        residuals, cases, information = self.residuals, self.units.weights, self.weights / self.units.weights
+        own = cases**2 * (information + _POOLED * (len(self.x) > 1) * (information.mean() - information))
+        total = max(float(np.sum(residuals**2 / self._kept)), NOISE_FLOOR * own.sum())
+        variance = own * total / own.sum()
+        if not self.setting.family.dispersed:
+            variance = np.maximum(variance, own)
+            return variance[None], variance * cases, variance * cases**2
+        jump = max(residuals**2 @ residuals / (variance @ cases), 0)
+        square = max(np.sum(residuals**4 - 3 * variance**2) / (variance @ cases**2), jump**2)
+        accounts = np.array([variance, own * information * total / (own @ information)])
+        return accounts, variance * cases * jump, variance * cases**2 * square
+
     def _pooled_cumulants(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The same from the residuals' moments. Where weights or covariates may bear on the variance, there is a
         row of variances for each account of it, and a test takes the one that is least in its favour."""
@@ -231,9 +257,10 @@ class Null:
         setting = self.setting
         if setting.subjects is not None or setting.weights is not None:
             return 1.0 if setting.weights is not None else _SUBJECTS_SLACK
-        if not self.linear:
+        if not setting.family.dispersed:
             return None
-        return (1.0 if setting.covariates else _SLACK) + float(self.third[0] ** 2 / self.variances[0, 0] ** 3)
+        skewness = self.third.mean() / self.variances[0].mean() ** 1.5
+        return (1.0 if setting.covariates else _SLACK) + float(skewness**2)
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

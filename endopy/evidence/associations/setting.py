@@ -48,10 +48,13 @@ class Setting:
     @classmethod
     def of(cls, branches: RuleSet, target: Target, design: Design) -> "Setting":
         """Without copies of a row, and without the rows that have no weight or lack a covariate."""
-        family, weights = family_of(target), target.weights
-        y, covariates = np.asarray(target.y, float), read_covariates(branches, design)
-        ties = [one.values for one in covariates.values()] + ([] if weights is None else [weights])
-        rows = distinct_rows(branches, np.array(list(feature_columns(branches).values()), int), y, *ties)
+        family, weights = family_of(target), target.case_weights
+        y, covariates = np.asarray(target.observed, float), read_covariates(branches, design)
+        ties = [one.values for one in covariates.values()]
+        ties += [own for own in (weights, target.exposure, target.times) if own is not None]
+        rows = distinct_rows(
+            branches, np.array(list(feature_columns(branches).values()), int), target.y, *ties
+        )
         if design.groups is not None:
             rows = rows[np.argsort(pd.factorize(design.groups[rows])[0], kind="stable")]
         usable = np.ones(len(y), bool) if weights is None else weights > 0
@@ -66,13 +69,18 @@ class Setting:
 
     def among(self, which: np.ndarray) -> "Setting":
         """These of the rows, which must keep each subject's together."""
-        weights = self.weights
+        weights = (
+            None
+            if self.weights is None or not len(which)
+            else self.weights[which] / self.weights[which].mean()
+        )
         subjects = None if self.subjects is None else pd.factorize(self.subjects[which])[0]
         return replace(
             self,
             rows=self.rows[which],
             y=self.y[which],
-            weights=None if weights is None or not len(which) else weights[which] / weights[which].mean(),
+            family=self.family.among(which, weights),
+            weights=weights,
             subjects=None if subjects is None or subjects.max(initial=-1) + 1 == len(which) else subjects,
             covariates={
                 name: one._replace(values=one.values[which]) for name, one in self.covariates.items()
@@ -94,9 +102,14 @@ class Setting:
     def size(self) -> int:
         return len(self.rows)
 
+    @cached_property
+    def response(self) -> np.ndarray:
+        """How high each row's outcome is, with its exposure or time allowed for."""
+        return self.family.response(self.y)
+
     @property
     def testable(self) -> bool:
-        return self.size >= 2 * MIN_CELL and bool(self.y.min() < self.y.max())
+        return self.size >= 2 * MIN_CELL and bool(self.response.min() < self.response.max())
 
     @property
     def n_units(self) -> int:
@@ -126,14 +139,18 @@ class Setting:
     @cached_property
     def varies_within(self) -> bool:
         """Whether the target differs between the rows of some subject."""
-        return self.subjects is not None and bool((self.y != self.y[self.starts][self.subjects]).any())
+        if self.subjects is None:
+            return False
+        return bool((self.response != self.response[self.starts][self.subjects]).any())
 
     @cached_property
     def basis(self) -> np.ndarray:
         """The intercept and the covariates, as orthogonal columns by rows."""
         if not self.covariates:
             return np.ones((1, self.size))
-        return covariate_basis(self.covariates, self.y, self.size if self.varies_within else self.n_units)
+        return covariate_basis(
+            self.covariates, self.response, self.size if self.varies_within else self.n_units
+        )
 
     def centre(self, columns: np.ndarray) -> np.ndarray:
         """What the covariates leave of these columns."""

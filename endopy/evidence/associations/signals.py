@@ -19,7 +19,10 @@ _REVERSAL_Z = 3.5
 def find_leaders(setting: Setting, lines: np.ndarray, design_effect: float) -> np.ndarray:
     """For each feature, the position of its signal's leader. They come strongest first, with their ranks in `lines`."""
     lines = _unit(setting.centre(lines))
-    with_target, correlations = lines @ _unit(setting.centre(ranks_of(setting.y))[None])[0], lines @ lines.T
+    with_target, correlations = (
+        lines @ _unit(setting.centre(ranks_of(setting.response))[None])[0],
+        lines @ lines.T,
+    )
     leaders, heads = np.arange(len(lines)), [0]
     for i in range(1, len(lines)):
         close, own = np.abs(correlations[i, heads]).round(6), abs(with_target[i])
@@ -43,7 +46,7 @@ def _partial(ab: np.ndarray, ac: np.ndarray, bc: np.ndarray) -> np.ndarray:
 
 def joint_signs(setting: Setting, lines: np.ndarray, design_effect: float) -> np.ndarray:
     """The sign of each feature's line in a regression on all of them, or 0 where that is not clear."""
-    lines, y = _unit(setting.centre(lines)), setting.centre(ranks_of(setting.y))
+    lines, y = _unit(setting.centre(lines)), setting.centre(ranks_of(setting.response))
     inverse = solve(gram_of(lines, np.ones(len(y))), np.eye(len(lines)))
     beta = inverse @ (lines @ y)
     noise = np.sum((y - beta @ lines) ** 2) / max(len(y) - len(lines) - len(setting.basis), 1)

@@ -111,8 +111,8 @@ def _each_alone(
     Where the target varies within subjects, their means get a test of their own, unless those are all alike.
     """
     setting, between = base.setting, None
-    spread = np.var(setting.means(setting.y)) / np.mean(1 / setting.sizes)
-    if setting.varies_within and spread > _BETWEEN_VARIANCE * np.var(setting.y):
+    spread = np.var(setting.means(setting.response)) / np.mean(1 / setting.sizes)
+    if setting.varies_within and spread > _BETWEEN_VARIANCE * np.var(setting.response):
         between = Null(setting, setting.basis, between_only=True)
     estimator = Estimator(setting, setting.basis)
     for part in setting.blocks(len(columns)):

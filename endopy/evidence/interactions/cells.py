@@ -83,7 +83,7 @@ def describe(
 def tabulate(
     branches: RuleSet, target: Target, cuts: list[Cut], triples: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The count and the weighted mean target of four cells, for each first test, second test and context.
+    """The count and the `Target.mean` of four cells, for each first test, second test and context.
 
     A row of `triples` holds their positions in `cuts`. The context -1 is all rows.
     """
@@ -95,9 +95,9 @@ def tabulate(
         _sum_cells(passes, known, triples, padded, np.zeros((_WORD // 8, 256)), counts, sums)
         return counts, sums
 
-    weights = target.weights
-    counts, sums = summed(target.y if weights is None else weights * target.y)
-    totals = counts if weights is None else summed(weights)[1]
+    counts, sums = summed(target.row_case_weights * target.observed)
+    at_risk = target.row_case_weights * target.at_risk
+    totals = counts if (at_risk == 1).all() else summed(at_risk)[1]
     return counts, sums / np.where(totals, totals, np.nan)
 
 

@@ -60,8 +60,8 @@ def find_interactions(
 ) -> Interactions:
     """Weigh the evidence that each pair of features in a model's branches interacts.
 
-    Two features interact when their effects do not add up: on the log odds for classes, and in the
-    target's own units for numbers.
+    Two features interact when their effects do not add up: on the log odds for classes, on the log of the rate or
+    hazard for counts and survival, and in the target's own units for other numbers.
 
     Parameters
     ----------

@@ -13,7 +13,7 @@ from scipy.special import ndtri, stdtrit
 
 from endopy._utils.workers import Workers
 from endopy.evidence.additive import significant_terms
-from endopy.evidence.family import Gaussian
+from endopy.evidence.family import Binomial, Gaussian
 from endopy.evidence.fit import Fit
 from endopy.evidence.inference import added_term_test
 from endopy.evidence.interactions.gates import gate_odds, likeliest
@@ -283,7 +283,7 @@ def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells:
     null, full = fit.nested(fit.sample.margins(term, *pair) + curves, term)
     test = added_term_test(null, full)
     chi2 = test.chi2
-    if not fit.sample.family.least_squares and odds + chi2 / 2 > 0:
+    if isinstance(fit.sample.family, Binomial) and odds + chi2 / 2 > 0:
         # Risks that simply add are not additive on the log odds, so the probabilities must agree.
         linear = null.to(replace(null.sample, family=Gaussian(), offset=0.0))
         chi2 = min(chi2, _OTHER_SCALE * added_term_test(linear, linear.plus([term])).chi2)

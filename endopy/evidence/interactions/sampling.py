@@ -68,15 +68,14 @@ def draw_sample(
     used = np.sort(np.argsort(-held.use, kind="stable")[:MAX_FEATURES])
     others = [
         *(covariate.values for covariate in covariates),
-        *([] if target.weights is None else [target.weights]),
+        *(own for own in (target.case_weights, target.exposure, target.times) if own is not None),
     ]
     usable = np.isfinite(sum((0 * np.sign(values) for values in others), np.zeros(len(y))))
-    if target.weights is not None:
-        usable &= target.weights > 0
+    usable &= target.row_case_weights > 0
     distinct = distinct_rows(branches, held.columns[used], y, *others)
     distinct = distinct[usable[distinct]]
     rows = distinct[thin_rows(y[distinct], family)]
-    if len(rows) < 4 * MIN_CELL or np.ptp(y[rows]) == 0:
+    if len(rows) < 4 * MIN_CELL or np.ptp(y[rows]) == 0 or not target.observed[rows].any():
         return None
     features, roles = _Features(), {}
     for positions in branches.table.blocks(used):
@@ -94,10 +93,19 @@ def draw_sample(
         return None
     adjusted = {features.add(Feature.of(values[rows], ordered)).feature for values, ordered in covariates}
     fixed = tuple(term for index in sorted(adjusted) for term in _covariate_terms(index, features.all[index]))
-    standardized, unit = family.standardize(y[rows])
-    weights = None if target.weights is None else target.weights[rows] / target.weights[rows].mean()
+    standardized, unit = family.standardize(target.observed[rows])
+    cases = target.case_weights
+    weights = None if cases is None else cases[rows] / cases[rows].mean()
     total = max(len(held.columns), n_features) - len(used) + len(features.all)
-    sample = Sample(features.all, standardized, family, _subjects(design.groups, rows), total, weights, fixed)
+    sample = Sample(
+        features.all,
+        standardized,
+        family.among(rows, weights),
+        _subjects(design.groups, rows),
+        total,
+        weights,
+        fixed,
+    )
     return Drawn(sample, roles, unit, _restoring(sample, family.strata(y[distinct]))) if unit > 0 else None
 
 
