@@ -89,18 +89,6 @@ class Names:
         return re.sub(pattern, lambda found: self.whole(found[0]), text) if held else text
 
 
-def labels(names: Iterable[object], width: int | None = LABEL_LENGTH) -> list[str]:
-    """`Names.labels`, where the names are all that is known of the table."""
-    given = list(names)
-    return Names(given).labels(given, width)
-
-
-def written(text: str, names: Iterable[object]) -> str:
-    """`Names.within`, where the names are all that is known of the table."""
-    known = list(map(str, names))
-    return Names(known).within(text, known)
-
-
 @lru_cache(maxsize=1 << 16)
 def _as_taxon(name: str, among_taxa: bool) -> str | None:
     """`name` as a paper writes it, or None if it is not a taxon's."""
@@ -125,7 +113,7 @@ def _last_of_lineage(text: str) -> str | None:
         ranked = rank_lineages((text,))
     except InputError:  # Its ranks cannot be told.
         return None
-    if not (lineage := ranked.lineages[text]):
+    if not (lineage := ranked.lineages[text]) or lineage[-1].islower():
         return None
     last = ranked.paths[text][-1][1]
     if last and lineage[-1].endswith(last):

@@ -27,10 +27,12 @@ from endopy.rules.text import conditions
 _VALIDATION = ("condition", "support", "effect", "n_new", "pred_new", "effect_new", "replicates", "verdict")
 _MOST_PROFILES, _MOST_FORESTS, _MOST_FEATURES, _MOST_LEVELS = 15, 6, 20, 6
 _NAMED_IN_OVERVIEW = 3
+# What the classes share among them, so that the page stays under 2 MB.
+_MOST_ROWS, _FEWEST_ROWS, _FULL_NETWORKS = 300, 10, 3
 
 
 class Chapter:
-    """The template reads these attributes. Each table has at most `most_rows`."""
+    """The template reads these attributes. The page has this many `chapters`, which share its size."""
 
     def __init__(
         self,
@@ -38,11 +40,13 @@ class Chapter:
         screened: Sequence[str],
         abundances: Iterable[str] | None,
         min_group: int,
-        most_rows: int,
+        chapters: int,
     ) -> None:
         self.de = de = explained.de
         check_result(de)
-        self.explained, self.score, self._most_rows = explained, explained.score, most_rows
+        self.explained, self.score = explained, explained.score
+        self._most_rows = max(_FEWEST_ROWS, _MOST_ROWS // chapters)
+        self._room = min(1.0, _FULL_NETWORKS / chapters)
         self.alphas = de.alphas if explained.alphas is None else explained.alphas
         if self.alphas is not None:
             check_table("alphas", self.alphas, ("alpha", "n_dec", "n_samp"), "evaluate_alpha")
@@ -139,7 +143,7 @@ class Chapter:
         return (
             None
             if self.de.nodes.empty
-            else network_data(self.de, whole_graph(self.de), self._rules[0], self.words)
+            else network_data(self.de, whole_graph(self.de), self._rules[0], self.words, self._room)
         )
 
     def features(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -37,9 +38,14 @@ class _Panel(NamedTuple):
     rules: set[int]
 
 
-def network_data(de: DecisionEnsemble, graph: Graph, rules: pd.DataFrame, words: Wording) -> dict[str, Any]:
-    """The network of a result that has nodes, ready for JSON. It holds no single sample's values."""
-    net = subnet.choose(graph, _MOST_NODES, _MOST_EDGES, hide_isolated=False)
+def network_data(
+    de: DecisionEnsemble, graph: Graph, rules: pd.DataFrame, words: Wording, room: float
+) -> dict[str, Any]:
+    """The network of a result that has nodes, ready for JSON. It holds no single sample's values.
+
+    With `room` below 1, as on a page of many classes, it shows that share of the edges and of their rules.
+    """
+    net = subnet.choose(graph, _MOST_NODES * np.sqrt(room), _MOST_EDGES * room, hide_isolated=False)
     scale = influence_scale([*net.nodes["influence"], *net.edges["influence"]])
     panels = _Panels(de, words, net)
     of_nodes = [panels.of_node(node) for node in net.nodes.itertuples()]
@@ -53,7 +59,7 @@ def network_data(de: DecisionEnsemble, graph: Graph, rules: pd.DataFrame, words:
             "name": panel.name,
             "facts": panel.facts,
             "chart": chart,
-            "rules": _listed(rule_rows, panel.rules, words),
+            "rules": _listed(rule_rows, panel.rules, math.ceil(_MOST_RULES * room), words),
         }
 
     nodes = [
@@ -109,9 +115,9 @@ def _layout(net: subnet.Subnet, area: float, width: float) -> dict[str, Any]:
     }
 
 
-def _listed(rules: list[Any], places: set[int], words: Wording) -> dict[str, Any]:
+def _listed(rules: list[Any], places: set[int], most: int, words: Wording) -> dict[str, Any]:
     """The leading rules among `places`, as far as `rules` holds them."""
-    top = [rules[place] for place in sorted(places)[:_MOST_RULES] if place < len(rules)]
+    top = [rules[place] for place in sorted(places)[:most] if place < len(rules)]
     rows = [
         {"label": rule.condition, "n": f"{rule.samples:,}", "mean": words.mean(rule.mean, rule.samples)}
         for rule in top

@@ -28,9 +28,6 @@ from endopy.report.context import Choice, Cohorts, Explained, Score
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
-# The rows of a table, shared out among the classes. The page then stays under 2 MB.
-_MOST_ROWS, _FEWEST_ROWS = 300, 20
-
 
 def write_report(
     de: DecisionEnsemble | Mapping[Hashable, DecisionEnsemble | Explained],
@@ -121,8 +118,7 @@ def write_report(
         "rule_model": rule_model,
     }
     results = _results(de, own)
-    most_rows = max(_FEWEST_ROWS, _MOST_ROWS // len(results))
-    chapters = [Chapter(each, screened, abundances, min_group, most_rows) for each in results]
+    chapters = [Chapter(each, screened, abundances, min_group, len(results)) for each in results]
     page = _render(
         title=title or _title(chapters),
         chapters=chapters,

@@ -6,11 +6,15 @@ import pytest
 
 from endopy.plots import italics
 from endopy.plots.features import plot_features
-from endopy.plots.names import Names, labels, written
+from endopy.plots.names import Names
 from endopy.plots.network import plot_network
 from tests.plots.made_up import faults, result, words
 
 TAXA = ["s_Veillonella_parvula", "g_Streptococcus", "f_Lachnospiraceae"]
+
+
+def labels(names):
+    return Names(names).labels(names)
 
 
 def starred(text):
@@ -56,7 +60,7 @@ def test_namesakes_keep_the_names_that_part_them():
 
 def test_names_within_a_rule():
     names = ["s_Veillonella_parvula", "s_Veillonella_parvula_A"]
-    text = written("s_Veillonella_parvula_A > 0.1 & s_Veillonella_parvula present", names)
+    text = Names(names).within("s_Veillonella_parvula_A > 0.1 & s_Veillonella_parvula present", names)
     assert starred(text) == "*Veillonella parvula* A > 0.1 & *Veillonella parvula* present"
 
 

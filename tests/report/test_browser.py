@@ -248,6 +248,7 @@ def test_each_class_has_a_network_and_tables_of_its_own(visit, stable, regressio
     page = visit(write_report({"a": stable, "b": regression}, tmp_path / "two.html"))
     ids = page.eval_on_selector_all("[id]", "all => all.map(each => each.id)")
     assert len(set(ids)) == len(ids)
+    page.locator("#picker-2").scroll_into_view_if_needed()
     page.select_option("#picker-2", label="weak")
     assert page.inner_text("#details-2 h3") == "weak"
     assert "Click a node" in page.inner_text("#details")

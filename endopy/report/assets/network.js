@@ -196,4 +196,16 @@ class Explorer {
   }
 }
 
-for (const root of document.querySelectorAll(".explorer")) new Explorer(root);
+// On a page of several classes, the later networks are built only once they are about to be seen.
+const [first, ...later] = document.querySelectorAll(".explorer");
+new Explorer(first);
+const watcher = new IntersectionObserver(
+  (entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      watcher.unobserve(target);
+      new Explorer(target);
+    }
+  },
+  { rootMargin: "100%" },
+);
+for (const root of later) watcher.observe(root);
