@@ -61,11 +61,7 @@ class Prepared:
 
     @cached_property
     def weights_once_drawn(self) -> np.ndarray | float:
-        """Rows are drawn by their weights, or subjects by their mean weight. This is what that leaves unweighted."""
-        weights, groups = self.target.weights, self.design.groups
-        if weights is None or groups is None:
-            return 1.0
-        return weights / np.maximum(np.bincount(groups, weights) / np.bincount(groups), 1e-300)[groups]
+        return self.target.weights_once_drawn(self.design.groups)
 
     @cached_property
     def choices(self) -> Choices:

@@ -74,6 +74,7 @@ class _Retrial(Job):
             scoring.type_decay == 2,
         )
         passed = np.diff(offsets_of(adds)[rules.offsets]) == rules.lengths
+        passed |= not scoring.prune
         scored = scored_by(rules, own, everyone, self.sums.centre, self.regression)
         outcome = filtered(scored.take(np.flatnonzero(passed & (own.rows > 0))), scoring, self.choices)
         return outcome._replace(pruned=outcome.pruned and outcome.pruned + self.merged)
@@ -91,7 +92,7 @@ def resample_job(prepared: Prepared, scoring: Scoring) -> Job:
         "regression": target.regression,
         "choices": prepared.choices,
     }
-    if prepared.choices.endor_method or not scoring.prune:
+    if prepared.choices.endor_method or not (scoring.prune or np.ndim(prepared.weights_once_drawn)):
         held = measure(Sample(index, target.y, target.regression), rules).rows
         return Job(rules=rules if held.all() else rules.take(np.flatnonzero(held)), scoring=scoring, **shared)
     entries = np.arange(len(rules.ids))
