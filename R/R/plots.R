@@ -18,10 +18,11 @@ plotFeatures <- function(decision_ensemble, levels_order = NULL, colour_low = "#
   in_order <- function(features) factor(features, names(totals))
   importance <- data.frame(Feature = in_order(names(totals)), importance = unname(totals))
   level <- replace(nodes$level, is.na(nodes$level), "Higher values")
-  usual <- c("veryLow", "Very_Low", "Low", "Medium", "High", "veryHigh", "Very_High")
+  by_feature <- level[order(-totals[nodes$feature], level)]
+  usual <- c("Higher values", "veryLow", "Very_Low", "Low", "Medium", "High", "veryHigh", "Very_High")
   influences <- data.frame(
     var = nodes$var, influence = nodes$influence,
-    level = factor(level, intersect(c(levels_order, usual, sort(level)), level)),
+    level = factor(level, intersect(c(levels_order, usual, by_feature), level)),
     Feature_short = in_order(nodes$feature), importance = unname(totals[nodes$feature])
   )
 
@@ -30,7 +31,9 @@ plotFeatures <- function(decision_ensemble, levels_order = NULL, colour_low = "#
     ggplot2::geom_point(size = 2.5) +
     ggplot2::coord_flip() +
     ggplot2::labs(x = NULL, y = "Importance") +
-    ggplot2::theme_minimal()
+    ggplot2::theme_minimal() +
+    # The panels are laid out before the device is known, whose letters may be wider.
+    ggplot2::theme(plot.margin = ggplot2::margin(5.5, 5.5, 5.5, 5.5 + max(nchar(names(totals)), 0) / 2))
   influence_p <- ggplot2::ggplot(influences, ggplot2::aes(.data$level, .data$Feature_short, fill = .data$influence)) +
     ggplot2::geom_tile(colour = "white", linewidth = 0.5) +
     ggplot2::scale_fill_gradient2("Influence", low = colour_low, mid = colour_mid, high = colour_high) +
@@ -88,8 +91,8 @@ plotNetwork <- function(decision_ensemble, path_length = Inf, layout = "stress",
   network <- igraph::add_edges(network, ends, attr = as.list(edges[setdiff(names(edges), c("x", "y"))]))
   plot <- withr::with_seed(seed, ggraph::ggraph(network, layout = layout))
   if (tested) {
-    verdict <- if (any(edges$supported)) "Outlined edges are supported interactions." else "No edge is a supported interaction."
-    plot <- plot + ggplot2::labs(caption = verdict)
+    verdicts <- c("No edge is a supported interaction.", "Outlined edges are supported interactions.")
+    plot <- plot + ggplot2::labs(caption = verdicts[1 + any(edges$supported)])
   }
   widths <- c(0.6, 3.5)
   if (any(edges$supported)) {

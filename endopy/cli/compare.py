@@ -5,9 +5,6 @@ from typing import Any
 
 import click
 
-from endopy._utils.phrases import listed
-from endopy.method.options import ENDOR_DEFAULTS, Drawing, Scoring, Selecting
-
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -23,46 +20,22 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--maxdepth", type=int, metavar="N", help="Cut each branch at N tests.")
 @click.option("--dummy-var", multiple=True, metavar="START", help="The start of a group of one-hot columns.")
 @click.option("--discretize/--no-discretize", default=None, help="Cut numbers into levels. On with --times.")
-@click.option(
-    "--k", type=int, metavar="N", help=f"Levels that a number is cut into.  [default: {ENDOR_DEFAULTS['k']}]"
-)
+@click.option("--k", type=int, metavar="N", help="Levels that a number is cut into.")
 @click.option(
     "--mode", type=click.Choice(["data", "model"]), help="Cut at quantiles, or at the model's thresholds."
 )
 @click.option("--prune/--no-prune", default=None, help="Shorten the rules.  [default: prune]")
-@click.option(
-    "--max-decay",
-    type=float,
-    metavar="X",
-    help=f"The error that pruning may add.  [default: {Scoring.max_decay}]",
-)
-@click.option(
-    "--type-decay", type=int, metavar="N", help=f"1 is absolute, 2 relative.  [default: {Scoring.type_decay}]"
-)
+@click.option("--max-decay", type=float, metavar="X", help="The error that pruning may add.")
+@click.option("--type-decay", type=int, metavar="N", help="1 is absolute, 2 relative.")
 @click.option("--filter/--no-filter", default=None, help="Drop the least important rules.  [default: filter]")
 @click.option(
     "--min-imp", type=float, metavar="SHARE", help="Keep rules with this share of the top importance."
 )
 @click.option("--times", type=int, metavar="N", help="Run N resamples and stability selection.")
-@click.option(
-    "--p",
-    type=float,
-    metavar="SHARE",
-    help=f"Share of the rows in a resample.  [default: {ENDOR_DEFAULTS['p']}]",
-)
-@click.option(
-    "--alpha-error",
-    type=float,
-    metavar="X",
-    help=f"Expected number of false rules.  [default: {ENDOR_DEFAULTS['alpha_error']}]",
-)
-@click.option(
-    "--pi-thr",
-    type=float,
-    metavar="SHARE",
-    help=f"Resamples that must select a rule.  [default: {Selecting.pi_thr}]",
-)
-@click.option("--seed", type=int, metavar="N", help=f"Seed of the resamples.  [default: {Drawing.seed}]")
+@click.option("--p", type=float, metavar="SHARE", help="Share of the rows in a resample.")
+@click.option("--alpha-error", type=float, metavar="X", help="Expected number of false rules.")
+@click.option("--pi-thr", type=float, metavar="SHARE", help="Resamples that must select a rule.")
+@click.option("--seed", type=int, metavar="N", help="Seed of the resamples.")
 @click.option("--encoding", metavar="NAME", help="Of text that is not UTF-8, UTF-16 or cp1252.")
 @click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the numbers leave it open."
@@ -79,12 +52,13 @@ def compare(
     """Run the real endoR and endopy with compat=True on the same rules and rows, and compare every stage.
 
     TABLE holds the model's columns. It needs R, endoR and endopy's extra `r`. The exit status is 0 only if
-    the two agree.
+    the two agree. An option that is not given has endoR's default.
 
     \b
     Example:
       endopy compare table.csv --model model.rds --target disease --ntree 20 --discretize --k 3
     """
+    from endopy._utils.phrases import listed
     from endopy.files.joined import read_rows
     from endopy.rbridge.compare import compare_with_r
 

@@ -1,6 +1,5 @@
 """The Python side of the R package: each of endoR's functions, on R's arguments and in its layout."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from types import SimpleNamespace
@@ -14,7 +13,6 @@ from endopy.api.stepwise.levels import Splits
 from endopy.api.stepwise.reading import as_written
 from endopy.method.analysis import Network
 from endopy.method.compat import choices
-from endopy.method.keywords import R_NAMES
 from endopy.method.options import Drawing
 from endopy.rbridge import findings
 from endopy.rbridge.arguments import python_arguments
@@ -22,6 +20,7 @@ from endopy.rbridge.carried import Answer, about, saved_plan, to_bytes
 from endopy.rbridge.cluster import Worker
 from endopy.rbridge.layout import in_r_types
 from endopy.rbridge.pooled import Pool
+from endopy.rbridge.wording import in_r_words
 from endopy.result.content import advice
 from endopy.result.endor_tables import dummy_data, endor_tables, resample_tables, rule_table, stable_rules
 from endopy.result.ensemble import DecisionEnsemble
@@ -36,11 +35,6 @@ _ORDER = (
     *("data", "exec", "rules_ori", "rules_pruned", "rules_imp", "rules_filtered", "n_decisions", "rules"),
     *("newFeatures", "nodes", "edges", "nodes_agg", "edges_agg"),
 )
-_SPELLING = {ours: theirs for theirs, ours in R_NAMES.items() if "_" in ours}
-_SPELLING |= {"True": "TRUE", "False": "FALSE", "None": "NULL", "evaluate_alpha": "evaluateAlpha"}
-_OUR_SPELLING = re.compile(rf"\b({'|'.join(_SPELLING)})\b")
-
-
 _worker: list[Worker] = []
 
 
@@ -56,18 +50,12 @@ def call(name: str, serialized: Any, origin: Any = None, predict: Any = None) ->
             arguments["data"].attrs = origin.attrs
         answer = _CALLS[name](**arguments)
         value, known, saved, notes = answer if isinstance(answer, Answer) else Answer(answer)
-        packed = dumps(
-            {"value": value, "about": known, "notes": np.array([*map(_in_r_words, notes)], object)}
-        )
+        packed = dumps({"value": value, "about": known, "notes": np.array([*map(in_r_words, notes)], object)})
     except (endopy.EndopyError, OSError) as error:
-        return [bytearray(dumps({"error": _in_r_words(str(error))})), None, None]
+        return [bytearray(dumps({"error": in_r_words(str(error))})), None, None]
     tables = [value[own] for own in _LEVEL_TABLES if own in value] if isinstance(value, dict) else []
     remembered = next((SimpleNamespace(attrs=table.attrs) for table in tables if table.attrs), None)
     return [bytearray(packed), bytearray(saved) or None, remembered]
-
-
-def _in_r_words(text: str) -> str:
-    return _OUR_SPELLING.sub(lambda match: _SPELLING[match[0]], re.sub("^k must", "K must", text))
 
 
 def _called(function: Callable[..., Any]) -> Callable[..., Any]:

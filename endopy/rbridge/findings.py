@@ -15,6 +15,7 @@ from endopy.method.options import Running
 from endopy.method.partitions import count_rows
 from endopy.method.resample import resample_job
 from endopy.rbridge.carried import Answer, opened, to_bytes
+from endopy.rbridge.wording import with_r_calls
 from endopy.result.content import Content
 from endopy.result.edge_support import edges_with_support
 from endopy.result.endor_tables import rule_table
@@ -77,9 +78,9 @@ def distill(
         "baseline": short.baseline,
         "unit": short.unit,
         "fidelity": named(short.fidelity.to_dict()),
-        "notes": np.array(short.notes, object),
+        "notes": np.array([*map(with_r_calls, short.notes)], object),
     }
-    return Answer(value, {"text": repr(short)}, to_bytes(short))
+    return Answer(value, {"text": with_r_calls(repr(short))}, to_bytes(short))
 
 
 def predict_rules(saved: bytes, data: pd.DataFrame, type: str) -> Any:

@@ -22,16 +22,18 @@ from endopy.method.options import Options, Selecting
 from endopy.method.prepare import Prepared
 from endopy.method.steps.dummies import level_columns, with_groups
 from endopy.method.task import read_target
+from endopy.rbridge.carried import opened
 from endopy.rbridge.pooled import variable_named
 from endopy.rbridge.session import pull
 from endopy.result.content import Content
-from endopy.result.endor_tables import EDGE_COLUMNS, NODE_COLUMNS, stable_rules
+from endopy.result.endor_tables import EDGE_COLUMNS, NODE_COLUMNS, dummy_data, stable_rules
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.rformat.read import read_rds
 from endopy.rules.merge import distinct_tests, merge
 from endopy.rules.ruleset import Rules, RuleSet
 
 _MEASURES = ("len", "support", "err", "pred", "gain", "imp", "n", "inN", "imp_sd", "n_sd")
+_NAMES = {"nodes": ["var"], "edges": ["x", "y"]}
 _COLUMN = re.compile(r"X\[,([0-9]{1,6})\]")
 
 
@@ -114,6 +116,17 @@ def from_r(
     Returns
     -------
     DecisionEnsemble
+
+    Examples
+    --------
+    >>> import endopy
+    >>> from tempfile import TemporaryDirectory
+    >>> data, target = {"age": range(40)}, [0.0] * 20 + [1.0] * 20
+    >>> de = endopy.get_network(["X[,1]>19"], pd.DataFrame(data), target)
+    >>> with TemporaryDirectory() as folder:
+    ...     endopy.rbridge.write_rds(de, f"{folder}/de.rds")
+    ...     from_r(f"{folder}/de.rds").nodes["var"].tolist()
+    ['age']
     """
     is_path = isinstance(result, str | os.PathLike)
     if not (is_path or type(result).__module__.startswith("rpy2.")):
@@ -122,8 +135,7 @@ def from_r(
         )
     value = read_rds(result) if is_path else pull(result)
     try:
-        tables = _tables(value)
-        return _ensemble(tables, value.attribute("endopy").part("plain").texts(), data, target, class_pos)
+        return _ensemble(_tables(value), _carried_data(value) if data is None else data, target, class_pos)
     except EndopyError:
         raise
     except (LookupError, ValueError, TypeError, ArithmeticError, NotImplementedError) as error:
@@ -133,9 +145,11 @@ def from_r(
 
 
 def _ensemble(
-    tables: dict[str, pd.DataFrame], plain: list[str], data: Any, target: Any, class_pos: Hashable | None
+    tables: dict[str, pd.DataFrame], data: Any, target: Any, class_pos: Hashable | None
 ) -> DecisionEnsemble:
     rules = _final_rules(tables)
+    if absent := [name for name in ("support", "pred") if name not in rules]:
+        raise InputError(f"The list is not as endoR gives it: its rules lack the column {absent[0]}.")
     data = tables.get("data") if data is None else data
     lacking = tuple(name for name, given in (("data", data), ("target", target)) if given is None)
     if lacking == ("data",):
@@ -159,7 +173,7 @@ def _ensemble(
             for name in _MEASURES
             if name in rules
         },
-        network=_network(tables, set(plain), ruleset if data is not None else None),
+        network=_network(tables, ruleset if data is not None else None),
         options=options,
         derived=derived,
         notes=[] if len(rules) else ["endoR found no stable rule."],
@@ -174,12 +188,14 @@ def _tables(value: Any) -> dict[str, pd.DataFrame]:
     tables = {
         name: value[name].to_python()
         for name in names
-        if value.get(name) and "data.frame" in value[name].strings("class")
+        if value.part(name).kind == "list" and "data.frame" in value[name].strings("class")
     }
     if "parameters" in names:
-        tables["parameters"] = pd.DataFrame(
-            [value["parameters"].value], columns=value["parameters"].strings("names")
-        )
+        tables["parameters"] = pd.DataFrame([value["parameters"].by_name()])
+    for name, columns in _NAMES.items():
+        cells = tables.get(name, pd.DataFrame()).reindex(columns=columns).to_numpy(object)
+        if not all(isinstance(own, str) for own in cells.flat):
+            raise InputError(f"The list is not as endoR gives it: {name} has a variable without a name.")
     if not ({"nodes", "rules_summary"} & tables.keys()):
         advice = (
             "Run stabilitySelection on it first."
@@ -190,6 +206,15 @@ def _tables(value: Any) -> dict[str, pd.DataFrame]:
             f"This is no whole result of model2DE, getNetwork or stabilitySelection: it has no nodes. {advice}"
         )
     return tables
+
+
+def _carried_data(value: Any) -> pd.DataFrame | None:
+    """The columns that the conditions count, where a list from endopy's R package holds them only in its analysis."""
+    saved = value.attribute("endopy").part("saved")
+    if saved.kind != "raw" or value.get("data"):
+        return None
+    prepared = opened(bytes(saved.value))._content.prepared
+    return dummy_data(prepared.branches, prepared.ruleset)
 
 
 def _final_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -240,10 +265,10 @@ def _unknown_target(rules: pd.DataFrame, class_pos: Hashable | None) -> Target:
     return Target("target", np.zeros(0), ("rest", label), label) if classes else Target("target", np.zeros(0))
 
 
-def _network(tables: Mapping[str, pd.DataFrame], plain: set[str], ruleset: RuleSet | None) -> Network:
-    """Without the data, only a list from endopy's R package says which variables are `plain`, and so no level."""
+def _network(tables: Mapping[str, pd.DataFrame], ruleset: RuleSet | None) -> Network:
     nodes = tables.get("nodes", pd.DataFrame()).reindex(columns=NODE_COLUMNS)
     edges = tables.get("edges", pd.DataFrame()).reindex(columns=EDGE_COLUMNS)
+    plain: set[str] = set()
     if ruleset is not None:
         levels = {level.column for group in ruleset.groups.values() for level in group.levels}
         plain = {name for column, name in enumerate(ruleset.table.names) if column not in levels}

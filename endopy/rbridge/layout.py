@@ -18,16 +18,39 @@ from endopy.rformat.write import dumps, named
 def to_r(result: DecisionEnsemble | Runs) -> Any:
     """Turn a result into a live R list, which endoR's `plotNetwork` and `plotFeatures` draw. It needs rpy2.
 
+    Parameters
+    ----------
+    result : DecisionEnsemble or Runs
+
     Returns
     -------
     rpy2.robjects.ListVector
         The tables of `result.to_endor()`.
+
+    Examples
+    --------
+    >>> to_r(de).rx2("nodes")  # doctest: +SKIP
     """
     return push(endor_list(result))
 
 
 def write_rds(result: DecisionEnsemble | Runs, path: str | os.PathLike[str]) -> None:
-    """Write the list of `to_r` to a file for R's `readRDS`. It needs neither rpy2 nor R."""
+    """Write the list of `to_r` to a file for R's `readRDS`. It needs neither rpy2 nor R.
+
+    Parameters
+    ----------
+    result : DecisionEnsemble or Runs
+    path
+        The file. It holds the data too.
+
+    Examples
+    --------
+    >>> import endopy
+    >>> from tempfile import TemporaryDirectory
+    >>> de = endopy.get_network(["X[,1]>19"], pd.DataFrame({"age": range(40)}), [0.0] * 20 + [1.0] * 20)
+    >>> with TemporaryDirectory() as folder:
+    ...     write_rds(de, f"{folder}/de.rds")
+    """
     packed = gzip.compress(dumps(endor_list(result)), compresslevel=1, mtime=0)
     with replacing(path) as file:
         file.write(packed)

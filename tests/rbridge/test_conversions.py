@@ -151,6 +151,20 @@ def test_damaged_files_give_a_result_or_a_clear_error(tmp_path):
     assert refused
 
 
+@pytest.mark.parametrize("damage", ["unnamed node", "table of numbers", "short names"])
+def test_a_list_of_the_wrong_shape_is_refused(damage, tmp_path):
+    value = read_rds(RECORDED / "stable.rds")
+    if damage == "unnamed node":
+        value["nodes"]["var"].value[0] = None
+    elif damage == "table of numbers":
+        value["rules_summary"].kind, value["rules_summary"].value = "double", np.zeros(3)
+    else:
+        value["parameters"].attribute("names").value.pop()
+    (tmp_path / "damaged.rds").write_bytes(dumps(value))
+    with pytest.raises(endopy.EndopyError, match="not as endoR gives it"):
+        from_r(tmp_path / "damaged.rds")
+
+
 def test_live_list(r, de):
     live = to_r(de)
     assert list(live.rx2("nodes").rx2("var")) == de.nodes["var"].tolist()

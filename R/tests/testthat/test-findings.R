@@ -62,3 +62,10 @@ test_that("the report shows the stable result", {
   runs$resamp <- lapply(runs$resamp, function(one) replace(one, "rules", list(one$rules[-1, ])))
   expect_error(writeReport(stabilitySelection(runs, 20), path), "edited")
 })
+
+test_that("Python reads a stable result that R saved", {
+  saveRDS(stable, path <- withr::local_tempfile(fileext = ".rds"))
+  back <- reticulate::import("endopy.rbridge", convert = FALSE)$from_r(path)
+  features <- reticulate::py_to_r(back$features$feature$tolist())
+  expect_setequal(features, c("g__Blautia", "g__Dorea", "age", "site"))
+})

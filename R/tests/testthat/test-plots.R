@@ -9,7 +9,7 @@ test_that("levels are summed by feature and ordered as asked", {
   parts <- plotFeatures(chain, levels_order = "High", return_all = TRUE)
   expect_equal(as.character(parts$importance$Feature), c("alone", "c", "b", "g__A"))
   expect_equal(ggplot2::layer_data(parts$importance_p, 2)$y, c(1, 2, 3, 9))
-  expect_equal(levels(parts$influences$level), c("High", "Low", "Higher values"))
+  expect_equal(levels(parts$influences$level), c("High", "Higher values", "Low"))
   expect_s3_class(plotFeatures(chain), "ggplot")
 })
 
