@@ -4,7 +4,6 @@
 #' and with the `adjust` and `groups` that the analysis was given. `getAssociations()` tests each feature, and
 #' `getInteractions()` each pair in the model's branches.
 #'
-#' @inheritParams model2DE
 #' @param decision_ensemble What [model2DE()], [stabilitySelection()], [model2DE_resampling()] or [preCluster()] gave.
 #' @param in_parallel,n_cores With `in_parallel`, the work uses `n_cores` threads.
 #' @return A data table, with the strongest evidence first, whose column `supported` is the verdict.
