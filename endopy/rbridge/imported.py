@@ -86,6 +86,18 @@ class ImportedEnsemble(DecisionEnsemble):
         self._content.require("data")
         return super().variable_values(var)
 
+    def predict(self, X: Any) -> np.ndarray:
+        self._content.require("target")
+        return super().predict(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        self._content.require("target")
+        return super().predict_proba(X)
+
+    def validate(self, X: Any, y: Any, **options: Any) -> pd.DataFrame:
+        self._content.require("target")
+        return super().validate(X, y, **options)
+
     def to_endor(self) -> dict[str, pd.DataFrame]:
         return {name: table.copy() for name, table in self._content.tables.items()}
 
@@ -186,10 +198,10 @@ def _ensemble(
 def _tables(value: Any) -> dict[str, pd.DataFrame]:
     names = value.strings("names") if value is not None and value.kind == "list" else []
     tables = {
-        name: value[name].to_python()
-        for name in names
-        if value.part(name).kind == "list" and "data.frame" in value[name].strings("class")
+        name: value[name].to_python() for name in names if "data.frame" in value.part(name).strings("class")
     }
+    if damaged := [name for name, table in tables.items() if not isinstance(table, pd.DataFrame)]:
+        raise InputError(f"The list is not as endoR gives it: its table {damaged[0]} is damaged.")
     if "parameters" in names:
         tables["parameters"] = pd.DataFrame([value["parameters"].by_name()])
     for name, columns in _NAMES.items():
@@ -218,7 +230,7 @@ def _carried_data(value: Any) -> pd.DataFrame | None:
 
 
 def _final_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    if "rules_summary" in tables:
+    if {"rules_summary", "parameters"} & tables.keys():
         rules = stable_rules(tables)
     elif found := [name for name in ("rules", "rules_filtered", "rules_imp") if name in tables]:
         rules = tables[found[0]]

@@ -58,7 +58,7 @@ def test_a_result_comes_back_from_a_file(de, flowers, tmp_path):
     assert np.array_equal(back._content.y, de._content.y)
 
 
-def test_endor_s_result_of_one_run():
+def test_endor_s_result_of_one_run(tmp_path):
     back = from_r(RECORDED / "once.rds")
     theirs = read_rds(RECORDED / "once.rds").to_python()
     assert back.task == "classification"
@@ -67,8 +67,14 @@ def test_endor_s_result_of_one_run():
     assert set(back.nodes["level"]) <= {"Low", "Medium", "High"}
     assert_same(back.edges, theirs["edges"])
     assert back.plot_network().collections and back.plot_features().axes
-    with pytest.raises(ValueError, match="target="):
-        back.predict(theirs["data"])
+    for needs_target in (
+        lambda: back.predict(theirs["data"]),
+        lambda: back.predict_proba(theirs["data"]),
+        lambda: back.validate(theirs["data"], ["rest"] * 150),
+        lambda: back.report(tmp_path / "report.html"),
+    ):
+        with pytest.raises(ValueError, match="target="):
+            needs_target()
 
 
 def test_endor_s_selection_needs_no_data():
