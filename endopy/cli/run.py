@@ -60,7 +60,9 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
 
 @click.command(cls=_Sectioned)
 @click.argument("table", type=_FILE)
-@_study("--target", "The column to explain: classes or a number.", required=True, metavar="COLUMN")
+@_study("--target", "The column to explain: classes, a number or an event.", required=True, metavar="COLUMN")
+@_study("--time", "For survival: the time to the event in --target, or to censoring.", metavar="COLUMN")
+@_study("--exposure", "For counts in --target: what each was counted over, such as years.", metavar="COLUMN")
 @_study("--metadata", "The sample sheet. Its other columns are screened as confounders.", type=_FILE)
 @_study("--taxonomy", "The lineage of each feature ID in TABLE.", type=_FILE)
 @out_option

@@ -92,7 +92,7 @@ def _findings(this: Comparison, say: Say) -> Findings:
     recipe = Recipe(
         outcome, study.trees, study.select, study.seed, this.places(design.covariates.columns).tolist()
     )
-    scorer = Scorer(recipe, bins, this.y, design, this.workers, set(abundances))
+    scorer = Scorer(recipe, bins, this.y, outcome.truth(this.column), design, this.workers, set(abundances))
     validated = scorer.cross_validate(screened.adjusters)
     cohorts = _cohorts(this.tester, screened, found, scorer)
 
@@ -177,7 +177,11 @@ def _own_forest(this: Comparison, recipe: Recipe, bins: Bins, associations: pd.D
     )
     every = np.arange(len(bins.cells))
     offered = np.setdiff1d(every, explained) if len(explained) < len(every) else every
-    return replace(recipe, always=[*recipe.always, *found]).fit(bins, this.y, offered, this.workers)
+    return _fitted(this, replace(recipe, always=[*recipe.always, *found]), bins, offered)
+
+
+def _fitted(this: Comparison, recipe: Recipe, bins: Bins, columns: np.ndarray) -> Forest:
+    return this.outcome.calibrated(recipe.fit(bins, this.y, columns, this.workers), this.data, this.column)
 
 
 def _stable_rules(
@@ -189,7 +193,7 @@ def _stable_rules(
         also_reading(forest, list(table.loc[table["supported"], "feature"])),
         None,
         this.data.reset_index(drop=True),
-        this.target.reset_index(drop=True),
+        **this.outcome.arguments(this.column),
         class_pos=this.outcome.class_pos,
         groups=this.design.groups,
         adjust=adjusters.reset_index(drop=True) if len(adjusters.columns) else None,
@@ -223,7 +227,7 @@ def _rule_model(
         return None
     names = {*found["feature"], *this.design.covariates}
     small = replace(recipe, trees=min(recipe.trees, _STAND_IN_TREES))
-    forest = supplied or small.fit(bins, this.y, this.places(names), this.workers)
+    forest = supplied or _fitted(this, small, bins, this.places(names))
     data = this.data[list(forest.bind(this.data).table.names)]
     with this.workers.waiting("Choosing ten rules"):
         try:
@@ -245,12 +249,14 @@ def _validate(
     second, outcome = this.inputs.second, this.outcome
     if second is None:
         return None, None, []
+    outcome = outcome.over(second.cohort.span)
     if (compared := second.compared(outcome)) is None:
         return None, None, [f"The second cohort lacks one side of the comparison for {outcome.words}."]
     data, column, groups = compared
+    given = outcome.arguments(column)
     say(f"Checking the rules on {len(data):,} samples of the second cohort")
     verdicts = de.validate(
-        data.reset_index(drop=True), outcome.values(column).reset_index(drop=True), groups=groups
+        data.reset_index(drop=True), given.pop("target"), groups=groups, **given
     )
     warnings, abundances = [], set(this.inputs.features.abundance_names)
     if absent := [name for name in found if name in abundances and not data[name].any()]:
@@ -265,7 +271,7 @@ def _validate(
     method = "the model's predictions in the second cohort"
     return (
         verdicts,
-        scored(outcome, outcome.numbers(column), predicted, groups, "Second cohort", method),
+        scored(outcome, outcome.truth(column), predicted, groups, "Second cohort", method),
         warnings,
     )
 

@@ -11,10 +11,12 @@ from endopy.data.columns import find_label
 from endopy.files.delimited import fold, tidy
 from endopy.files.sheet import is_text
 from endopy.models.forest import Forest
+from endopy.models.objectives import variance_power
 from endopy.report.context import Choice
 from endopy.study.cohort import Cohort
 from endopy.study.options import Study
 from endopy.study.outcome import Classes, Number, Outcome, labels
+from endopy.study.rates import Counts, Survival
 
 MOST_CLASSES = 20
 NOT_ASKED_FOR = "were not asked for"
@@ -25,6 +27,9 @@ _CONTROL_WORD = re.compile(
     r"|non\w*|un(treated|affected|infected|exposed)|placebo|sham|vehicle|mock|naive|baseline|reference"
     r"|wt|wild ?type|lean|alive|adjacent)\b|^(n|h|con|nc)$"
 )
+
+
+_CENSORED = re.compile(r"^0\b|censor|living|surviv|free", re.IGNORECASE)
 
 
 def pick_samples(cohort: Cohort, conditions: list[str], strict: bool = True) -> tuple[Cohort, list[Choice]]:
@@ -77,12 +82,18 @@ def _set_aside(cohort: Cohort, unwanted: np.ndarray) -> Cohort:
 
 
 def settle_outcomes(
-    column: pd.Series, study: Study, forest: Forest | None
+    column: pd.Series, study: Study, forest: Forest | None, span: pd.Series | None = None
 ) -> tuple[list[Outcome], list[str]]:
     """What to explain, with the cases first, and warnings about classes that are too small for that.
 
-    Text, two distinct numbers or a named class make a classification, unless a model says otherwise.
+    Text, two distinct numbers or a named class make a classification, unless a model says otherwise. `span` is
+    the time or the exposure.
     """
+    if (rates := _rates(column, study, forest)) is not None:
+        _check_size(len(column))
+        if np.ptp(rates.over(span).numbers(column)) == 0:
+            raise InputError(f"Column {column.name!r} is alike in all samples, so there is nothing to explain.")
+        return [rates.over(span)], []
     name, counts = str(column.name), labels(column.sort_values()).value_counts(sort=False)
     if len(counts) == 1:
         raise InputError(
@@ -118,6 +129,36 @@ def settle_outcomes(
         )
     warning = f"Classes of under {_FEWEST_IN_CLASS} samples are not explained: {listed(small)}."
     return outcomes, [warning] if small else []
+
+
+def _rates(column: pd.Series, study: Study, forest: Forest | None) -> Outcome | None:
+    """Survival or counts, if an option or the model asks for them."""
+    power = None if forest is None else variance_power(forest.family, forest.power)
+    if study.time is None and study.exposure is None and power is None:
+        return None
+    if forest is not None and forest.task == "classification":
+        raise InputError("The model predicts classes, so it cannot go with --time or --exposure.")
+    if study.reference is not None or (study.class_pos is not None and study.time is None):
+        raise InputError("Counts and survival have no classes. Leave out --reference, and --class-pos but for an event.")
+    return Counts(str(column.name), power or 1.0) if study.time is None else Survival(str(column.name), _event(column, study))
+
+
+def _event(column: pd.Series, study: Study) -> str:
+    """The label of the event: 1 against 0, 2 against 1 as in R, or the one word that does not read as its absence."""
+    if study.class_pos is not None:
+        return _label(study.class_pos, column, "--class-pos")
+    seen = sorted(set(labels(column)))
+    if seen == ["1", "2"]:
+        return "2"
+    events = [label for label in seen if not (reads_as_control(label) or _CENSORED.search(label))]
+    if not events:
+        raise InputError(f"Column {column.name!r} has only {listed(seen)}, so there is no event to explain.")
+    if events[1:] or re.search("censor", str(column.name), re.IGNORECASE):
+        raise InputError(
+            f"With --time, --target says which samples had the event, and {column.name!r} has {listed(seen)}. "
+            "Name the event's value with --class-pos; the other samples count as censored."
+        )
+    return events[0]
 
 
 def _cases(

@@ -46,6 +46,8 @@ class Cohort:
         How the table was read. The first says whether it was taken for abundances.
     depth, assigned
         Each sample's reads, and those that a taxon has, if the table holds counts and the samples differ in them.
+    span_name
+        The column of times or exposures, which is a part of the target.
     """
 
     abundances: pd.DataFrame | None
@@ -57,10 +59,15 @@ class Cohort:
     choices: list[Choice] = field(default_factory=list)
     depth: pd.Series | None = None
     assigned: np.ndarray | None = None
+    span_name: str | None = None
 
     @property
     def ids(self) -> pd.Index:
         return self.table.frame.index
+
+    @property
+    def span(self) -> pd.Series | None:
+        return None if self.span_name is None else self.column(self.span_name)
 
     def owner(self, name: str) -> Sheet:
         """The file that a column comes from: the sample sheet, unless only the table has it."""
@@ -72,7 +79,7 @@ class Cohort:
 
     def usable_columns(self) -> pd.DataFrame:
         """The sample sheet but for its IDs and the target, with untidy cells mended or missing."""
-        names = self.sheet.frame.columns.difference([self.target_name, self.ids.name or "", ""], sort=False)
+        names = self.sheet.frame.columns.difference([self.target_name, self.span_name or "", self.ids.name or "", ""], sort=False)
         return pd.DataFrame({name: self.sheet.mended_column(name) for name in names}, self.ids)
 
     def labels(self, name: str) -> pd.Index:
@@ -118,6 +125,12 @@ def read_cohort(study: Study, progress: Progress = "auto") -> Cohort:
         raise InputError(f"{target!r} was taken for the sample IDs. Name another target, or --id-column.")
     cohort = replace(cohort, target_name=target)
     cohort = cohort.without(cohort.column(target).isna().to_numpy(), f"have no value for {target!r}")
+    if (wanted := study.time or study.exposure) is not None:
+        span = cohort.owner(wanted).find(wanted)
+        if span in (target, *cohort.names(study.covariates)):
+            raise InputError(f"{span!r} is the time or the exposure, so it cannot be the target or a covariate too.")
+        cohort = replace(cohort, span_name=span, plain_columns=[name for name in cohort.plain_columns if name != span])
+        cohort = cohort.without(cohort.column(span).isna().to_numpy(), f"have no value for {span!r}")
     if (reads := _reads(cohort.abundances, study)) is None:
         return cohort
     depths, assigned = reads.depths(), reads.totals()
@@ -195,7 +208,7 @@ def _taken(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _named(study: Study) -> list[str]:
     """The columns that options give another part than that of an abundance."""
     picking = (each.partition("=")[0].removesuffix("!") for each in study.where)
-    options = (study.target, study.groups or "", study.cohort or "", *picking, *study.covariates)
+    options = (study.target, study.time or study.exposure or "", study.groups or "", study.cohort or "", *picking, *study.covariates)
     return [part for each in options for part in (each, *each.split(","))]
 
 

@@ -53,6 +53,11 @@ class Comparison:
                 choices.append(Choice(sentence, f"--exclude {READ_DEPTH!r}"))
         return cls(study, inputs, outcome, data, outcome.values(column), y, design, choices, workers)
 
+    @cached_property
+    def column(self) -> pd.Series:
+        """The target of these samples, as the file has it."""
+        return self.inputs.column.iloc[self.outcome.rows(self.inputs.column)]
+
     def places(self, names: Iterable[str]) -> np.ndarray:
         return np.flatnonzero(self.data.columns.isin(list(names)))
 
@@ -60,7 +65,7 @@ class Comparison:
     def tester(self) -> Tester:
         covariates = self.data.columns.intersection(self.design.adjusters.columns)
         features = self.data.drop(columns=covariates) if len(covariates) else self.data
-        return Tester.of(features, self.y, self.outcome, self.design.groups, self.study.fdr, self.workers)
+        return Tester.of(features, self.outcome.tested(self.column), self.design.groups, self.study.fdr, self.workers)
 
     def screened(self) -> Screened:
         """Test every feature and screen the findings. No seed has a part in that."""

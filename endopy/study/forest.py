@@ -108,7 +108,7 @@ class Recipe:
         return PlainForest(
             name="RandomForest",
             types=("rf",),
-            task="classification" if self.outcome.classify else "regression",
+            task=self.outcome.task,
             family=self.outcome.family,
             classes=self.outcome.classes,
             nodes=link(sizes, left, left + 1, left + 1 - nodes.missing_left, places, thresholds),

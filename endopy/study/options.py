@@ -40,6 +40,8 @@ class Study:
 
     table: File
     target: str
+    time: str | None = None
+    exposure: str | None = None
     metadata: File | None = None
     taxonomy: File | None = None
     class_pos: str | None = None
@@ -95,6 +97,8 @@ class Study:
         for name in ("where", "covariates", "exclude", "missing", "categorical"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, [value])
+        if self.time is not None and self.exposure is not None:
+            raise InputError("--time is for survival, and --exposure for counts. Pass one.")
         if self.independent and self.groups is not None:
             raise InputError(
                 "--independent says that there are no subjects, and --groups names them. Pass one."

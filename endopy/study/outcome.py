@@ -1,8 +1,8 @@
-"""What is explained. All that depends on the kind of outcome is a method of its class here."""
+"""What is explained. All that depends on the kind of outcome is a method of its class, here or in `rates`."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from scipy.special import expit, logit
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.data.columns import find_label
+from endopy.data.target import Target
 from endopy.files.sheet import is_text
 from endopy.models.forest import Forest
+from endopy.models.plain import PlainForest
 from endopy.report.context import Choice
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ class Outcome(ABC):
     name: str
 
     classify: ClassVar[bool]
+    task: ClassVar[str] = "regression"
     family: ClassVar[str]
     metric: ClassVar[str]
     guessing: ClassVar[float]
@@ -75,14 +78,42 @@ class Outcome(ABC):
 
     @abstractmethod
     def values(self, column: pd.Series) -> pd.Series:
-        """The target as `model2de` takes it."""
+        """The target as a user reads it."""
+
+    def over(self, span: pd.Series | None) -> Self:
+        """The same outcome in samples with these times or exposures."""
+        return self
+
+    def tested(self, column: pd.Series) -> Target:
+        """The target as the tests take it."""
+        return Target(self.name, self.numbers(column), self.classes or (), self.class_pos)
+
+    def arguments(self, column: pd.Series) -> dict[str, Any]:
+        """The target as `model2de` takes it, by keyword."""
+        return {"target": self.values(column).reset_index(drop=True)}
+
+    def truth(self, column: pd.Series) -> np.ndarray:
+        """The target as `measure` takes it."""
+        return self.numbers(column)
+
+    def in_order(self, truth: np.ndarray) -> np.ndarray:
+        """Numbers that rank the samples as good predictions would."""
+        return truth
+
+    def comparable(self, truth: np.ndarray) -> bool:
+        """Whether these samples can be scored."""
+        return bool(np.ptp(truth))
+
+    def calibrated(self, forest: PlainForest, data: pd.DataFrame, column: pd.Series) -> PlainForest:
+        """A forest that was grown on `numbers`, with leaves that predict this outcome."""
+        return forest
 
     @abstractmethod
     def choice(self, column: pd.Series) -> Choice: ...
 
-    @abstractmethod
     def bands(self, y: np.ndarray) -> np.ndarray:
         """A few groups of samples with a like outcome, numbered from 0."""
+        return np.unique((ranks(y) - 1) * _BANDS // len(y), return_inverse=True)[1]
 
     @abstractmethod
     def measure(self, y: np.ndarray, predicted: np.ndarray) -> Measured:
@@ -98,9 +129,9 @@ class Outcome(ABC):
     def interval(self, value: float, margin: float) -> tuple[float, float]:
         """The score plus and minus `margin`, within the scores that are possible."""
 
-    @abstractmethod
     def describe(self, abundances: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
         """Each taxon's prevalence and typical abundance."""
+        return _typical(abundances)
 
     @abstractmethod
     def predictions(
@@ -130,9 +161,6 @@ class Number(Outcome):
         span = f"from {column.min():g} to {column.max():g}"
         return Choice(f"The target, {self.name}, is a number {span} ({len(column):,} samples).", "--target")
 
-    def bands(self, y: np.ndarray) -> np.ndarray:
-        return np.unique((ranks(y) - 1) * _BANDS // len(y), return_inverse=True)[1]
-
     def measure(self, y: np.ndarray, predicted: np.ndarray) -> Measured:
         errors, spread = (y - predicted) ** 2, (y - y.mean()) ** 2
         unexplained = errors.sum() / spread.sum()
@@ -141,9 +169,6 @@ class Number(Outcome):
     def interval(self, value: float, margin: float) -> tuple[float, float]:
         return value - margin, min(1.0, value + margin)
 
-    def describe(self, abundances: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
-        return _typical(abundances)
-
     def predictions(
         self, forest: Forest, new: pd.DataFrame, known: pd.DataFrame, y: np.ndarray
     ) -> np.ndarray:
@@ -151,7 +176,33 @@ class Number(Outcome):
 
 
 @dataclass(frozen=True)
-class Classes(Outcome):
+class Ranking(Outcome):
+    """An outcome whose score is the share of pairs of samples that are put in the right order."""
+
+    guessing = 0.5
+
+    def measure_folds(
+        self, y: np.ndarray, pooled: np.ndarray, folds: list[tuple[np.ndarray, np.ndarray]]
+    ) -> Measured:
+        """The mean over the folds. Pooling would break ties the wrong way, since a fold with more cases leaves
+        fewer to learn from (Forman and Scholz 2010)."""
+        mixed = [(rows, predicted) for rows, predicted in folds if self.comparable(y[rows])]
+        area, terms, total = 0.0, np.zeros(len(y)), sum(len(rows) for rows, _ in mixed)
+        for rows, predicted in mixed:
+            own, own_terms = self.measure(y[rows], predicted)
+            area += own * len(rows) / total
+            terms[rows] += own_terms * len(rows) / total
+        return (area, terms) if mixed else self.measure(y, pooled)
+
+    def interval(self, value: float, margin: float) -> tuple[float, float]:
+        if not 0 < value < 1:
+            return value, value
+        low, high = expit(logit(value) + np.array([-margin, margin]) / (value * (1 - value)))
+        return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Classes(Ranking):
     """The class `case` against `others`. Samples of the classes `unused` take no part."""
 
     case: str
@@ -159,9 +210,9 @@ class Classes(Outcome):
     unused: tuple[str, ...] = ()
 
     classify = True
+    task = "classification"
     family = "binomial"
     metric = "AUC"
-    guessing = 0.5
 
     @property
     def classes(self) -> tuple[str, str]:
@@ -202,25 +253,6 @@ class Classes(Outcome):
         area, terms = float(beaten.mean()), np.zeros(len(y))
         terms[cases], terms[~cases] = (beaten - area) / len(beaten), (beating - area) / len(beating)
         return area, terms
-
-    def measure_folds(
-        self, y: np.ndarray, pooled: np.ndarray, folds: list[tuple[np.ndarray, np.ndarray]]
-    ) -> Measured:
-        """The mean over the folds. Pooling would break ties the wrong way, since a fold with more cases leaves
-        fewer to learn from (Forman and Scholz 2010)."""
-        mixed = [(rows, predicted) for rows, predicted in folds if np.ptp(y[rows])]
-        area, terms, total = 0.0, np.zeros(len(y)), sum(len(rows) for rows, _ in mixed)
-        for rows, predicted in mixed:
-            own, own_terms = self.measure(y[rows], predicted)
-            area += own * len(rows) / total
-            terms[rows] += own_terms * len(rows) / total
-        return (area, terms) if mixed else self.measure(y, pooled)
-
-    def interval(self, value: float, margin: float) -> tuple[float, float]:
-        if not 0 < value < 1:
-            return value, value
-        low, high = expit(logit(value) + np.array([-margin, margin]) / (value * (1 - value)))
-        return float(low), float(high)
 
     def describe(self, abundances: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
         cases, controls = _typical(abundances[y == 1]), _typical(abundances[y == 0])

@@ -17,6 +17,7 @@ from endopy.plots.features import plot_features
 from endopy.plots.files import save_figure
 from endopy.plots.network import plot_network
 from endopy.plots.score import plot_score
+from endopy.plots.survival import plot_survival
 from endopy.report import Choice, Explained, write_report
 from endopy.result.edge_support import edges_with_support
 from endopy.study.analysis import Say, analyse, workers_for
@@ -28,7 +29,7 @@ from endopy.study.options import Study
 from endopy.study.summary import is_blank, summarise, with_interval
 from endopy.study.tables import TABLES, tables, write_csv
 
-_FIGURES = ("associations", "score", "cohorts", "features", "network")
+_FIGURES = ("associations", "score", "cohorts", "features", "network", "survival")
 _OF_EACH_CLASS = (
     *(f"{name}{{}}.{kind}" for name in _FIGURES for kind in ("svg", "png")),
     *("network{}.graphml", "result{}.endopy", "scorecard{}.endopy"),
@@ -111,6 +112,8 @@ def _figures(findings: Findings) -> dict[str, Callable[..., object]]:
         "features": partial(plot_features, de, title=title),
         "network": partial(plot_network, de, title=title),
     }
+    if de.task == "survival" and len(de.rules):
+        figures["survival"] = partial(plot_survival, de, abundances=findings.shares)
     if associations["supported"].any():
         figures["associations"] = partial(
             plot_associations, de, associations=associations, abundances=findings.shares

@@ -69,7 +69,7 @@ def read_second_cohort(
         data = _same_features(features, first, cohort, study.stacked)[training.columns]
         seen = _seen_before(data, training)
         cohort = cohort.without(seen, "are also in the first cohort")
-        _check_classes(cohort.column(cohort.target_name), outcomes[0])
+        _check_classes(cohort.column(cohort.target_name), outcomes[0].over(cohort.span))
         name = design.subjects and cohort.owner(design.subjects.column).lookup(design.subjects.column)
         subjects = named_subjects(cohort, name) if name else None
         if subjects is None and not study.independent:
@@ -136,7 +136,7 @@ def _check_classes(target: pd.Series, outcome: Outcome) -> None:
                 "Name the classes alike, or empty the target of other samples."
             )
     outcome.numbers(target)
-    if target.nunique() < 2:
+    if (target if outcome.classify else outcome.values(target)).nunique() < 2:
         raise InputError(
             f"All its samples have {target.name} = {labels(target).iloc[0]}, so nothing can be compared."
         )

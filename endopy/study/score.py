@@ -55,11 +55,15 @@ def folds(
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Follows the whole recipe, selection included, on some rows, and scores it on the others."""
+    """Follows the whole recipe, selection included, on some rows, and scores it on the others.
+
+    It is fitted to `y`, the outcome's `numbers`, and scored against its `truth`.
+    """
 
     recipe: Recipe
     bins: Bins
     y: np.ndarray
+    truth: np.ndarray
     design: Design
     workers: Workers
     abundances: Collection[str] = ()
@@ -95,13 +99,13 @@ class Scorer:
         outcome, covariates = self.recipe.outcome, in_words(list(adjusters))
 
         def score(at: int, name: str, measured: Measured | None = None) -> Score:
-            return scored(outcome, y, sums[:, at] / repeats, groups, name, method, _DEPENDENCE, measured)
+            return scored(outcome, self.truth, sums[:, at] / repeats, groups, name, method, _DEPENDENCE, measured)
 
         beside, gain = [score(1, "Penalised linear model")], None
         if base is not None:
             alone, both = (
                 outcome.measure_folds(
-                    y, sums[:, at] / repeats, [(test, each[:, at]) for test, each in by_fold]
+                    self.truth, sums[:, at] / repeats, [(test, each[:, at]) for test, each in by_fold]
                 )
                 for at in (2, 3)
             )
@@ -140,10 +144,10 @@ class Scorer:
             ]
             groups = None if subjects is None else subjects[test]
             return scored(
-                recipe.outcome, self.y[test], predicted, groups, label, "a forest fitted on the others"
+                recipe.outcome, self.truth[test], predicted, groups, label, "a forest fitted on the others"
             )
 
-        varied = [label for label, y in pd.Series(self.y).groupby(cohorts.to_numpy()) if y.nunique() > 1]
+        varied = [label for label, own in pd.Series(self.truth).groupby(cohorts.to_numpy()) if self.recipe.outcome.comparable(own.to_numpy())]
         tasks = list(enumerate(varied)) if cohorts.nunique() > 1 else []
         return tuple(self.workers.map(left_out, tasks, "Leaving out each cohort"))
 
@@ -185,7 +189,7 @@ def scored(
     """The score of some predictions, whose variance is `dependence` times that of independent ones."""
     value, terms = measured or outcome.measure(y, predicted)
     low, high = outcome.interval(value, _margin(terms, groups, dependence))
-    p_value = chance_p_value(y, predicted, groups, dependence)
+    p_value = chance_p_value(outcome.in_order(y), predicted, groups, dependence)
     chance = p_value > LEVEL or value <= outcome.guessing
     return Score(
         outcome.metric, value, outcome.guessing, method, chance, p_value,

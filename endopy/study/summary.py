@@ -120,8 +120,8 @@ def _effect(row: pd.Series) -> str:
     if math.isnan(numbers[0]):
         return "no effect can be estimated"
     name = "difference"
-    if row["scale"] == "log odds":
-        name, numbers = "odds ratio", [math.exp(min(number, 700)) for number in numbers]
+    if row["scale"] != "target":
+        name, numbers = f"{row['scale'].removeprefix('log ')} ratio", [math.exp(min(number, 700)) for number in numbers]
     value, low, high = (f"{float(f'{number:.2g}'):g}" for number in numbers)
     return f"{name} {value} ({low} to {high}), {row['contrast']}"
 

@@ -12,7 +12,6 @@ from endopy.data.target import Target
 from endopy.evidence.associations import Associations, cohort_effects, find_associations, screen_confounders
 from endopy.rules.build import from_literals
 from endopy.rules.ruleset import RuleSet
-from endopy.study.outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +28,14 @@ class Tester:
     def of(
         cls,
         data: pd.DataFrame,
-        y: np.ndarray,
-        outcome: Outcome,
+        target: Target,
         groups: np.ndarray | None,
         fdr: float,
         workers: Workers,
     ) -> "Tester":
         features = from_literals(as_table(data.reset_index(drop=True)), [])
         return cls(
-            features, Target(outcome.name, y, outcome.classes or (), outcome.class_pos), groups, fdr, workers
+            features, target, groups, fdr, workers
         )
 
     def associations(self, adjusters: pd.DataFrame) -> Associations:
