@@ -21,7 +21,7 @@ _EFFECT_TO_NOISE = 3.0
 # A ridge for each row that only makes equal terms harmless.
 _JITTER = 1e-9
 # The prior variance of the log of a ratio of rates, by which its evidence is weighed; tuned.
-_LOG_RATIO_VARIANCE = 4.0
+_LOG_RATIO_VARIANCE = 2.5
 # Beyond these log odds, 1 - p has too few digits. The log of a rate has the same limit.
 _LOG_ODDS_LIMIT = 30.0
 # The events expected of a row that left before the first one.

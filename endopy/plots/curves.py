@@ -1,9 +1,50 @@
-"""A model's out-of-fold predictions as a curve."""
+"""A model's out-of-fold predictions, or times to an event, as a curve."""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 _MOST_POINTS = 200
 _MOST_BINS = 10
+_THIRDS = ("Lowest third of predicted risk", "Middle third", "Highest third")
+
+CONCORDANCE = "Concordance"
+"""The metric of a score whose `observed` are times, with a minus sign where they are censored."""
+
+
+class Survival(NamedTuple):
+    """The share without an event from each of `times` on, and its 95% interval."""
+
+    times: np.ndarray
+    survival: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def kaplan_meier(times: np.ndarray, events: np.ndarray, weights: np.ndarray) -> Survival:
+    """From time 0 to the last row's. The interval is Greenwood's on the log(-log) scale, for Kish's effective
+    number at risk."""
+    distinct, at = np.unique(times, return_inverse=True)
+    at_risk, squares = (np.bincount(at, weights**power)[::-1].cumsum()[::-1] for power in (1, 2))
+    hazard = np.minimum(np.bincount(at, weights * events) / at_risk, 1)
+    survival = np.cumprod(1 - hazard)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = np.sqrt(np.cumsum(hazard / (1 - hazard) * squares / at_risk**2)) / -np.log(survival)
+    power = np.exp(ndtri(0.975) * np.nan_to_num(spread).clip(0, 300))
+    steps = (hazard > 0) | (distinct == distinct[-1])
+    curves = (np.r_[1, each[steps]] for each in (survival, survival**power, survival ** (1 / power)))
+    return Survival(np.r_[0, distinct[steps]], *curves)
+
+
+def by_predicted_risk(
+    observed: np.ndarray, predicted: np.ndarray
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """The times and events of each third of the samples, under its label."""
+    parts = zip(_THIRDS, np.array_split(np.argsort(predicted, kind="stable"), len(_THIRDS)), strict=True)
+    return {
+        label: (np.abs(observed[rows]), ~np.signbit(observed[rows])) for label, rows in parts if len(rows)
+    }
 
 
 def is_classes(observed: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from endopy.evidence.sample import MIN_CELL
 from endopy.plots import style
@@ -25,6 +25,8 @@ _CROWDED = 0.02
 _DODGE = 0.07
 # The points that a key of the legend takes beside its text.
 _LEGEND_HANDLE = 48.0
+# On a log scale, intervals are shown up to this factor beyond the points.
+_MOST_REACH = 2.0
 
 
 def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes:
@@ -32,7 +34,7 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
 
     Lines that are not parallel suggest an interaction. If the pair acts within a test on a third feature, solid
     lines show the rows that pass it, and dashed lines the others. The subtitle gives the verdict, which also
-    allows for the other features and for the search. A point needs 4 rows.
+    allows for the other features and for the search. A point needs 4 rows. Rates and hazards are drawn on a log scale.
 
     Parameters
     ----------
@@ -70,8 +72,10 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
     style.tidy(ax)
     ax.grid(axis="y", color=style.GRID)
     keys = _draw_lines(ax, profile, _lay_axis(ax, profile, data))
-    if de.task != "regression":
+    if de.task == "classification":
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
+    elif de._content.target.ratio and (profile.table["mean"] > 0).all():
+        _log_height(ax, profile.table)
     label = outcome_words(de).measure
     ax.set_ylabel(style.plain(style.wrap(label, 0.8 * style.in_points(ax)[1])), size=style.TEXT_SIZE)
     width = 0.95 * style.in_points(ax)[0]
@@ -161,10 +165,19 @@ def _limit_height(ax: Axes, table: pd.DataFrame) -> None:
         ax.set_ylim(max(low, table["mean"].min() - reach), min(high, table["mean"].max() + reach))
 
 
+def _log_height(ax: Axes, table: pd.DataFrame) -> None:
+    """Rates that merely multiply are parallel on a log scale."""
+    low, high = table["mean"].min(), table["mean"].max()
+    reach = 1.1 * min((table["high"] / table["mean"]).max(), _MOST_REACH)
+    ax.set(ylim=(low / reach, high * reach), yscale="log")
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low > 3 else (1, 1.5, 2, 3, 5, 7)))
+    ax.yaxis.set_major_formatter(lambda value, _: style.tick_text(value))
+    ax.minorticks_off()
+
+
 def _legend(ax: Axes, keys: dict[str, Line2D], width: float, most_columns: int) -> float:
     """Put the legend above the axes, and return its height in points."""
-    signs = (text.replace("<=", "≤").replace(">=", "≥").replace("!=", "≠") for text in keys)
-    labels = [style.wrap(text, width - _LEGEND_HANDLE) for text in signs]
+    labels = [style.wrap(style.typeset(text), width - _LEGEND_HANDLE) for text in keys]
     widest = max(style.text_size(label)[0] for label in labels) + _LEGEND_HANDLE
     columns = int(np.clip(width // widest, 1, most_columns))
     place: dict[str, Any] = {

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from endopy.plots.style import number, outcome, percent, shorten
+from endopy.plots.style import number, outcome, percent, shorten, tick_text
 
 if TYPE_CHECKING:
+    from endopy.data.target import Target
     from endopy.result.ensemble import DecisionEnsemble
 
 # Labels that mean nothing without the name of their column.
@@ -61,6 +62,10 @@ class OutcomeWords(ABC):
         return self._de._content.y
 
     @property
+    def target(self) -> Target:
+        return self._de._content.target
+
+    @property
     def short(self) -> str:
         """The outcome in the fewest words that are still clear."""
         return self.name
@@ -97,9 +102,16 @@ class OutcomeWords(ABC):
     def bar_range(self, means: np.ndarray) -> tuple[float, float, float]:
         """For bars of all these `means`: the least value of the scale, where bars start, and the greatest."""
 
+    def moved(self, up: bool) -> str:
+        """What a positive, or a negative, influence says."""
+        return f"{self.short} is {self.directions[up]}"
+
     def effect(self, value: float) -> str:
         """An effect of `de.associations` in the units that a paper gives."""
-        return number(value, signed=True)
+        if not self.effect_is_ratio:
+            return number(value, signed=True)
+        ratio = float(np.exp(np.clip(value, -50, 50)))
+        return ">1,000" if ratio > 1000 else "<0.001" if ratio < 0.001 else number(ratio)
 
     def effect_with_interval(self, value: float, low: float, high: float) -> str:
         if np.isnan(value):
@@ -153,6 +165,8 @@ class ClassWords(OutcomeWords):
         return (
             f"In {int(self.y.sum()):,} samples ({percent(self.y.mean())}), {self.column} is “{self._label}”; "
             f"they are compared with the other {int((1 - self.y).sum()):,} ({others})."
+        ) + f" Weighted, their share is {percent(self.target.mean())}." * (
+            self.target.case_weights is not None
         )
 
     def mean(self, mean: float) -> str:
@@ -174,10 +188,6 @@ class ClassWords(OutcomeWords):
     def bar_range(self, means: np.ndarray) -> tuple[float, float, float]:
         return 0.0, 0.0, 1.0
 
-    def effect(self, value: float) -> str:
-        ratio = float(np.exp(np.clip(value, -50, 50)))
-        return ">1,000" if ratio > 1000 else "<0.001" if ratio < 0.001 else number(ratio)
-
 
 class NumberWords(OutcomeWords):
     """A measured number."""
@@ -191,7 +201,7 @@ class NumberWords(OutcomeWords):
 
     @cached_property
     def _spread(self) -> float:
-        return float(np.std(self.y))
+        return float(np.sqrt(np.average((self.y - self.target.mean()) ** 2, weights=self.target.weights)))
 
     @property
     def measure(self) -> str:
@@ -202,9 +212,7 @@ class NumberWords(OutcomeWords):
         return f"A difference is the mean {self.name} in the first group of samples, less that in the second."
 
     def overview(self) -> str:
-        return (
-            f"The mean {self.name} is {self.mean(self.y.mean())} (standard deviation {number(self._spread)})."
-        )
+        return f"The mean {self.name} is {self.mean(self.target.mean())} (standard deviation {number(self._spread)})."
 
     def mean(self, mean: float) -> str:
         return number(mean, like=min(abs(mean) or np.inf, self._spread) / 10)
@@ -221,12 +229,117 @@ class NumberWords(OutcomeWords):
         return [(f"{self.name}, upper half", upper), (f"{self.name}, lower half", ~upper)]
 
     def bar_range(self, means: np.ndarray) -> tuple[float, float, float]:
-        centre = float(self.y.mean())
+        centre = self.target.mean()
         return float(means.min(initial=centre)), centre, float(means.max(initial=centre))
 
 
-KINDS: dict[str, type[OutcomeWords]] = {"classification": ClassWords, "regression": NumberWords}
+class RateWords(NumberWords):
+    """Counts and amounts, with or without an exposure."""
+
+    effect_name = "Rate ratio"
+    interaction_scale = "the log of the rate"
+    influence_meaning = "how far having the level, or a higher value, moves the rate that its rules predict"
+    sum_meaning = "The sum is the log of the prediction: +0.7 doubles it, and \N{MINUS SIGN}0.7 halves it."
+    effect_is_ratio = True
+
+    @property
+    def _quantity(self) -> str:
+        return f"mean {self.name}" if self.target.exposure is None else f"rate of {self.name}"
+
+    @property
+    def measure(self) -> str:
+        return self._quantity[0].upper() + self._quantity[1:]
+
+    @property
+    def effect_meaning(self) -> str:
+        return (
+            f"A rate ratio is how many times higher the {self._quantity} is in the first group of samples than in "
+            "the second; 1 is no difference."
+        )
+
+    def overview(self) -> str:
+        each = " for each unit of exposure" * (self.target.exposure is not None)
+        return f"The {self._quantity} is {self.mean(self.target.mean())}{each}."
+
+    def mean(self, mean: float) -> str:
+        return number(mean, like=mean / 10)
+
+    def goes_with(self, up: bool) -> str:
+        return f"a {self.directions[up]} {self._quantity}"
+
+    def comparison(self, these: str, mean: float, others: str, other_mean: float) -> str:
+        return f"The {self._quantity} was {self.mean(mean)} in {these}, against {self.mean(other_mean)} in {others}."
+
+
+class HazardWords(NumberWords):
+    """The time to an event. A group's mean is its events over those expected if all samples were alike."""
+
+    directions = ("lower hazard", "higher hazard")
+    effect_name = "Hazard ratio"
+    interaction_scale = "the log of the hazard"
+    influence_meaning = (
+        "how far having the level, or a higher value, moves the events beyond those expected in its rules; +0.10 is "
+        "ten more in a hundred samples"
+    )
+    curve_meaning = (
+        "The plot has a Kaplan-Meier curve for each third of the predicted risk; a good model parts them."
+    )
+    sum_meaning = (
+        "The sum is a risk score on a log scale: the higher it is, the sooner the event is expected."
+    )
+    effect_is_ratio = True
+
+    @property
+    def short(self) -> str:
+        return f"the hazard of {self.name}"
+
+    @property
+    def measure(self) -> str:
+        return "Events, observed / expected"
+
+    @property
+    def effect_meaning(self) -> str:
+        return (
+            f"A hazard ratio is how many times higher the risk of {self.name} is, at any one time, in the first group "
+            "of samples than in the second; 1 is no difference."
+        )
+
+    def overview(self) -> str:
+        events = int(self.target.values.sum())
+        return (
+            f"The event, {self.name}, was seen in {events:,} samples ({percent(events / len(self.y))}), and the others "
+            "are censored. A group's events are set against those expected in its time if all samples were alike."
+        )
+
+    def mean(self, mean: float) -> str:
+        return f"{mean:.2f}"
+
+    def goes_with(self, up: bool) -> str:
+        return f"a {self.directions[up]} of {self.name}"
+
+    def moved(self, up: bool) -> str:
+        return f"{self.short} is {NumberWords.directions[up]}"
+
+    def comparison(self, these: str, mean: float, others: str, other_mean: float) -> str:
+        return (
+            f"There were {self.mean(mean)} times the expected events in {these}, against {self.mean(other_mean)} "
+            f"times in {others}."
+        )
+
+    def halves(self) -> list[tuple[str, np.ndarray]]:
+        times, events = self.target.times, self.target.values > 0
+        assert times is not None
+        median = float(f"{np.median(times[events]):.2g}")
+        when = f"{self.name} by time {tick_text(median)}"
+        return [(when, events & (times <= median)), (f"no {when}", times > median)]
+
+
+KINDS: dict[str, type[OutcomeWords]] = {
+    "classification": ClassWords,
+    "regression": NumberWords,
+    "survival": HazardWords,
+}
 
 
 def outcome_words(de: DecisionEnsemble) -> OutcomeWords:
-    return KINDS[de.task](de)
+    return (KINDS[de.task] if de._content.target.power is None else RateWords)(de)

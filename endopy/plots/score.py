@@ -37,6 +37,8 @@ def plot_score(
 ) -> Figure:
     """Draw the ROC curves of a model and those beside it or, for a number, observed against predicted.
 
+    For a concordance, it draws the Kaplan-Meier curve of each third of the predicted risk.
+
     Parameters
     ----------
     score : endopy.report.Score
@@ -69,7 +71,8 @@ def plot_score(
     sheet.open(width, _SIDE + below + 6, title, f"By {score.method}.")
     panel = sheet.panel((_LEFT, sheet.height - _SIDE - 6, _SIDE, _SIDE))
     style.tidy(panel)
-    samples = (_draw_roc if curves.is_classes(score.observed) else _draw_fit)(panel, scores)
+    draw = _draw_roc if curves.is_classes(score.observed) else _draw_fit
+    samples = (_draw_survival if score.metric == curves.CONCORDANCE else draw)(panel, scores)
     sheet.close()
     panel.legend(
         samples,
@@ -100,6 +103,19 @@ def _draw_roc(ax: Axes, scores: list[Any]) -> list[Any]:
     ax.set_xlabel("1 \N{MINUS SIGN} specificity", size=TEXT_SIZE, color=INK)
     ax.set_ylabel("Sensitivity", size=TEXT_SIZE, color=INK)
     return lines
+
+
+def _draw_survival(ax: Axes, scores: list[Any]) -> list[Any]:
+    thirds = curves.by_predicted_risk(scores[0].observed, scores[0].predicted)
+    for place, (label, (times, events)) in enumerate(thirds.items()):
+        curve, colour = curves.kaplan_meier(times, events, np.ones(len(times))), CATEGORIES[place]
+        ax.step(curve.times, curve.survival, where="post", color=colour, ls=_DASHES[place])
+        ax.text(0.03, 0.15 - 0.055 * place, label, size=NOTE_SIZE, color=colour, transform=ax.transAxes)
+    ax.set(xlim=(0, None), ylim=(0, 1.02))
+    ax.locator_params(nbins=5)
+    ax.set_xlabel("Time", size=TEXT_SIZE, color=INK)
+    ax.set_ylabel("Share without the event", size=TEXT_SIZE, color=INK)
+    return [ax.plot([], [], ls="")[0] for _ in scores]
 
 
 def _draw_fit(ax: Axes, scores: list[Any]) -> list[Any]:

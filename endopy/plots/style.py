@@ -29,6 +29,7 @@ INK, MUTED, GRID = "#222222", "#666666", "#E8E8E8"
 TEXT_SIZE, NOTE_SIZE, TITLE_SIZE = 9.0, 8.0, 11.0
 LABEL_LENGTH, _SHORTEST_LABEL = 44, 10
 
+_SIGNS = {" <= ": " ≤ ", " >= ": " ≥ ", " != ": " ≠ "}
 _WORDS = re.compile(r"[A-Za-z]+(?: [A-Za-z]+)*")
 _ALL_ITALIC = re.compile(r"\$\\mathit\{([A-Za-z\\ ]+)\}\$")
 
@@ -168,7 +169,7 @@ def check_table(name: str, table: object, columns: Sequence[str], source: str) -
 def outcome(de: Any) -> str:
     """What a result explains: "Status = Cirrhosis", or the name of a numeric target."""
     name = shorten([de._content.target.name])[0]
-    return name if de.task == "regression" else f"{name} = {shorten([de.class_pos])[0]}"
+    return name if de.task != "classification" else f"{name} = {shorten([de.class_pos])[0]}"
 
 
 def number(value: float, signed: bool = False, like: float | None = None) -> str:
@@ -205,6 +206,13 @@ def stated(symbol: str, value: float) -> str:
     """For example "q = 0.03" or "p < 0.001"."""
     text = p_text(value)
     return f"{symbol} {text}" if text.startswith("<") else f"{symbol} = {text}"
+
+
+def typeset(text: str) -> str:
+    """A rule's text with the signs of print."""
+    for typed, printed in _SIGNS.items():
+        text = text.replace(typed, printed)
+    return text
 
 
 def tick_text(value: float) -> str:

@@ -78,16 +78,22 @@ def plot_survival(
     if not chosen:
         return sheet.advise(title, "There is no rule to draw.", de.notes)
     data, kept = FeatureData(de, abundances), content.kept.take(np.array(chosen))
-    texts = conditions(content.prepared.holding(kept), name=lambda name: data.names.labels([name])[0], number=data.amount)
+    texts = conditions(
+        content.prepared.holding(kept), name=lambda name: data.names.labels([name])[0], number=data.amount
+    )
     headings = [style.wrap(style.typeset(text), _LEFT + _WIDTH) for text in texts]
     above = max(style.text_size(heading)[1] for heading in headings) + _LINE + 10
     across = 2 if len(chosen) == _SHOWN else min(len(chosen), _ACROSS)
     cell = _LEFT + _WIDTH + _RIGHT, above + _HEIGHT + _BELOW
     note = "Kaplan-Meier curves with 95% intervals, and the numbers at risk. The rules were chosen on these samples"
-    note += ", so expect smaller ratios in new ones." + " Samples are weighted." * (content.target.case_weights is not None)
+    note += ", so expect smaller ratios in new ones." + " Samples are weighted." * (
+        content.target.case_weights is not None
+    )
     sheet.open(across * cell[0], -(-len(chosen) // across) * cell[1], title, note)
     passing = unpack(content.rule_bits(None, kept)[0], content.table.n_rows)
-    for place, (rule, heading, rows) in enumerate(zip(table.iloc[chosen].itertuples(), headings, passing, strict=True)):
+    for place, (rule, heading, rows) in enumerate(
+        zip(table.iloc[chosen].itertuples(), headings, passing, strict=True)
+    ):
         left, top = place % across * cell[0], sheet.height - place // across * cell[1]
         panel = sheet.panel((left + _LEFT, top - above - _HEIGHT, _WIDTH, _HEIGHT))
         _draw(panel, content.target, rows.astype(bool))
@@ -104,14 +110,22 @@ def _positions(rules: Any, known: list[str]) -> list[int]:
     if not 0 < len(wanted) <= _MOST:
         raise InputError(f"rules must name 1 to {_MOST} rules; got {len(wanted)}.")
     for rule in wanted:
-        if not (rule in known if isinstance(rule, str) else isinstance(rule, Integral) and 0 <= int(rule) < len(known)):
-            raise InputError(f"{rule!r} is neither a position in de.rules, which has {len(known)} rows, nor a condition of it.")
+        if not (
+            rule in known
+            if isinstance(rule, str)
+            else isinstance(rule, Integral) and 0 <= int(rule) < len(known)
+        ):
+            raise InputError(
+                f"{rule!r} is neither a position in de.rules, which has {len(known)} rows, nor a condition of it."
+            )
     return [known.index(rule) if isinstance(rule, str) else int(rule) for rule in wanted]
 
 
 def _ratio(rule: Any, words: Any) -> str:
     with np.errstate(divide="ignore"):
-        text = words.effect_with_interval(*np.log([rule.hazard_ratio, rule.hazard_ratio_low, rule.hazard_ratio_high]))
+        text = words.effect_with_interval(
+            *np.log([rule.hazard_ratio, rule.hazard_ratio_low, rule.hazard_ratio_high])
+        )
     return f"Hazard ratio {text.replace('(', '(95% CI ')}" if text else "No hazard ratio can be estimated"
 
 
@@ -126,8 +140,15 @@ def _draw(ax: Axes, target: Target, inside: np.ndarray) -> None:
         if rows.any():
             curve = kaplan_meier(times[rows], target.values[rows], weights[rows])
             ax.step(curve.times, curve.survival, where="post", color=colour, linewidth=1.4)
-            ax.fill_between(curve.times, curve.low, curve.high, step="post", color=colour, alpha=0.18, linewidth=0)
-        look: dict[str, Any] = {"size": NOTE_SIZE, "color": colour, "va": "top", "transform": ax.get_xaxis_transform()}
+            ax.fill_between(
+                curve.times, curve.low, curve.high, step="post", color=colour, alpha=0.18, linewidth=0
+            )
+        look: dict[str, Any] = {
+            "size": NOTE_SIZE,
+            "color": colour,
+            "va": "top",
+            "transform": ax.get_xaxis_transform(),
+        }
         height = -(34 + _LINE * line) / _HEIGHT
         ax.text(-_LEFT / _WIDTH * end, height, label, **look)
         for tick in ticks:

@@ -14,13 +14,13 @@ from endopy.plots.feature_data import verdicts
 from endopy.plots.graph import whole_graph
 from endopy.plots.profiles import forest_plots, profiles
 from endopy.plots.score import score_text
-from endopy.plots.style import check_result, check_table, influence_scale, number, shares
+from endopy.plots.style import check_result, check_table, influence_scale, number, shares, typeset
 from endopy.report import charts, summary, tables
 from endopy.report.context import Explained
 from endopy.report.explorer import colour, network_data
 from endopy.report.findings import MOST_FINDINGS, findings
 from endopy.report.pairs import describe_interactions
-from endopy.report.wording import Wording, share, typeset
+from endopy.report.wording import Wording, share
 from endopy.rules.bits import unpack
 from endopy.rules.text import conditions
 

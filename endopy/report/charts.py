@@ -11,13 +11,14 @@ from matplotlib.ticker import MaxNLocator
 
 from endopy.plots import curves
 from endopy.plots.profiles import Ticks
-from endopy.plots.style import CATEGORIES, percent, tick_text
+from endopy.plots.style import CATEGORIES, percent, tick_text, typeset
 from endopy.report.context import Score
 from endopy.report.groups import Group
-from endopy.report.wording import Wording, typeset
+from endopy.report.wording import Wording
 
 _DASHES = ("none", "6 3", "2 2", "7 2 2 2")
 _MOST_NAMED_TICKS = 5
+_SURVIVAL_POINTS = 20
 
 
 class Bars:
@@ -92,6 +93,8 @@ def score_plot(score: Score, words: Wording) -> Plot | None:
     """The ROC curves, or observed against predicted, in steps too large to show a single sample."""
     if score.observed is None:
         return None
+    if score.metric == curves.CONCORDANCE:
+        return _survival_plot(score, words.min_group)
     if curves.is_classes(score.observed):
         lines = [
             _line(
@@ -125,6 +128,22 @@ def score_plot(score: Score, words: Wording) -> Plot | None:
         axis.ticks,
         True,
     )
+
+
+def _survival_plot(score: Score, least: int) -> Plot | None:
+    """Kaplan-Meier curves at round times, with at least `least` events between two points and as many at risk."""
+    across, up, lines = _Axis([0, np.abs(score.observed).max()]), _Axis([0, 1], as_percent=True), []
+    grid = MaxNLocator(_SURVIVAL_POINTS, steps=[1, 2, 5, 10]).tick_values(0, np.abs(score.observed).max())
+    thirds = curves.by_predicted_risk(score.observed, score.predicted)
+    for place, (label, (times, events)) in enumerate(thirds.items()):
+        curve, shown, counted = curves.kaplan_meier(times, events, np.ones(len(times))), [], 0
+        for time in grid:
+            if min((seen := events[times <= time].sum()) - counted, (times > time).sum()) >= least:
+                shown, counted = [*shown, time], seen
+        if shown:
+            survival = curve.survival[np.searchsorted(curve.times, shown, "right") - 1]
+            lines.append(_line(place, label, across([0, *shown]), up([1, *survival.round(2)])))
+    return Plot(lines, "Time", across.ticks, "Samples without the event", up.ticks) if lines else None
 
 
 def alpha_plot(alphas: pd.DataFrame, n_rows: int) -> Plot:

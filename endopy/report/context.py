@@ -56,6 +56,7 @@ class Score:
         The ends of the score's 95% interval.
     observed, predicted
         For the curve, one value a sample: the outcome, as 0 and 1 for a class, and its held-out prediction.
+        For the metric "Concordance", the outcome is the time, with a minus sign where it is censored.
         The report shows them only in groups.
     name
         What was scored, where there are several: "random forest", or a cohort's label.

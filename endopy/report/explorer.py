@@ -162,7 +162,7 @@ class _Panels:
     def _influence(self, node: Any) -> str:
         outcome = self._words.outcome
         where = "at higher values" if pd.isna(node.level) else "at this level"
-        moved = f"By its rules, {outcome.short} is {outcome.directions[bool(node.influence > 0)]} {where}"
+        moved = f"By its rules, {outcome.moved(bool(node.influence > 0))} {where}"
         return f"{moved} (influence {number(node.influence, True)})." if node.influence else ""
 
     def _meaning(self, node: Any) -> list[str]:

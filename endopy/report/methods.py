@@ -94,9 +94,17 @@ def _tests(chapter: Chapter) -> list[str]:
         sentences.append(f"The tests were adjusted for {in_words(covariates)}.")
     if design.groups is not None:
         sentences.append("The tests allowed for repeated samples of one subject.")
-    if content.target.weights is not None:
+    if content.target.times is not None:
+        sentences.append("Hazard ratios are from Cox models, with Efron's method for tied times.")
+    elif content.target.ratio:
+        offset = ", with the exposure as an offset" * (content.target.exposure is not None)
         sentences.append(
-            "Samples were weighted in the tests and the rules; the counts shown are not weighted."
+            f"Rate ratios are from log-linear models of the {content.target.family.capitalize()} family{offset}, "
+            "with robust (sandwich) intervals that allow for overdispersion."
+        )
+    if content.target.case_weights is not None:
+        sentences.append(
+            "Samples were weighted in the tests, the rules and all means; the counts shown are not weighted."
         )
     if options.tested:
         sentences.append("Only supported features entered the rules.")

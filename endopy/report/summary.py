@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from endopy._utils.phrases import counted, in_words
+from endopy.plots.curves import CONCORDANCE
 from endopy.plots.score import score_text
 from endopy.plots.style import stated
 from endopy.report.context import Explained, Score
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 _METRICS = {
     "AUC": "The AUC is how often the model ranks a case above a control: 0.5 is guessing, and 1 is perfect.",
     "R²": "R² is the share of the outcome's variation that the model predicts: 0 is guessing, and 1 is perfect.",
+    CONCORDANCE: "The concordance is how often, of two samples, the model gives the higher risk to the one whose "
+    "event comes first: 0.5 is guessing, and 1 is perfect.",
 }
 _MOST_NAMED = 8
 _UNCHECKED = "too few rows"

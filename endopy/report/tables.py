@@ -10,9 +10,9 @@ import pandas as pd
 
 from endopy.evidence.interactions.cells import describe
 from endopy.plots.score import score_text
-from endopy.plots.style import p_text, percent, shares
+from endopy.plots.style import p_text, percent, shares, typeset
 from endopy.report.context import Score
-from endopy.report.wording import WITHHELD, Wording, interval, precise, share, typeset
+from endopy.report.wording import WITHHELD, Wording, interval, precise, share
 from endopy.result.edge_support import edges_with_support
 
 if TYPE_CHECKING:
@@ -71,10 +71,15 @@ def _means(words: Wording, means: Iterable[float], counts: Iterable[int]) -> Col
 
 
 def _effects(
-    heading: str, rows: pd.DataFrame, column: str, shown: Iterable[bool], meaning: str = ""
+    heading: str,
+    rows: pd.DataFrame,
+    column: str,
+    shown: Iterable[bool],
+    meaning: str = "",
+    write: Callable[..., str] = interval,
 ) -> Column:
     spans = rows[[column, "effect_low", "effect_high"]].itertuples(index=False)
-    texts = [interval(*span) if show else WITHHELD for span, show in zip(spans, shown, strict=True)]
+    texts = [write(*span) if show else WITHHELD for span, show in zip(spans, shown, strict=True)]
     return _numbers(heading, rows[column], texts, meaning)
 
 
@@ -131,9 +136,20 @@ def rules_table(rules: pd.DataFrame, total: int, words: Wording) -> Listing:
             "average, how many samples it covers and how often the model uses it",
         ),
     ]
+    if ratio := words.outcome.target.ratio:
+        with np.errstate(divide="ignore"):
+            logs = np.log(rules[[ratio, f"{ratio}_low", f"{ratio}_high"]].to_numpy(float))
+        texts = [
+            words.outcome.effect_with_interval(*own) if words.shows(mean, n) else WITHHELD
+            for own, mean, n in zip(logs, rules["mean"], rules["samples"], strict=True)
+        ]
+        meaning = "against all other samples, and not adjusted; expect it to be nearer 1 in new samples"
+        columns.insert(
+            3, _numbers(f"{words.outcome.effect_name} (95% CI)", logs[:, 0].round(2), texts, meaning)
+        )
     if words.stable:
         columns.append(_counts("Resamples", rules["inN"], "how many random draws of the samples chose it"))
-    overall = words.outcome.mean(words.y.mean())
+    overall = words.outcome.mean(words.outcome.target.mean())
     about = f"A rule describes a group of samples whose outcome differs from that of all ({overall})."
     return Listing("rules", "Rules", about, columns, total)
 
@@ -231,8 +247,11 @@ def validation_table(validation: pd.DataFrame, texts: dict[str, str], words: Wor
     """Each rule on the second cohort. `texts` has the page's way of writing the conditions."""
     top = validation.head(most)
     trained = np.rint(top["support"] * len(words.y)).astype(int)
+    ratios = words.outcome if words.outcome.target.ratio else None
     effects = [
-        precise(effect, True) if words.shows(0, n) else WITHHELD
+        (ratios.effect_with_interval(effect, np.nan, np.nan) if ratios else precise(effect, True))
+        if words.shows(0, n)
+        else WITHHELD
         for effect, n in zip(top["effect"], trained, strict=True)
     ]
     enough = (top["n_new"] >= words.min_group) | (top["n_new"] == 0)
@@ -247,9 +266,17 @@ def validation_table(validation: pd.DataFrame, texts: dict[str, str], words: Wor
         ),
         _counts("New samples", top["n_new"], "those of the second cohort that meet its conditions"),
         _numbers("First effect", top["effect"], effects),
-        _effects("New effect (95% CI)", top, "effect_new", enough),
+        _effects(
+            "New effect (95% CI)",
+            top,
+            "effect_new",
+            enough,
+            write=ratios.effect_with_interval if ratios else interval,
+        ),
     ]
     about = "A rule's effect is the mean outcome of its samples (for a class, its share), less that of the others."
+    if ratios:
+        about = f"A rule's effect is the {ratios.effect_name.lower()} of its samples against the others."
     return Listing("validation", "Rules on the second cohort", about, columns, len(validation))
 
 

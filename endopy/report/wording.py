@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
 WITHHELD = "withheld"
-_SIGNS = {" <= ": " ≤ ", " >= ": " ≥ ", " != ": " ≠ "}
 
 
 def precise(value: float, signed: bool = False) -> str:
@@ -35,13 +34,6 @@ def share(value: float) -> str:
     if pd.isna(value):
         return ""
     return "<0.1%" if 0 < value < 0.001 else f"{value:.1%}" if 0 < value < 0.0995 else f"{value:.0%}"
-
-
-def typeset(text: str) -> str:
-    """A rule's text with the signs of print."""
-    for typed, printed in _SIGNS.items():
-        text = text.replace(typed, printed)
-    return text
 
 
 class Wording:
@@ -69,7 +61,7 @@ class Wording:
     def mean_of(self, rows: np.ndarray) -> float:
         """The mean outcome of the `rows` that are true; NaN if they come from fewer than `min_group` subjects."""
         subjects = rows.sum() if self._subjects is None else len(np.unique(self._subjects[rows]))
-        return float(self.y[rows].mean()) if subjects >= self.min_group else np.nan
+        return self.outcome.target.mean(rows) if subjects >= self.min_group else np.nan
 
     def shows(self, mean: float, n: int) -> bool:
         """Whether the mean outcome of `n` samples may be shown. With the overall mean, it tells the others' too."""

@@ -152,7 +152,26 @@ class DecisionEnsemble:
         ]
 
     def variable_values(self, var: str) -> np.ndarray:
-        """A node's values on the rows of the data: 0 or 1 for a level."""
+        """A node's values on the rows of the data: 0 or 1 for a level.
+
+        Parameters
+        ----------
+        var : str
+            A name from the column `var` of `nodes`.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> de.variable_values("age")[:3]
+        array([ 0., 37., 74.])
+        """
         variables = self._content.prepared.variables
         found = [*np.flatnonzero(variables.names == var), *np.flatnonzero(self._content.node_names == var)]
         if not found:
@@ -162,18 +181,83 @@ class DecisionEnsemble:
         return variable_values(self._content.prepared.ruleset, variables.all[found[0]])
 
     def matches(self, X: Any = None) -> pd.DataFrame:
-        """Which rows pass which rules: a Boolean frame of rows by conditions. By default, for the training rows."""
+        """Which rows pass which rules.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix, optional
+            Rows with the training columns. By default, the training rows.
+
+        Returns
+        -------
+        DataFrame
+            Booleans, with a column for each rule, under its condition.
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> de.matches(pd.DataFrame({"dose": [10, 90], "age": 50})).iloc[:, 0].tolist()
+        [False, True]
+        """
         bits, table = self._content.rule_bits(X)
         return pd.DataFrame(unpack(bits, table.n_rows).T, table.index, self.rules["condition"])
 
     def predict(self, X: Any) -> np.ndarray:
-        """Combine the rules into a label or a number for each row of `X`."""
+        """Combine the rules into a label or a number for each row.
+
+        Each of the leading 500 rules adds an amount to the rows that pass it, or multiplies their rate or hazard. The
+        amounts come from a ridge regression on the training rows, with their weights, and the sum is kept within the
+        range seen there.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            Rows with the training columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            For classes, `class_pos` where its probability is above a half, and elsewhere the other class, or
+            `"not <class_pos>"` if there are several. For counts, the rate for one unit of exposure. For survival, the
+            hazard relative to that of an average training row.
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> de.predict(pd.DataFrame({"dose": [10, 90], "age": 50}))
+        array([False,  True])
+        """
         from endopy.result.prediction import predict
 
         return predict(self._content, X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Combine the rules into the probability of `class_pos` for each row of `X`."""
+        """Combine the rules into the probability of `class_pos` for each row, as in `predict`.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            Rows with the training columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> de.predict_proba(pd.DataFrame({"dose": [10, 90], "age": 50})).round()
+        array([0., 1.])
+        """
         from endopy.result.prediction import predict_proba
 
         return predict_proba(self._content, X)
@@ -192,7 +276,7 @@ class DecisionEnsemble:
 
         A rule's effect is the mean of the target on the rows that pass it, less the mean on the others. A test's
         effect is the same among the rows that pass the rule's other tests. A rule replicates if its own effect
-        and that of each of its tests do.
+        and that of each of its tests do. For counts and survival, an effect is the log of the rate or hazard ratio.
 
         Parameters
         ----------
@@ -202,55 +286,218 @@ class DecisionEnsemble:
             For repeated samples, each row's subject.
         by : {"rule", "test"}
             One row for each of `rules`, or one for each of their tests.
+        sample_weight, exposure : array-like, optional
+            Those of the new rows, as in `model2de`. The training rows keep their own weights.
 
         Returns
         -------
         DataFrame
             The effects, old and new, with an interval, a q-value and a `verdict`. `unconfirmed` names a rule's
-            tests that are not shown to add to it in these rows.
+            tests that are not shown to add to it in these rows. Counts and survival also have the ratios themselves.
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> new = X.assign(age=X.age[::-1].to_numpy())
+        >>> de.validate(new, (new.dose > 49) & (new.age > 29))["verdict"][0]
+        'replicates'
         """
         from endopy.result.validation import validate
 
         return validate(self._content, X, y, groups, by, sample_weight, exposure)
 
     def plot_features(self, **options: Any) -> Figure:
-        """Draw importance and influence by feature. See `endopy.plot_features`."""
+        """Draw importance and influence by feature.
+
+        Parameters
+        ----------
+        **options
+            Those of `endopy.plot_features`.
+
+        Returns
+        -------
+        Figure
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> figure = de.plot_features()
+        """
         from endopy.plots.features import plot_features
 
         return plot_features(self, **options)
 
     def plot_associations(self, **options: Any) -> Figure:
-        """Draw the data, effect and q-value of the leading features. See `endopy.plot_associations`."""
+        """Draw the data, effect and q-value of the leading features.
+
+        Parameters
+        ----------
+        **options
+            Those of `endopy.plot_associations`.
+
+        Returns
+        -------
+        Figure
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> figure = de.plot_associations(max_features=1)
+        """
         from endopy.plots.associations import plot_associations
 
         return plot_associations(self, **options)
 
     def plot_network(self, **options: Any) -> Axes:
-        """Draw the network. See `endopy.plot_network`."""
+        """Draw the network.
+
+        Parameters
+        ----------
+        **options
+            Those of `endopy.plot_network`.
+
+        Returns
+        -------
+        Axes
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> ax = de.plot_network()
+        """
         from endopy.plots.network import plot_network
 
         return plot_network(self, **options)
 
     def plot_interaction(self, x: str, y: str, **options: Any) -> Axes:
-        """Draw the data behind a pair of features."""
+        """Draw the mean target along one feature, with a line for each level of another.
+
+        Parameters
+        ----------
+        x, y : str
+            Two features, as in a row of `interactions`. `x` runs along the axis.
+        **options
+            `ax`, to draw on it.
+
+        Returns
+        -------
+        Axes
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> de.plot_interaction("dose", "age").get_xlabel()
+        'dose'
+        """
         from endopy.plots.interaction import plot_interaction
 
         return plot_interaction(self, x, y, **options)
 
+    def plot_survival(self, rules: Any = None, **options: Any) -> Figure:
+        """Draw the Kaplan-Meier curves of the rows inside and outside each rule.
+
+        Parameters
+        ----------
+        rules : int, str or a list of them, optional
+            Positions in `rules`, or conditions. By default the first four.
+        **options
+            Those of `endopy.plot_survival`.
+
+        Returns
+        -------
+        Figure
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100)})
+        >>> y = pd.DataFrame({"days": 200 - X.dose, "relapse": X.dose % 4 > 0})
+        >>> figure = endopy.model2de(rules={"condition": ["X[,1]>49"]}, data=X, target=y).plot_survival(0)
+        """
+        from endopy.plots.survival import plot_survival
+
+        return plot_survival(self, rules, **options)
+
     def report(self, path: str | os.PathLike[str], **context: Any) -> Any:
-        """Write one HTML file that works offline."""
+        """Write one HTML file that works offline.
+
+        Parameters
+        ----------
+        path
+            The file.
+        **context
+            The options of `endopy.report.write_report`, such as `title`.
+
+        Returns
+        -------
+        Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> _ = de.report("report.html", title="Dose and age")
+        """
         from endopy.report import write_report
 
         return write_report(self, path, **context)
 
     def to_endor(self) -> dict[str, pd.DataFrame]:
-        """The tables of each step that ran, under endoR's names and in its notation."""
+        """The tables of each step that ran, under endoR's names and in its notation.
+
+        Returns
+        -------
+        dict of DataFrame
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> list(de.to_endor()["nodes"])
+        ['var', 'importance', 'influence']
+        """
         from endopy.result.endor_tables import endor_tables
 
         return endor_tables(self._content)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result, with its data, to a file that `endopy.load` reads."""
+        """Write the result, with its data, to a file that `endopy.load` reads.
+
+        Parameters
+        ----------
+        path
+            The file. It is written whole, or left as it was.
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(100), "age": np.arange(100) * 37 % 100})
+        >>> y = (X.dose > 49) & (X.age > 29)
+        >>> de = endopy.model2de(rules={"condition": ["X[,1]>49 & X[,2]>29"]}, data=X, target=y)
+        >>> de.save("result.endopy")
+        >>> endopy.load("result.endopy").rules.equals(de.rules)
+        True
+        """
         from endopy.result.saved import save
 
         save(self._content, path)
@@ -300,13 +547,52 @@ class ClassEnsembles(dict[Hashable, DecisionEnsemble]):
     """A `DecisionEnsemble` for each class, by label."""
 
     def plot_features(self, **options: Any) -> Figure:
-        """Draw the classes side by side."""
+        """Draw the classes side by side.
+
+        Parameters
+        ----------
+        **options
+            Those of `endopy.plot_classes`.
+
+        Returns
+        -------
+        Figure
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(90)})
+        >>> y = (X.dose // 30).astype(str)
+        >>> classes = endopy.model2de_classes(rules={"condition": ["X[,1]>29"]}, data=X, target=y)
+        >>> figure = classes.plot_features()
+        """
         from endopy.plots.classes import plot_classes
 
         return plot_classes(self, **options)
 
     def report(self, path: str | os.PathLike[str], **context: Any) -> Any:
-        """Write one HTML file for all classes. See `endopy.report.write_report`."""
+        """Write one HTML file for all classes.
+
+        Parameters
+        ----------
+        path
+            The file.
+        **context
+            The options of `endopy.report.write_report`, such as `title`.
+
+        Returns
+        -------
+        Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import endopy, numpy as np, pandas as pd
+        >>> X = pd.DataFrame({"dose": np.arange(90)})
+        >>> y = (X.dose // 30).astype(str)
+        >>> classes = endopy.model2de_classes(rules={"condition": ["X[,1]>29"]}, data=X, target=y)
+        >>> _ = classes.report("classes.html")
+        """
         from endopy.report import write_report
 
         return write_report(self, path, **context)

@@ -255,9 +255,7 @@ def _validate(
     data, column, groups = compared
     given = outcome.arguments(column)
     say(f"Checking the rules on {len(data):,} samples of the second cohort")
-    verdicts = de.validate(
-        data.reset_index(drop=True), given.pop("target"), groups=groups, **given
-    )
+    verdicts = de.validate(data.reset_index(drop=True), given.pop("target"), groups=groups, **given)
     warnings, abundances = [], set(this.inputs.features.abundance_names)
     if absent := [name for name in found if name in abundances and not data[name].any()]:
         warnings.append(f"The second cohort has no read of {listed(absent)}, which are among the findings.")

@@ -92,7 +92,9 @@ def settle_outcomes(
     if (rates := _rates(column, study, forest)) is not None:
         _check_size(len(column))
         if np.ptp(rates.over(span).numbers(column)) == 0:
-            raise InputError(f"Column {column.name!r} is alike in all samples, so there is nothing to explain.")
+            raise InputError(
+                f"Column {column.name!r} is alike in all samples, so there is nothing to explain."
+            )
         return [rates.over(span)], []
     name, counts = str(column.name), labels(column.sort_values()).value_counts(sort=False)
     if len(counts) == 1:
@@ -139,8 +141,14 @@ def _rates(column: pd.Series, study: Study, forest: Forest | None) -> Outcome | 
     if forest is not None and forest.task == "classification":
         raise InputError("The model predicts classes, so it cannot go with --time or --exposure.")
     if study.reference is not None or (study.class_pos is not None and study.time is None):
-        raise InputError("Counts and survival have no classes. Leave out --reference, and --class-pos but for an event.")
-    return Counts(str(column.name), power or 1.0) if study.time is None else Survival(str(column.name), _event(column, study))
+        raise InputError(
+            "Counts and survival have no classes. Leave out --reference, and --class-pos but for an event."
+        )
+    return (
+        Counts(str(column.name), power or 1.0)
+        if study.time is None
+        else Survival(str(column.name), _event(column, study))
+    )
 
 
 def _event(column: pd.Series, study: Study) -> str:

@@ -79,7 +79,9 @@ class Cohort:
 
     def usable_columns(self) -> pd.DataFrame:
         """The sample sheet but for its IDs and the target, with untidy cells mended or missing."""
-        names = self.sheet.frame.columns.difference([self.target_name, self.span_name or "", self.ids.name or "", ""], sort=False)
+        names = self.sheet.frame.columns.difference(
+            [self.target_name, self.span_name or "", self.ids.name or "", ""], sort=False
+        )
         return pd.DataFrame({name: self.sheet.mended_column(name) for name in names}, self.ids)
 
     def labels(self, name: str) -> pd.Index:
@@ -128,8 +130,12 @@ def read_cohort(study: Study, progress: Progress = "auto") -> Cohort:
     if (wanted := study.time or study.exposure) is not None:
         span = cohort.owner(wanted).find(wanted)
         if span in (target, *cohort.names(study.covariates)):
-            raise InputError(f"{span!r} is the time or the exposure, so it cannot be the target or a covariate too.")
-        cohort = replace(cohort, span_name=span, plain_columns=[name for name in cohort.plain_columns if name != span])
+            raise InputError(
+                f"{span!r} is the time or the exposure, so it cannot be the target or a covariate too."
+            )
+        cohort = replace(
+            cohort, span_name=span, plain_columns=[name for name in cohort.plain_columns if name != span]
+        )
         cohort = cohort.without(cohort.column(span).isna().to_numpy(), f"have no value for {span!r}")
     if (reads := _reads(cohort.abundances, study)) is None:
         return cohort
@@ -208,7 +214,14 @@ def _taken(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _named(study: Study) -> list[str]:
     """The columns that options give another part than that of an abundance."""
     picking = (each.partition("=")[0].removesuffix("!") for each in study.where)
-    options = (study.target, study.time or study.exposure or "", study.groups or "", study.cohort or "", *picking, *study.covariates)
+    options = (
+        study.target,
+        study.time or study.exposure or "",
+        study.groups or "",
+        study.cohort or "",
+        *picking,
+        *study.covariates,
+    )
     return [part for each in options for part in (each, *each.split(","))]
 
 

@@ -65,7 +65,9 @@ class Comparison:
     def tester(self) -> Tester:
         covariates = self.data.columns.intersection(self.design.adjusters.columns)
         features = self.data.drop(columns=covariates) if len(covariates) else self.data
-        return Tester.of(features, self.outcome.tested(self.column), self.design.groups, self.study.fdr, self.workers)
+        return Tester.of(
+            features, self.outcome.tested(self.column), self.design.groups, self.study.fdr, self.workers
+        )
 
     def screened(self) -> Screened:
         """Test every feature and screen the findings. No seed has a part in that."""

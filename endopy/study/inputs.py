@@ -39,7 +39,9 @@ class Inputs:
 def read_inputs(study: Study) -> Inputs:
     forest = None if study.model is None else read_model(study.model)
     if forest is not None and forest.task == "survival" and study.time is None:
-        raise InputError("The model is one of survival. Name the event with --target, and its time with --time.")
+        raise InputError(
+            "The model is one of survival. Name the event with --target, and its time with --time."
+        )
     cohort, picked = pick_samples(read_cohort(study, False), list(study.where))
     outcomes, warnings = settle_outcomes(cohort.column(cohort.target_name), study, forest, cohort.span)
     cohort = compared_samples(cohort, outcomes)

@@ -16,6 +16,7 @@ from endopy.models.forest import Forest
 from endopy.models.plain import PlainForest
 from endopy.models.routing import reached_nodes
 from endopy.models.scoring import Scoring
+from endopy.plots.curves import CONCORDANCE
 from endopy.report.context import Choice
 from endopy.study.outcome import Measured, Number, Outcome, Ranking, labels
 
@@ -49,7 +50,9 @@ class _Rates(Outcome):
     def _spans(self, column: pd.Series, what: str, least: str) -> np.ndarray:
         assert self.span is not None
         span = self.span.loc[column.index]
-        wrong = span[pd.to_numeric(span, errors="coerce").isna()] if is_text(span) else span[~np.isfinite(span)]
+        wrong = (
+            span[pd.to_numeric(span, errors="coerce").isna()] if is_text(span) else span[~np.isfinite(span)]
+        )
         if not is_text(span) and wrong.empty:
             wrong = span[span <= 0 if least == "above 0" else span < 0]
         if is_text(span) or len(wrong):
@@ -83,15 +86,19 @@ class Counts(_Rates, Number):
         return Target(self.name, counts, power=self.power, exposure=exposure)
 
     def numbers(self, column: pd.Series) -> np.ndarray:
-        """The rate of all samples, plus what each one's count has beyond it."""
+        """The rate of all samples, plus what each one's count has beyond it, over the mean exposure.
+
+        The rate itself would be all noise where the exposure is short.
+        """
         target = self.tested(column)
         return target.mean() + target.row_weights * (target.y - target.mean())
 
-    def truth(self, column: pd.Series) -> np.ndarray:
-        return self.tested(column).y
-
-    def values(self, column: pd.Series) -> pd.Series:
-        return pd.Series(self.truth(column), column.index, name=self.name)
+    def predictions(
+        self, forest: Forest, new: pd.DataFrame, known: pd.DataFrame, y: np.ndarray
+    ) -> np.ndarray:
+        """The `numbers` that the predicted rates stand for."""
+        exposure = np.ones(len(new)) if self.span is None else self.span.loc[new.index].to_numpy(float)
+        return y.mean() + exposure / exposure.mean() * (forest.predict(new) - y.mean())
 
     def arguments(self, column: pd.Series) -> dict[str, Any]:
         target = self.tested(column)
@@ -103,7 +110,8 @@ class Counts(_Rates, Number):
             f"The target, {self.name}, was taken as a rate{each} ({len(column):,} samples), with overdispersion "
             "allowed for. Effects are rate ratios."
         )
-        return Choice(sentence, "--exposure")
+        scored = " The score is for the counts less those that their exposure alone would give." * bool(each)
+        return Choice(sentence + scored, "--exposure")
 
 
 @dataclass(frozen=True)
@@ -115,7 +123,7 @@ class Survival(_Rates, Ranking):
     classify = False
     task = "survival"
     family = "cox"
-    metric = "Concordance"
+    metric = CONCORDANCE
 
     @property
     def words(self) -> str:
@@ -128,7 +136,9 @@ class Survival(_Rates, Ranking):
     def tested(self, column: pd.Series) -> Target:
         events = (labels(column) == self.event).to_numpy(float)
         if not events.any():
-            raise InputError(f"No sample has the event, {self.name} = {self.event}, so no hazard can be measured.")
+            raise InputError(
+                f"No sample has the event, {self.name} = {self.event}, so no hazard can be measured."
+            )
         return Target(self._named, events, times=self._spans(column, "time", "of 0 or more"))
 
     def numbers(self, column: pd.Series) -> np.ndarray:
@@ -151,7 +161,9 @@ class Survival(_Rates, Ranking):
 
     def arguments(self, column: pd.Series) -> dict[str, Any]:
         target = self.tested(column)
-        return {"target": pd.DataFrame({f"time to {target.name}": target.times, target.name: target.values > 0})}
+        return {
+            "target": pd.DataFrame({f"time to {target.name}": target.times, target.name: target.values > 0})
+        }
 
     def choice(self, column: pd.Series) -> Choice:
         assert self.span is not None
@@ -165,5 +177,7 @@ class Survival(_Rates, Ranking):
     def measure(self, y: np.ndarray, predicted: np.ndarray) -> Measured:
         return concordance(np.abs(y), ~np.signbit(y), predicted.round(12))
 
-    def predictions(self, forest: Forest, new: pd.DataFrame, known: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    def predictions(
+        self, forest: Forest, new: pd.DataFrame, known: pd.DataFrame, y: np.ndarray
+    ) -> np.ndarray:
         return np.asarray(forest.predict(new), float) * (-1 if forest.family == "aft" else 1)

@@ -99,7 +99,9 @@ class Scorer:
         outcome, covariates = self.recipe.outcome, in_words(list(adjusters))
 
         def score(at: int, name: str, measured: Measured | None = None) -> Score:
-            return scored(outcome, self.truth, sums[:, at] / repeats, groups, name, method, _DEPENDENCE, measured)
+            return scored(
+                outcome, self.truth, sums[:, at] / repeats, groups, name, method, _DEPENDENCE, measured
+            )
 
         beside, gain = [score(1, "Penalised linear model")], None
         if base is not None:
@@ -147,7 +149,11 @@ class Scorer:
                 recipe.outcome, self.truth[test], predicted, groups, label, "a forest fitted on the others"
             )
 
-        varied = [label for label, own in pd.Series(self.truth).groupby(cohorts.to_numpy()) if self.recipe.outcome.comparable(own.to_numpy())]
+        varied = [
+            label
+            for label, own in pd.Series(self.truth).groupby(cohorts.to_numpy())
+            if self.recipe.outcome.comparable(own.to_numpy())
+        ]
         tasks = list(enumerate(varied)) if cohorts.nunique() > 1 else []
         return tuple(self.workers.map(left_out, tasks, "Leaving out each cohort"))
 

@@ -121,7 +121,10 @@ def _effect(row: pd.Series) -> str:
         return "no effect can be estimated"
     name = "difference"
     if row["scale"] != "target":
-        name, numbers = f"{row['scale'].removeprefix('log ')} ratio", [math.exp(min(number, 700)) for number in numbers]
+        name, numbers = (
+            f"{row['scale'].removeprefix('log ')} ratio",
+            [math.exp(min(number, 700)) for number in numbers],
+        )
     value, low, high = (f"{float(f'{number:.2g}'):g}" for number in numbers)
     return f"{name} {value} ({low} to {high}), {row['contrast']}"
 

@@ -34,9 +34,7 @@ class Tester:
         workers: Workers,
     ) -> "Tester":
         features = from_literals(as_table(data.reset_index(drop=True)), [])
-        return cls(
-            features, target, groups, fdr, workers
-        )
+        return cls(features, target, groups, fdr, workers)
 
     def associations(self, adjusters: pd.DataFrame) -> Associations:
         with self.workers.waiting("Testing features"):

@@ -14,11 +14,12 @@ from sklearn.tree import DecisionTreeRegressor
 
 import endopy
 from endopy.plots.curves import calibration, roc_curve
+from endopy.plots.style import typeset
 from endopy.rbridge import from_r
 from endopy.report import Choice, Explained, Score, write_report
 from endopy.report.findings import main_findings
 from endopy.report.groups import measured, split_feature
-from endopy.report.wording import Wording, precise, typeset
+from endopy.report.wording import Wording, precise
 from tests.report.conftest import GENUS, IMAGE, LONG, PARVULA, TAXA
 
 

@@ -21,7 +21,7 @@ CLASSES, NUMBER = Classes("y", "ill", ("well",)), Number("y")
 def score(data, y, outcome=CLASSES, select=0, n_jobs=1):
     nothing = pd.DataFrame(index=data.index)
     design = Design(None, None, False, nothing, nothing)
-    scorer = Scorer(Recipe(outcome, 30, select, 0), Bins.of(data), y, design, Workers(n_jobs))
+    scorer = Scorer(Recipe(outcome, 30, select, 0), Bins.of(data), y, y, design, Workers(n_jobs))
     return scorer.cross_validate(nothing).score
 
 
