@@ -2,7 +2,7 @@
 
 project = "endopy"
 root_doc = "docs/index"
-include_patterns = ["docs/*.md", "vignettes/*.md"]
+include_patterns = ["docs/*.md", "docs/guide/*.md", "vignettes/*.md"]
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
 html_title = project
