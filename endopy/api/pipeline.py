@@ -169,12 +169,28 @@ def model2de_classes(
 ) -> ClassEnsembles:
     """Explain every class against the rest, extracting the rules once.
 
-    It takes the arguments of `model2de`, except `class_pos`.
+    Parameters
+    ----------
+    model, model_type, data, target
+        As in `model2de`.
+    **options
+        Any other argument of `model2de`, except `class_pos`.
 
     Returns
     -------
     ClassEnsembles
         A `DecisionEnsemble` for each label. Its `plot_features` sets the classes side by side.
+
+    Examples
+    --------
+    >>> import endopy
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> forest = RandomForestClassifier(10, random_state=0).fit(X, y)
+    >>> results = endopy.model2de_classes(forest, "rf", X, y)
+    >>> len(results)
+    3
     """
     if options.get("class_pos") is not None:
         raise InputTypeError("model2de_classes explains every class. For one class_pos, use model2de.")

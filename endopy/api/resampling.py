@@ -90,6 +90,17 @@ def model2de_resampling(
     Returns
     -------
     Runs
+
+    Examples
+    --------
+    >>> import endopy
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> forest = RandomForestClassifier(10, random_state=0).fit(X, y)
+    >>> runs = endopy.model2de_resampling(forest, "rf", X, y, class_pos=0, times=20)
+    >>> len(runs.resamples)
+    20
     """
     workers = Running(n_jobs=n_jobs, progress=progress).workers()
     folder = None if checkpoint is None else Checkpoint(checkpoint)
@@ -176,13 +187,30 @@ def pre_cluster(
 ) -> Runs:
     """Prepare the rules and draw the resamples, for jobs that each call `model2de_cluster`.
 
-    The arguments are those of `model2de_resampling`. With `compat`, `discretize` is off by default here, as in
-    endoR.
+    Parameters
+    ----------
+    times, p, sample_weight, groups, seed, partitions
+        As in `model2de_resampling`.
+    discretize : bool, optional
+        As in `model2de`. With `compat`, it is off by default here, as in endoR.
+    model, model_type, data, target, ntree, maxdepth, class_pos, dummy_var, k, mode, rules
+        As in `model2de`, and so are `fdr`, `adjust`, `exposure` and `compat`.
 
     Returns
     -------
     Runs
         The plan, with no resample run. Save it for the jobs to load.
+
+    Examples
+    --------
+    >>> import endopy
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> forest = RandomForestClassifier(10, random_state=0).fit(X, y)
+    >>> plan = endopy.pre_cluster(forest, "rf", X, y, times=4)
+    >>> len(plan.partitions), len(plan.resamples)
+    (4, 0)
     """
     chosen = choices(compat)
     options = Options(
@@ -228,6 +256,16 @@ def model2de_cluster(
     -------
     Runs
         A piece. `stability_selection` takes a list of pieces, or of the files they were saved to.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> y = 10.0 * (X["age"] > 49)
+    >>> rules = pd.DataFrame({"condition": ["X[,1]>49.5"]})
+    >>> plan = endopy.pre_cluster(data=X, target=y, rules=rules, times=2)
+    >>> endopy.model2de_cluster(plan, 1).resamples["resample"].tolist()
+    [1]
     """
     workers, planned = Running(n_jobs=n_jobs, progress=progress).workers(), resamples_of(plan)
     min_imp = planned.prepared.choices.cluster_min_imp if min_imp is None else min_imp

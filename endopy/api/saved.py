@@ -25,6 +25,16 @@ def load(path: str | os.PathLike[str], *, transform: Callable[[Any], Any] | None
     Returns
     -------
     DecisionEnsemble, Runs or RuleModel
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> y = 10.0 * (X["age"] > 49)
+    >>> rules = pd.DataFrame({"condition": ["X[,1]>49.5"]})
+    >>> endopy.model2de(data=X, target=y, rules=rules).save("age.endopy")
+    >>> endopy.load("age.endopy").rules["condition"].tolist()
+    ['age >= 50']
     """
 
     def build(content: dict[str, Any]) -> Any:

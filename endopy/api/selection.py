@@ -61,6 +61,18 @@ def stability_selection(
     -------
     DecisionEnsemble
         Its tables hold means over resamples, with their spread in the columns that end in `_sd`.
+
+    Examples
+    --------
+    >>> import endopy
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> forest = RandomForestClassifier(10, random_state=0).fit(X, y)
+    >>> runs = endopy.model2de_resampling(forest, "rf", X, y, class_pos=0, times=20)
+    >>> de = endopy.stability_selection(runs, alpha_error=5)
+    >>> bool((de.rules["inN"] >= 0.7 * 20).all())
+    True
     """
     resamples = _gathered(runs)
     selecting = Selecting.given(resamples.options.choices, alpha_error=alpha_error, pi_thr=pi_thr)
@@ -123,6 +135,16 @@ def evaluate_alpha(
     -------
     DataFrame
         `alpha`, `n_dec` (stable rules) and `n_samp` (rows that pass at least one).
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> y = 10.0 * (X["age"] > 49)
+    >>> rules = pd.DataFrame({"condition": ["X[,1]>49.5"]})
+    >>> runs = endopy.model2de_resampling(data=X, target=y, rules=rules, times=5)
+    >>> endopy.evaluate_alpha(runs, [1, 5])["n_samp"].tolist()
+    [50, 50]
     """
     checked(pi_thr=pi_thr, aggregate_taxa=aggregate_taxa)
     alphas = [checked(alpha_error=alpha)["alpha_error"] for alpha in np.ravel(alphas)]
@@ -134,7 +156,28 @@ def evaluate_alpha(
 
 
 def gather(pieces: RunsLike) -> Runs:
-    """Join the pieces that `model2de_cluster` made from one plan, or the files that they were saved to."""
+    """Join the pieces that `model2de_cluster` made from one plan.
+
+    Parameters
+    ----------
+    pieces : list of Runs or paths
+        The pieces, or the files that they were saved to.
+
+    Returns
+    -------
+    Runs
+        All their resamples.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> y = 10.0 * (X["age"] > 49)
+    >>> rules = pd.DataFrame({"condition": ["X[,1]>49.5"]})
+    >>> plan = endopy.pre_cluster(data=X, target=y, rules=rules, times=2)
+    >>> len(endopy.gather(endopy.model2de_cluster(plan, job) for job in range(2)).resamples)
+    2
+    """
     return Runs(_gathered(pieces))
 
 

@@ -446,7 +446,10 @@ class RuleModel(BaseEstimator):
         write_archive(path, {"kind": KIND, "max_rules": self.max_rules, "card": pack_card(self._card)})
 
     def conjunctions(self, table: Table) -> Iterator[tuple[Sequence[Literal], float]]:
-        """The rules as `model2de` reads them."""
+        """The rules as `model2de` reads them.
+
+        :meta private:
+        """
         return ((rule, 1.0) for rule in self._card.literals())
 
     @property

@@ -75,7 +75,10 @@ class Forest(ABC):
 
     @abstractmethod
     def bind(self, data: Any) -> Trees:
-        """Rewrite the trees into the columns, units and level labels of `data`."""
+        """Rewrite the trees into the columns, units and level labels of `data`.
+
+        :meta private:
+        """
 
     @abstractmethod
     def _margin(self, X: Any) -> np.ndarray:
@@ -217,7 +220,10 @@ class Forest(ABC):
             return self.inverse_link(margin.astype(np.float64)).astype(margin.dtype).astype(np.float64)
 
     def check_type(self, model_type: str | None) -> None:
-        """Raise unless `model_type` is None, "auto", or a name for this kind of model."""
+        """Raise unless `model_type` is None, "auto", or a name for this kind of model.
+
+        :meta private:
+        """
         if model_type is None:
             return
         if not isinstance(model_type, str):

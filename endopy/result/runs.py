@@ -39,13 +39,46 @@ class Runs:
         return pd.DataFrame(rows, columns=["resample", "one_class", "pdecisions", "rules"])
 
     def to_endor(self) -> dict[str, Any]:
-        """`data`, `exec` and `partitions` as endoR has them, and in `resamp` each resample's tables."""
+        """Give the runs under endoR's names and in its notation.
+
+        Returns
+        -------
+        dict
+            `data`, `exec` and `partitions`, and in `resamp` each resample's tables.
+
+        Examples
+        --------
+        >>> import endopy, pandas as pd
+        >>> X = pd.DataFrame({"age": range(100)})
+        >>> y = 10.0 * (X["age"] > 49)
+        >>> rules = pd.DataFrame({"condition": ["X[,1]>49.5"]})
+        >>> runs = endopy.model2de_resampling(data=X, target=y, rules=rules, times=5)
+        >>> len(runs.to_endor()["resamp"])
+        5
+        """
         from endopy.result.endor_tables import runs_tables
 
         return runs_tables(self._content)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the runs, with their data, to a file that `endopy.load` reads."""
+        """Write the runs, with their data, to a file that `endopy.load` reads.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+
+        Examples
+        --------
+        >>> import endopy, pandas as pd
+        >>> X = pd.DataFrame({"age": range(100)})
+        >>> y = 10.0 * (X["age"] > 49)
+        >>> rules = pd.DataFrame({"condition": ["X[,1]>49.5"]})
+        >>> plan = endopy.pre_cluster(data=X, target=y, rules=rules, times=2)
+        >>> plan.save("plan.endopy")
+        >>> len(endopy.load("plan.endopy").partitions)
+        2
+        """
         from endopy.result.saved import save
 
         save(self._content, path)

@@ -60,6 +60,12 @@ def discretize_data(
     -------
     DataFrame, or Splits
         The data with categorical columns; with `return_split`, the tuple `(data_ctg, split_v, split_v_med)`.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> endopy.discretize_data(pd.DataFrame({"age": [20, 30, 60, 70]}), k=2)["age"].tolist()
+    ['Low', 'Low', 'High', 'High']
     """
     options = checked(k=k, compat=compat)
     k, chosen = options["k"], choices(compat)
@@ -80,7 +86,25 @@ def discretize_data_model(
 ) -> pd.DataFrame | Splits:
     """Cut the numeric columns that `conditions` test, at the thresholds that `get_thresholds` finds.
 
-    The result is that of `discretize_data`.
+    Parameters
+    ----------
+    data, conditions, kmax, compat
+        As in `get_thresholds`.
+    return_split : bool
+        Also give the cuts and the medians.
+
+    Returns
+    -------
+    DataFrame, or Splits
+        As from `discretize_data`.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> cut = endopy.discretize_data_model(X, ["X[,1]>29.5", "X[,1]<=29.5"])
+    >>> cut["age"].value_counts(sort=False).tolist()
+    [30, 70]
     """
     splits = _splits(*_model_cuts(conditions, data, kmax, compat))
     return splits if return_split else splits.data_ctg
@@ -106,6 +130,13 @@ def get_thresholds(
     -------
     dict
         By column name, the `kmax - 1` highest peaks of the thresholds' density, in rising order.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> endopy.get_thresholds(["X[,1]>29.5", "X[,1]<=29.5"], X)
+    {'age': [29.5]}
     """
     table, cuts = _model_cuts(conditions, data, kmax, compat)
     return {table.names[column]: cut.edges for column, cut in cuts.items()}

@@ -49,12 +49,26 @@ def extract_decisions(
     *,
     compat: bool = False,
 ) -> pd.DataFrame:
-    """List the branches of a tree model. The arguments are those of `model2de`.
+    """List the branches of a tree model.
+
+    Parameters
+    ----------
+    model, model_type, data, ntree, maxdepth, compat
+        As in `model2de`.
 
     Returns
     -------
     DataFrame
         `condition` and `n`. `X[,j]` is column j of `data`, from 1.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> tree = DecisionTreeRegressor().fit(X, X["age"] > 49)
+    >>> endopy.extract_decisions(tree, "tree", X)["n"].tolist()
+    [1.0, 1.0]
     """
     options = Options(compat=compat, preparing=Preparing(ntree=ntree, maxdepth=maxdepth))
     source = tree_rules(model, model_type, data, options)
@@ -95,6 +109,14 @@ def change_decisions_dummies(
     -------
     DataFrame
         `condition` and `n`. A reference level that has no column reads "all of the group's columns are 0".
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.get_dummies(pd.Series(["gut", "oral", "skin"]), prefix="site", dtype=int)
+    >>> rules = pd.DataFrame({"condition": ["X[,1]<=0.5 & X[,2]<=0.5"]})
+    >>> endopy.change_decisions_dummies(rules, "site", X)["condition"].tolist()
+    ['X[,3]>0.5']
     """
     chosen = choices(**checked(compat=compat))
     ruleset = merged(rules, data, chosen)
@@ -135,6 +157,15 @@ def discretize_decisions(
     -------
     Discretized
         The tuple `(rules_ctg, data_ctg)`. The data has a 0/1 column `Feature__Level` for each level.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> rules = pd.DataFrame({"condition": ["X[,1]>49.5"]})
+    >>> rules, data = endopy.discretize_decisions(rules, X, k=2)
+    >>> list(data), rules["condition"].tolist()
+    (['age__High', 'age__Low'], ['X[,1]>0.5'])
     """
     options = Options(compat=compat, preparing=Preparing(discretize=split_v is None, k=k, mode=mode))
     chosen = options.choices
@@ -153,12 +184,27 @@ def decisions2full_dummy(
 ) -> Dummies:
     """Give each level of a categorical column its own 0/1 column, and each rule one level a test.
 
-    Sets of levels are written as in `discretize_decisions`, and the arguments are those of that function.
+    Sets of levels are written as in `discretize_decisions`.
+
+    Parameters
+    ----------
+    rules : DataFrame
+        `condition` in endoR's notation and, optionally, `n`.
+    data, dummy_var, compat
+        As in `model2de`.
 
     Returns
     -------
     Dummies
         The tuple `(rules, data_dummy)`.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"site": ["gut", "skin"]})
+    >>> rules = pd.DataFrame({"condition": ["X[,1] %in% c('gut')"]})
+    >>> list(endopy.decisions2full_dummy(rules, X).data_dummy)
+    ['site__gut', 'site__skin']
     """
     options = Options(compat=compat)
     return _one_level_a_test(merged(rules, data, options.choices), dummy_var, options)
@@ -168,6 +214,16 @@ def compatible_names(x: str | Iterable[str]) -> str | list[str]:
     """Replace each run of punctuation and spaces by one underscore, and drop one at the end.
 
     endoR needs such names. endopy takes any name as it is.
+
+    Parameters
+    ----------
+    x : str or list of str
+        The names.
+
+    Returns
+    -------
+    str or list of str
+        The new names.
 
     Examples
     --------

@@ -55,6 +55,15 @@ def get_decisions_metrics(
     -------
     DataFrame
         The rules with `len`, `support`, `err` and `pred`.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> y = 10.0 * (X["age"] > 49)
+    >>> endopy.get_decisions_metrics(["X[,1]>49.5"], X, y)[["support", "pred"]]
+       support  pred
+    0      0.5  10.0
     """
     chosen, frame = choices(**checked(compat=compat)), rule_frame(rule_exec)
     ruleset = as_written(frame, data, chosen)
@@ -83,12 +92,26 @@ def prune_decisions(
 ) -> pd.DataFrame:
     """Keep the tests on supported features that add to each rule, and merge rules that are alike.
 
-    The arguments are those of `model2de`. As in endoR, `max_decay` and `type_decay` have other defaults here.
+    Parameters
+    ----------
+    rules : DataFrame
+        `condition` in endoR's notation and, optionally, `n`.
+    data, target, class_pos, max_decay, type_decay, fdr, adjust, groups, n_jobs, progress, compat
+        As in `model2de`. As in endoR, `max_decay` and `type_decay` have other defaults here.
 
     Returns
     -------
     DataFrame
         `condition`, `len`, `support`, `err`, `pred` and `n`, with equal rules merged.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> y = 10.0 * (X["age"] > 49)
+    >>> X["sex"] = X["age"] % 2
+    >>> endopy.prune_decisions(["X[,1]>49.5 & X[,2]>0.5"], X, y)["len"].tolist()
+    [1]
     """
     scoring = Scoring(max_decay=max_decay, type_decay=type_decay)
     options, workers = (
@@ -123,7 +146,28 @@ def decision_importance(
     n_jobs: int | None = None,
     compat: bool = False,
 ) -> pd.DataFrame:
-    """As `get_decisions_metrics`, with `gain` and `imp`, by falling `imp * n`."""
+    """Measure and score each rule, and put the most important first.
+
+    Parameters
+    ----------
+    rules : DataFrame
+        `condition` in endoR's notation and, optionally, `n`.
+    data, target, class_pos, n_jobs, compat
+        As in `model2de`.
+
+    Returns
+    -------
+    DataFrame
+        As from `get_decisions_metrics`, with `gain` and `imp`, by falling `imp * n`.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> y = 10.0 * (X["age"] > 49)
+    >>> endopy.decision_importance(["X[,1]>20", "X[,1]>49.5"], X, y)["condition"].tolist()
+    ['X[,1]>49.5', 'X[,1]>20']
+    """
     measured = get_decisions_metrics(rules, data, target, class_pos, n_jobs=n_jobs, compat=compat)
     imp, n = _numbers(measured, ["imp", "n"], "rules")
     return measured.iloc[np.argsort(-significant(imp * n), kind="stable")].reset_index(drop=True)
@@ -148,6 +192,12 @@ def filter_decisions_importances(
     -------
     DataFrame
         The rows that are kept.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> endopy.filter_decisions_importances(pd.DataFrame({"imp": [0.4, 0.3, 1e-6]}))["imp"].tolist()
+    [0.4, 0.3]
     """
     min_imp = checked(min_imp=min_imp, compat=compat)["min_imp"]
     imp, n = _numbers(rules, ["imp", "n"], "rules")
@@ -169,12 +219,25 @@ def get_network(
 ) -> DecisionEnsemble:
     """Build the network of the rules as they are. Their measures are taken from `data` and `target`.
 
-    The arguments are those of `model2de`.
+    Parameters
+    ----------
+    rules : DataFrame
+        `condition` in endoR's notation and, optionally, `n`.
+    data, target, class_pos, aggregate_taxa, taxa, dummy_var, n_jobs, compat
+        As in `model2de`.
 
     Returns
     -------
     DecisionEnsemble
         With `nodes`, `edges` and the plots. Its `to_endor` also gives `nodes_agg` and `edges_agg`.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> X = pd.DataFrame({"age": range(100)})
+    >>> y = 10.0 * (X["age"] > 49)
+    >>> endopy.get_network(["X[,1]>49.5"], X, y).nodes["var"].tolist()
+    ['age']
     """
     return model2de(
         data=data,
@@ -208,6 +271,14 @@ def feature_importance(nodes_agg: pd.DataFrame | DecisionEnsemble, *, compat: bo
     -------
     DataFrame
         `feature` and `importance`, from the most important.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> nodes = pd.DataFrame({"var": ["age__Low", "age__High"], "importance": [1, 2], "imp": 1})
+    >>> endopy.feature_importance(nodes)
+      feature  importance
+    0     age         3.0
     """
     checked(compat=compat)
     if isinstance(nodes_agg, DecisionEnsemble):

@@ -54,6 +54,14 @@ def aggregate_taxa(
     -------
     DataFrame
         `Feature`, `newFeature` and `changed`.
+
+    Examples
+    --------
+    >>> import endopy, pandas as pd
+    >>> taxa = pd.DataFrame({"Feature": ["g_Dorea", "s_longicatena"], "s": [None, "longicatena"]})
+    >>> taxa = taxa.assign(f="Lachnospiraceae", g="Dorea", weight=[5, 1])
+    >>> endopy.aggregate_taxa(taxa)["newFeature"].tolist()
+    ['g_Dorea', 'g_Dorea']
     """
     if type not in KINDS:
         raise InputError(f"type must be one of {', '.join(KINDS)}; got {type!r}.")
