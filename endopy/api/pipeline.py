@@ -138,7 +138,7 @@ def model2de(
     >>> X, y = load_wine(return_X_y=True, as_frame=True)
     >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
     >>> de = endopy.model2de(forest, "rf", X, y, class_pos=0)
-    >>> de.features["feature"].iloc[0]
+    >>> de.associations["feature"].iloc[0]
     'proline'
     """
     options = Options(
