@@ -8,7 +8,7 @@
 #'   mlr3. For any other model, a function from a data frame to its predictions.
 #' @param model_type `"auto"`, or the model's kind: `"rf"`, `"ranger"`, `"gbm"` or `"xgb"`.
 #' @param data A data frame, tibble, data table or matrix with the model's columns.
-#' @param target One value for each row of `data`.
+#' @param target One value for each row of `data`, or for survival `Surv(time, event)`.
 #' @param ntree Use the first `ntree` trees.
 #' @param maxdepth Cut each branch at this many tests.
 #' @param classPos The class to explain, against the rest. By default the second of two classes, or the most
@@ -39,6 +39,7 @@
 #' @param groups Each row's subject, where subjects have several rows, so that no test counts them as independent.
 #'   Resamples then draw subjects.
 #' @param sample_weight One weight a row, or two, for `classPos` and the rest.
+#' @param exposure For counts: what each was counted over, such as the years at risk. The results are of their rate.
 #' @return A list of data tables: `data`, whose columns `X[,j]` counts; the rules after each step (`exec`,
 #'   `rules_ori`, `rules_pruned`, `rules_imp`, `rules_filtered`), or with `light` only `n_decisions` and the
 #'   last `rules`; `nodes` and `edges`; and their terms by rule, `nodes_agg` and `edges_agg`.
@@ -54,7 +55,7 @@ model2DE <- function(model, model_type, data, target, ntree = "all", maxdepth = 
                      typeDecay = 2, aggregate_taxa = FALSE, taxa = NULL, filter = TRUE, min_imp = 0.7,
                      exec = NULL, in_parallel = FALSE, n_cores = parallel::detectCores() - 1, cluster = NULL,
                      light = FALSE, compat = getOption("endopy.compat", FALSE), fdr = 0.1, adjust = NULL,
-                     groups = NULL, sample_weight = NULL) {
+                     groups = NULL, sample_weight = NULL, exposure = NULL) {
   python("model2de", own_arguments(c(if (!is.null(exec)) "model", if (missing(model_type)) "model_type")))
 }
 
@@ -86,7 +87,7 @@ model2DE_resampling <- function(model, model_type, data, target, classPos = NULL
                                 mode = "data", filter = TRUE, min_imp = NULL, seed = 0, in_parallel = FALSE,
                                 n_cores = parallel::detectCores() - 1, cluster = NULL,
                                 compat = getOption("endopy.compat", FALSE), fdr = 0.1, adjust = NULL,
-                                groups = NULL) {
+                                groups = NULL, exposure = NULL) {
   runs <- planned("model2de_resampling", own_arguments(if (missing(model_type)) "model_type"))
   runs$resamp <- Map(as_resample, runs$resamp, runs$partitions, list(attr(runs, "endopy")))
   runs
@@ -98,7 +99,7 @@ preCluster <- function(model, model_type, data, target, times = NULL, p = NULL, 
                        classPos = NULL, ntree = "all", maxdepth = Inf, dummy_var = NULL, discretize = NULL,
                        K = NULL, mode = "data", seed = 0, in_parallel = FALSE,
                        n_cores = parallel::detectCores() - 1, compat = getOption("endopy.compat", FALSE),
-                       fdr = 0.1, adjust = NULL, groups = NULL) {
+                       fdr = 0.1, adjust = NULL, groups = NULL, exposure = NULL) {
   planned("pre_cluster", own_arguments(if (missing(model_type)) "model_type", threads = FALSE))
 }
 

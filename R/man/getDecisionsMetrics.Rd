@@ -55,7 +55,7 @@ filterDecisionsImportances(
 \arguments{
 \item{data}{The columns that the conditions count.}
 
-\item{target}{One value for each row of \code{data}.}
+\item{target}{One value for each row of \code{data}, or for survival \code{Surv(time, event)}.}
 
 \item{classPos}{The class to explain, against the rest. By default the second of two classes, or the most
 frequent of more. With \code{compat}, always the most frequent.}

@@ -32,7 +32,8 @@ model2DE(
   fdr = 0.1,
   adjust = NULL,
   groups = NULL,
-  sample_weight = NULL
+  sample_weight = NULL,
+  exposure = NULL
 )
 }
 \arguments{
@@ -43,7 +44,7 @@ mlr3. For any other model, a function from a data frame to its predictions.}
 
 \item{data}{A data frame, tibble, data table or matrix with the model's columns.}
 
-\item{target}{One value for each row of \code{data}.}
+\item{target}{One value for each row of \code{data}, or for survival \code{Surv(time, event)}.}
 
 \item{ntree}{Use the first \code{ntree} trees.}
 
@@ -96,6 +97,8 @@ names of columns of \code{data}.}
 Resamples then draw subjects.}
 
 \item{sample_weight}{One weight a row, or two, for \code{classPos} and the rest.}
+
+\item{exposure}{For counts: what each was counted over, such as the years at risk. The results are of their rate.}
 }
 \value{
 A list of data tables: \code{data}, whose columns \code{X[,j]} counts; the rules after each step (\code{exec},

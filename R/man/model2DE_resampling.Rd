@@ -32,7 +32,8 @@ model2DE_resampling(
   compat = getOption("endopy.compat", FALSE),
   fdr = 0.1,
   adjust = NULL,
-  groups = NULL
+  groups = NULL,
+  exposure = NULL
 )
 
 preCluster(
@@ -56,7 +57,8 @@ preCluster(
   compat = getOption("endopy.compat", FALSE),
   fdr = 0.1,
   adjust = NULL,
-  groups = NULL
+  groups = NULL,
+  exposure = NULL
 )
 }
 \arguments{
@@ -67,7 +69,7 @@ mlr3. For any other model, a function from a data frame to its predictions.}
 
 \item{data}{A data frame, tibble, data table or matrix with the model's columns.}
 
-\item{target}{One value for each row of \code{data}.}
+\item{target}{One value for each row of \code{data}, or for survival \code{Surv(time, event)}.}
 
 \item{classPos}{The class to explain, against the rest. By default the second of two classes, or the most
 frequent of more. With \code{compat}, always the most frequent.}
@@ -120,6 +122,8 @@ names of columns of \code{data}.}
 
 \item{groups}{Each row's subject, where subjects have several rows, so that no test counts them as independent.
 Resamples then draw subjects.}
+
+\item{exposure}{For counts: what each was counted over, such as the years at risk. The results are of their rate.}
 }
 \value{
 A list of \code{partitions} (the rows of each resample), \code{exec} (the prepared rules) and \code{data} (the

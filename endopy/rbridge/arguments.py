@@ -55,6 +55,10 @@ def python_arguments(arguments: RValue, predict: Callable[[Any], Any] | None = N
 
 def _value(name: str, value: RValue) -> Any:
     plain = value.to_python()
+    if "Surv" in value.strings("class"):
+        if value.strings("type") != ["right"]:
+            raise InputError("Only right-censored times can be explained, as in Surv(time, event).")
+        return pd.DataFrame(plain, columns=["time", "event"])
     if isinstance(plain, np.ndarray | pd.Categorical) and plain.shape == (1,) and name not in _VECTORS:
         return plain.tolist()[0]
     return bytes(plain) if value.kind == "raw" else plain
@@ -95,18 +99,19 @@ def _class_pos(label: Any, target: Any, forest: Forest | None, compat: bool) -> 
         task = None if forest is None else forest.task
         if compat or task == "regression" or (task is None and len(np.unique(target)) > 2):
             return None
-    known = pd.unique(np.asarray(target, object)).tolist()
+    known = pd.unique(np.asarray(target, object).ravel()).tolist()
     return known[place] if (place := find_label(label, known)) >= 0 else label
 
 
 def _align(options: dict[str, Any]) -> None:
-    """Name the target. Covariates go by position, as in R, unless both they and the data have row names."""
+    """Name the target. Frames go by position, as in R, unless both they and the data have row names."""
     name, data = options.pop("target_name", None), options.get("data")
-    target, adjust = options.get("target"), options.get("adjust")
+    target = options.get("target")
     if data is None:
         return
     if name and getattr(target, "shape", None) == (len(data),):
         options["target"] = pd.Series(target, data.index, name=name)
-    if isinstance(adjust, pd.DataFrame) and len(adjust) == len(data):
-        unnamed = any(isinstance(own.index, pd.RangeIndex) for own in (data, adjust))
-        options["adjust"] = adjust.set_axis(data.index) if unnamed else adjust
+    for argument in ("target", "adjust"):
+        if isinstance(frame := options.get(argument), pd.DataFrame) and len(frame) == len(data):
+            unnamed = any(isinstance(own.index, pd.RangeIndex) for own in (data, frame))
+            options[argument] = frame.set_axis(data.index) if unnamed else frame

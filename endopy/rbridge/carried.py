@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from endopy._utils.errors import InputError
 from endopy.api.saved import load
 from endopy.result.content import Content, Resamples
 from endopy.result.fingerprint import digest, fingerprint
@@ -41,7 +42,10 @@ def opened(saved: bytes) -> Any:
     """The inverse of `to_bytes`. The last ones stay open, with the tests that have been computed on them."""
     with TemporaryDirectory() as folder:
         (path := Path(folder, "saved")).write_bytes(saved)
-        return load(path)
+        try:
+            return load(path)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), "The analysis in this result")) from error
 
 
 def saved_plan(runs: Resamples) -> bytes:

@@ -69,26 +69,25 @@ def _plan(
     given = {"data": data, "target": target, "rules": rules, "class_pos": class_pos, "compat": compat}
     if plan is None:
         return pre_cluster(**given, partitions=[range(len(data))])._content
-    prepared = plan.prepared
+    prepared, known = plan.prepared, plan.prepared.target
     columns = dummy_data(prepared.branches, prepared.ruleset)
     read = read_target(target, as_table(data), class_pos, None, None, prepared.choices)
     same = {
         "data": _same_columns(data, columns),
-        "target or classPos": np.array_equal(read.y, prepared.target.y),
+        "target or classPos": np.array_equal(read.observed, known.observed)
+        and np.array_equal(read.times, known.times),
         "exec": _same_rules(rules, rule_table(prepared.unpruned)),
         "compat": compat == prepared.options.compat,
     }
     if all(same.values()):
         return plan
     design = prepared.design
-    if (
-        any(own is not None for own in (design.groups, design.covariates, prepared.target.weights))
-        or design.adjusted
-    ):
+    only_in_plan = (design.groups, design.covariates, design.adjusted or None, known.weights, known.power)
+    if any(own is not None for own in only_in_plan):
         changed = next(name for name, holds in same.items() if not holds)
         raise InputError(
-            f"{changed} is not what preCluster() had or gave, so its groups, adjust and sample_weight cannot be "
-            "applied. Make the change first, and run preCluster() again."
+            f"{changed} is not what preCluster() had or gave, so its groups, covariates, weights or counts "
+            "would be lost. Make the change first, and run preCluster() again."
         )
     partitions: Any = plan.partitions if len(data) == len(columns) else [range(len(data))]
     given["data"] = columns if same["data"] else data

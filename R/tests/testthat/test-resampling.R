@@ -101,3 +101,24 @@ test_that("only the first resample carries the analysis back", {
   expect_gt(nrow(getAssociations(stabilitySelection(rev(pieces)))), 0)
   expect_error(getAssociations(stabilitySelection(pieces[-1])), "the first among them")
 })
+
+test_that("survival times and counts reach the workers", {
+  skip_if_not_installed("survival")
+  rate <- exp(study$y - mean(study$y))
+  years <- rep(1:3, 100)
+  times <- withr::with_seed(1, stats::rexp(300, rate))
+  outcomes <- list(
+    list(target = survival::Surv(pmin(times, 3), times < 3)),
+    list(target = withr::with_seed(1, stats::rpois(300, rate * years)), exposure = years)
+  )
+  rules <- on_study(preCluster)
+  for (outcome in outcomes) {
+    once <- do.call(model2DE, c(list(data = rules$data, exec = rules$exec), outcome))
+    expect_gt(subset(getAssociations(once), feature == "g__Blautia")$effect_low, 0)
+  }
+  given <- c(list(model, "rf", study$x, times = 3), outcomes[[2]])
+  plan <- do.call(preCluster, given)
+  expect_same_network(stabilitySelection(on_workers(plan, given$target), 20),
+                      stabilitySelection(do.call(model2DE_resampling, given), 20))
+  expect_error(model2DE(model, "rf", study$x, survival::Surv(times, times + 1, times < 3)), "right-censored")
+})
