@@ -75,7 +75,7 @@ def _plan(
     same = {
         "data": _same_columns(data, columns),
         "target or classPos": np.array_equal(read.observed, known.observed)
-        and np.array_equal(read.times, known.times),
+        and np.array_equal(np.asarray(read.times), np.asarray(known.times)),
         "exec": _same_rules(rules, rule_table(prepared.unpruned)),
         "compat": compat == prepared.options.compat,
     }
