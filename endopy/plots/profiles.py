@@ -43,8 +43,10 @@ class EffectAxis:
                 (each for each in _RATIOS if max(-low, high) <= 1.5 * np.log(each[-1])), _RATIOS[-1]
             )
             ticks, texts = np.log(ratios), [f"{ratio:g}" for ratio in ratios]
+            # The longer side reaches its tick, so that the scale can be read.
+            below, above = (1, 0.5) if -low > high else (0.5, 1)
             low, high = np.clip(
-                [min(low, ticks[0] / 2), max(high, ticks[-1] / 2)], 1.5 * ticks[0], 1.5 * ticks[-1]
+                [min(low, below * ticks[0]), max(high, above * ticks[-1])], 1.5 * ticks[0], 1.5 * ticks[-1]
             )
         else:
             low, high = (low, high) if low < high else (-1, 1)
