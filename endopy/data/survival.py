@@ -35,6 +35,8 @@ def has_times(target: Any) -> bool:
 
 def read_follow_up(target: Any, table: Table) -> FollowUp:
     """Check a survival target, and align it with `table`."""
+    if isinstance(target, list | tuple) and np.ndim(target[:1]) > 1:
+        raise InputError(f"The survival target is a {type(target).__name__} of sequences. {_FORMS}")
     if (shape := tuple(getattr(target, "shape", ())))[1:] > (2,):
         raise InputError(f"The survival target has the shape {shape}. {_FORMS}")
     found = _of_columns(*_columns(target, table)) if has_times(target) else _of_signs(target, table)

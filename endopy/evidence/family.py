@@ -24,6 +24,8 @@ _JITTER = 1e-9
 _LOG_RATIO_VARIANCE = 2.5
 # Beyond these log odds, 1 - p has too few digits. The log of a rate has the same limit.
 _LOG_ODDS_LIMIT = 30.0
+# Hazards that foretell the order of events lie very far apart, and only their ratios are used.
+_LOG_HAZARD_LIMIT = 150.0
 # The events expected of a row that left before the first one.
 _TINY = 1e-12
 # Standardized numbers are clipped and rounded, so that they are the same in any units.
@@ -48,6 +50,7 @@ class Family(ABC):
     scale: ClassVar[str]
     least_squares: ClassVar[bool] = False
     dispersed: ClassVar[bool] = False
+    overstates_information: ClassVar[bool] = False
 
     @abstractmethod
     def working(self, y: np.ndarray, eta: np.ndarray) -> Working:
@@ -227,13 +230,14 @@ class Cox(LogLinear):
 
     `y` is 1 for an event. Each row works as a Poisson count whose exposure is the baseline hazard that it has
     accrued, estimated anew for each `eta`. That gives the exact score and likelihood ratio. It overstates the
-    information by what is `absorbed`, which only slows a fit down and makes a score test cautious.
+    information by what is `absorbed`, which a fit must make up for, and which makes a score test cautious.
     """
 
     times: np.ndarray
     events: np.ndarray
     case_weights: np.ndarray | None = None
     scale = "log hazard"
+    overstates_information = True
 
     @cached_property
     def _sets(self) -> RiskSets:
@@ -248,10 +252,10 @@ class Cox(LogLinear):
         return constant
 
     def working(self, y: np.ndarray, eta: np.ndarray) -> Working:
-        sets, risk = self._sets, _exp(eta)
+        sets, risk = self._sets, _exp(eta, _LOG_HAZARD_LIMIT)
         totals = sets.sums(sets.weights * risk)
         expected = risk * sets.accrued(sets.event_weights / totals)
-        deviances = self._constant - y * eta
+        deviances = self._constant - y * eta.clip(-_LOG_HAZARD_LIMIT, _LOG_HAZARD_LIMIT)
         deviances[..., sets.events] += sets.tie_means(np.log(totals))
         return Working(y - expected, np.maximum(expected, _TINY), 2 * deviances)
 
@@ -263,14 +267,14 @@ class Cox(LogLinear):
 
     def absorbed(self, z: np.ndarray, eta: np.ndarray) -> np.ndarray:
         sets = self._sets
-        risk = (sets.weights * _exp(eta))[:, None]
+        risk = (sets.weights * _exp(eta, _LOG_HAZARD_LIMIT))[:, None]
         means = sets.sums(risk * z) / sets.sums(risk)
         return (means * sets.event_weights) @ means.swapaxes(1, 2)
 
     def baseline_scores(self, h: np.ndarray, eta: np.ndarray) -> np.ndarray:
         """With these, the scores are Lin and Wei's."""
         sets = self._sets
-        risk = sets.weights * _exp(eta)
+        risk = sets.weights * _exp(eta, _LOG_HAZARD_LIMIT)
         totals = sets.sums(risk)
         means = sets.sums(risk * h) / totals
         scores = -risk * sets.accrued(means * sets.event_weights / totals)
@@ -278,8 +282,8 @@ class Cox(LogLinear):
         return scores
 
 
-def _exp(eta: np.ndarray) -> np.ndarray:
-    return np.exp(np.minimum(np.maximum(eta, -_LOG_ODDS_LIMIT), _LOG_ODDS_LIMIT))
+def _exp(eta: np.ndarray, limit: float = _LOG_ODDS_LIMIT) -> np.ndarray:
+    return np.exp(np.minimum(np.maximum(eta, -limit), limit))
 
 
 def family_of(target: Target) -> Family:

@@ -22,6 +22,8 @@ _DRIFT = 0.3
 _FEW_DRIFTED, _FEW_ROWS = 0.15, 2000
 # Newton's method stops when the next step would gain less deviance than this.
 _TOLERANCE, _MOST_STEPS = 0.02, 100
+# The same where the Gram matrix overstates the information, and so understates that gain; tuned.
+_CAUTIOUS_TOLERANCE = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,6 +228,9 @@ def _newton(start: Fit) -> Fit:
     """Fisher scoring with step halving. The Gram matrix is kept for as long as the weights stay near its own."""
     sample, columns, beta, gram, weights = start.sample, start.columns, start.beta, start.gram, start.weights
     penalty, step, before = ridge(sample, start.terms), np.zeros(len(beta)), np.inf
+    tolerance = _CAUTIOUS_TOLERANCE if sample.family.overstates_information else _TOLERANCE
+    secants: list[tuple[np.ndarray, np.ndarray]] = []
+    score = step
     for left in reversed(range(_MOST_STEPS)):
         eta = columns.combine(beta) + sample.offset
         scores, information, deviances = sample.family.working(sample.y, eta)
@@ -241,11 +246,25 @@ def _newton(start: Fit) -> Fit:
         elif len(drifted):
             x, weights, change = columns.among(drifted), weights.copy(), (current - weights)[drifted]
             gram, weights[drifted] = gram + (x * change) @ x.T, current[drifted]
-        score = columns.dot(residuals) - penalty * beta
-        step = solve(gram, score)
-        if step @ score < _TOLERANCE or not left:
+        last, score = score, columns.dot(residuals) - penalty * beta
+        if sample.family.overstates_information and step @ (last - score) > 0:
+            secants.append((step, last - score))
+        step = _secant_step(gram, score, secants)
+        if step @ score < tolerance or not left:
             break
         beta, before = beta + step, deviance
     fit = Fit(sample, start.terms, columns, beta, weights, gram, deviance)
     vars(fit).update(eta=eta, residuals=residuals)
     return fit
+
+
+def _secant_step(
+    gram: np.ndarray, score: np.ndarray, secants: list[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
+    """Newton's step, with `gram` corrected as in BFGS by each earlier step and the fall in the score along it."""
+    if not secants:
+        return solve(gram, score)
+    *earlier, (step, fall) = secants
+    along = step @ score / (step @ fall)
+    rest = _secant_step(gram, score - along * fall, earlier)
+    return rest + (along - fall @ rest / (step @ fall)) * step

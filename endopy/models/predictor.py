@@ -58,6 +58,8 @@ class Predictor:
         if is_unfitted(model):
             raise InputError(f"This {self.name} is not fitted. Call fit first.")
         known = getattr(model, "classes_", None)
+        if known is not None and not len(known):  # CatBoost's regressors have an empty list.
+            known = None
         self.classes = None if known is None or np.ndim(known[0]) else tuple(np.asarray(known).tolist())
         self.task = "classification" if known is not None else "regression" if _regresses(model) else None
 

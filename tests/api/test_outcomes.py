@@ -296,3 +296,17 @@ def test_a_taxon_keeps_its_name_in_feature_importance():
     de = endopy.model2de(boosted("count:poisson", X, counts), data=X, target=counts)
     summed = endopy.feature_importance(de.to_endor()["nodes_agg"])
     assert summed["feature"].tolist() == de.features["feature"].tolist()
+
+
+def test_times_that_follow_the_features_exactly_show_no_pair():
+    """Cox's model then has no maximum, and a fit that stops short of it gains from any term."""
+    X, *_ = study(rows=300)
+    y = pd.DataFrame({"days": np.exp(X.b - X.a), "relapse": True})
+    assert pairs(endopy.model2de(boosted("survival:cox", X, signed(y)), data=X, target=y)) == []
+
+
+def test_a_catboost_regressor_is_distilled():
+    X, _, _, y = study(rows=200)
+    model = pytest.importorskip("catboost").CatBoostRegressor(10, loss_function="Cox", thread_count=1)
+    model.set_params(verbose=0, allow_writing_files=False)
+    assert endopy.distill(model.fit(X, signed(y)), X, y, max_rules=2).score(X, y) > 0.6
