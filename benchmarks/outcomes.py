@@ -34,6 +34,7 @@ DESIGNS = {
     "uneven follow-up": {"censored": 0.5, "exposure": True},
     "survival, weights": {"censored": 0.5, "weights": True},
     "survival, frailty": {"censored": 0.5, "shape": 3},
+    "lognormal times": {"censored": 0.4, "lognormal": True},
     "survival, subjects": {"censored": 0.4, "subjects": 4},
 }
 
@@ -61,6 +62,8 @@ def simulate(rng, rows, columns, signal, objective="count:poisson", level=3, **d
     X = pd.DataFrame(x).add_prefix("x")
     if "censored" in design:
         times, ends = (rng.exponential(size=rows) / rate) ** 0.7, span * rng.uniform(size=rows)
+        if design.get("lognormal"):
+            times = (rng.lognormal(size=rows) / rate) ** 0.7
         ends *= np.quantile(times / ends, 1 - design["censored"])
         y = pd.DataFrame({"time": np.minimum(times, ends), "event": times <= ends})
         if "ties" in design:

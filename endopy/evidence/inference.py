@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from endopy.evidence.family import NOISE_FLOOR
+from endopy.evidence.family import NOISE_FLOOR, Binomial
 from endopy.evidence.fit import Fit, solve
 
 # The rows' worth of trust in equal noise, when a small cell's own noise is estimated; tuned.
@@ -34,15 +34,15 @@ class TermTest(NamedTuple):
 def added_term_test(null: Fit, full: Fit) -> TermTest:
     """Test the last term of `full`, which `null` lacks.
 
-    The statistic is the likelihood ratio `G = (deviance of null - deviance of full) / noise`. Where the noise
-    is estimated, or rows have weights or share subjects, it becomes `G * model variance / sandwich variance`
-    (Rao and Scott's correction), read as the square of Student's t. Without subjects, it must then also pass
-    with equal noise, and as a robust score test.
+    The statistic is the likelihood ratio `G = (deviance of null - deviance of full) / noise`. Only for plain rows of
+    classes is the model's variance trusted: hazards, for one, need not be proportional. Else it becomes
+    `G * model variance / sandwich variance` (Rao and Scott's correction), read as the square of Student's t. Without
+    subjects, it must then also pass with equal noise, and as a robust score test.
     """
     last = solve(full.gram, np.eye(1, len(full.beta), len(full.beta) - 1)[0])
     sample, effect, variance = full.sample, full.beta[-1], last[-1]
     chi2, estimated = max(0.0, null.deviance - full.deviance) / full.noise, sample.family.least_squares
-    if not sample.family.dispersed and sample.groups is None and sample.case_weights is None:
+    if isinstance(sample.family, Binomial) and sample.groups is None and sample.case_weights is None:
         return TermTest(chi2, effect, np.sqrt(variance), np.inf)
     influence = full.columns.combine(last)
     own, df = _sandwich(full, influence)
