@@ -81,6 +81,17 @@ def test_commands_use_options_that_exist(command):
     assert {word for word in shlex.split(command) if word.startswith("--")} <= known
 
 
+@pytest.mark.parametrize("name", [name for name, found in PUBLIC.items() if not inspect.isclass(found)])
+def test_docstring_is_complete(name):
+    signature, text = inspect.signature(PUBLIC[name]), inspect.getdoc(PUBLIC[name]) or ""
+    needed = {
+        "Parameters\n---": signature.parameters.keys() - {"self", "cls"},
+        "Returns\n---": signature.return_annotation not in (None, "None"),
+        ">>> ": True,
+    }
+    assert [part for part, applies in needed.items() if applies and part not in text] == []
+
+
 @pytest.mark.parametrize("name", [name for name, found in PUBLIC.items() if ">>> " in (found.__doc__ or "")])
 def test_docstring_example(name):
     (example,) = doctest.DocTestFinder(recurse=False).find(PUBLIC[name], name)
