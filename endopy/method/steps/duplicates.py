@@ -16,24 +16,24 @@ from endopy.rules.ruleset import Rules, RuleSet
 
 ALIKE, TWINS = 0.78, 0.88
 """The correlation between two rules' rows from which they count as one. The first is a Jaccard index of about 0.7.
-Rules with no feature in common are separate findings, such as two taxa that go together, up to the second."""
+Up to the second, a rule on one feature is a finding apart from rules on others, as for taxa that go together."""
 KEPT_A_TEST, CHI2_A_TEST = 0.85, CHANCE_CHI2 / 2
 """Of two rules that are alike, the longer must explain clearly more: each further test costs a share of what the
 rule explains, and what chance would add. Tuned."""
+MAIN_SHARE = 0.6
+"""The main split must explain this share of what the best rule does. Tuned."""
 MOST_COMPARED, MOST_SELECTED = 2000, 60
 """The leading rules that are compared, and those that forward selection may choose."""
 LEAST_SHARE = 0.001
 """What a rule must add, as a share of what those before it explain. Tuned on public tables."""
 
 
-def merge_duplicates(
-    ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float, rank: np.ndarray
-) -> Rules:
+def merge_duplicates(ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float) -> Rules:
     """The rules that stand. `bits` holds each test's rows in `cells`, and then all rows.
 
     Among rules that are alike, the one whose weight times its squared effect is highest stands, so of two
-    opposites it is the smaller group. But of rules on one feature each, it is that of the feature with the
-    best evidence, whose `rank` by column is lowest. The leading split is kept from both sides.
+    opposites it is the smaller group. But of rules on one feature each, it is that of the feature that the
+    model uses most. The main split is kept from both sides.
     """
     rules = ruleset.rules
     sums = np.empty((rules.size, 2))
@@ -43,6 +43,7 @@ def merge_duplicates(
     explained = explained.clip(min=0).round(6)
     feature = _only_feature(ruleset)
     plain = _best_of_each(feature, explained)
+    use = np.bincount(feature + 1, rules.n)[feature + 1].round(6)
     order = ranking(rules, explained * rules.n)
     order = order[(np.arange(rules.size) < MOST_COMPARED) | plain[order]]
     order = order[np.argsort(-explained[order], kind="stable")]
@@ -55,17 +56,31 @@ def merge_duplicates(
     def first_alike(among: np.ndarray, sign: int, most: int | None = None) -> np.ndarray:
         return _first_alike(rows[among], features[among], bits[-1], sign, most)
 
-    like = _by_evidence(first_alike(np.arange(rules.size), 1), feature[order], plain[order], rank)
+    like = _by_use(first_alike(np.arange(rules.size), 1), feature[order] >= 0, plain[order], use[order])
     n, distinct = np.bincount(like, rules.n, rules.size), np.unique(like)
     chosen = _forward_selection(rows[distinct], sums[distinct], bits[-1], cells, design_effect)
-    standing = np.union1d(distinct[chosen], like[plain[order]])
+    sides = like[_main_split(sums, cells.weights.sum(), feature[order])]
+    standing = np.r_[sides, np.setdiff1d(np.r_[distinct[chosen], like[plain[order]]], sides)]
     for sign in 1, -1:
-        standing = standing[np.unique(first_alike(standing, sign))]
-    if len(standing):
-        leader = standing[(explained * n)[standing].round(6).argmax()]
-        own = distinct[(features[distinct] == features[leader]).all(axis=1)]
-        standing = np.union1d(standing, own[first_alike(np.r_[leader, own], -1, most=1)[1:] == 0][:1])
-    return rules._replace(n=n).take(standing)
+        stays = first_alike(standing, sign) == np.arange(len(standing))
+        standing = standing[stays | (np.arange(len(standing)) < len(sides))]
+    # The model's use of a split counts for it, on whichever side that lay.
+    every = np.r_[standing, np.setdiff1d(distinct, standing)]
+    opposite = first_alike(every, -1, most=len(standing))[len(standing) :]
+    mirrored = opposite < len(standing)
+    n += np.bincount(every[opposite[mirrored]], n[every[len(standing) :][mirrored]], rules.size)
+    return rules._replace(n=n).take(np.unique(standing))
+
+
+def _main_split(sums: np.ndarray, weight: float, feature: np.ndarray) -> np.ndarray:
+    """The best rule on a single feature, and the best on its other side, if no longer rule is far better."""
+    fit = (sums[:, 1] ** 2 / np.maximum(sums[:, 0] * (1 - sums[:, 0] / weight), 1e-9)).round(6)
+    single = np.where(feature >= 0, fit, -1)
+    if not len(fit) or single.max() < MAIN_SHARE * fit.max():
+        return np.empty(0, int)
+    first = single.argmax()
+    others = np.flatnonzero((feature == feature[first]) & (sums[:, 1] * sums[first, 1] < 0))
+    return np.r_[first, others[np.argsort(-fit[others], kind="stable")[:1]]]
 
 
 def _feature_sets(rules: Rules, column: np.ndarray) -> np.ndarray:
@@ -91,10 +106,10 @@ def _best_of_each(feature: np.ndarray, explained: np.ndarray) -> np.ndarray:
     return best & (feature >= 0)
 
 
-def _by_evidence(like: np.ndarray, feature: np.ndarray, plain: np.ndarray, rank: np.ndarray) -> np.ndarray:
-    """`like`, where a rule on one feature gives way to the `plain` one of a feature with better evidence."""
-    rivals = np.flatnonzero(plain & (feature[like] >= 0) & (rank[feature] < rank[feature[like]]))
-    rivals = rivals[np.argsort(-rank[feature[rivals]], kind="stable")]
+def _by_use(like: np.ndarray, single: np.ndarray, plain: np.ndarray, use: np.ndarray) -> np.ndarray:
+    """`like`, where a rule on a `single` feature gives way to the `plain` one of a feature with more `use`."""
+    rivals = np.flatnonzero(plain & single[like] & (use > use[like]))
+    rivals = rivals[np.argsort(use[rivals], kind="stable")]
     heir = np.arange(len(like))
     heir[like[rivals]] = rivals
     return heir[like]
@@ -176,6 +191,7 @@ def _match(
     count = 0
     for rule in range(len(sizes)):
         size, highest, like[rule] = sizes[rule], ALIKE, rule
+        single = and_count(features, rule, features, rule, 0)[1] == 1
         for other in own[:count]:
             expected = size * sizes[other] / total
             scale = sign * (np.sqrt(expected * (total - size) * (total - sizes[other]) / total) + 1e-12)
@@ -183,9 +199,8 @@ def _match(
             extreme = min(size, sizes[other]) if sign > 0 else max(size + sizes[other] - total, 0.0)
             if (extreme - expected) / scale > highest:
                 correlation = (and_count(rows, rule, rows, other, 0)[1] - expected) / scale
-                if correlation > highest + 1e-9 and (
-                    correlation > TWINS or and_count(features, rule, features, other, 0)[1]
-                ):
+                apart = single and not and_count(features, rule, features, other, 0)[1]
+                if correlation > highest + 1e-9 and (correlation > TWINS or not apart):
                     like[rule], highest = other, correlation
         if like[rule] == rule and count < len(own):
             own[count] = rule
