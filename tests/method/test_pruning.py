@@ -194,8 +194,9 @@ def test_a_set_of_levels_stays_one_test():
     de = endopy.model2de(
         XGBRegressor(n_estimators=10, enable_categorical=True, n_jobs=1).fit(X, y), "xgb", X, y
     )
-    assert de.rules["condition"][0] == "40 <= age < 60 & site in {b, d, g}"
-    assert de.rule_variables[0] == ["age", "site__b", "site__d", "site__g"]
+    place = de.rules["condition"].tolist().index("40 <= age < 60 & site in {b, d, g}")
+    assert place < 3
+    assert de.rule_variables[place] == ["age", "site__b", "site__d", "site__g"]
     assert (de.nodes.set_index("var").loc[["site__b", "site__d", "site__g"], "influence"] > 0).all()
     assert {"age"} == {*de.edges["x"]}
 

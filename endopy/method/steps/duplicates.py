@@ -2,8 +2,10 @@
 
 Rules that hold nearly the same rows become one, with their `n` added. Of those that are left, a rule stands if
 forward selection finds that it adds to the others, or if it is the best one on a single feature; of two opposites,
-one stands.
+one stands, but for the main split, which is kept from both sides.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,48 +30,81 @@ LEAST_SHARE = 0.001
 """What a rule must add, as a share of what those before it explain. Tuned on public tables."""
 
 
+class _Pool(NamedTuple):
+    """The rules that are compared, the best first, with their `rows`, their weight and sum of residuals, and a
+    bitset of their `features`. `only` is the column of a rule on one feature, and else -1. `plain` lists the best
+    such rule of each feature, and `use` gives the `n` of all rules on that feature alone."""
+
+    rules: Rules
+    rows: np.ndarray
+    sums: np.ndarray
+    features: np.ndarray
+    only: np.ndarray
+    plain: np.ndarray
+    use: np.ndarray
+    everyone: np.ndarray
+
+    @classmethod
+    def of(cls, ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float) -> "_Pool":
+        """A rule is better for its weight times its squared effect, so of two opposites the smaller group is."""
+        rules, only = ruleset.rules, _only_feature(ruleset)
+        sums, further = np.empty((rules.size, 2)), rules.lengths - 1
+        _rule_rows(bits, rules.ids, rules.offsets, cells.sums, new_bitsets(1, bits.shape[1]), sums)
+        merit = sums[:, 1] ** 2 / sums[:, 0] * KEPT_A_TEST**further - CHI2_A_TEST * design_effect * further
+        merit = merit.clip(min=0).round(6)
+        plain, use = _best_of_each(only, merit), np.bincount(only + 1, rules.n)[only + 1].round(6)
+        order = ranking(rules, merit * rules.n)
+        order = order[(np.arange(rules.size) < MOST_COMPARED) | plain[order]]
+        order = order[np.argsort(-merit[order], kind="stable")]
+        rules, rows, sums = rules.take(order), new_bitsets(len(order), bits.shape[1]), sums[: len(order)]
+        _rule_rows(bits, rules.ids, rules.offsets, cells.sums, rows, sums)
+        features = _feature_sets(rules, ruleset.tests.column)
+        return cls(
+            rules, rows, sums, features, only[order], np.flatnonzero(plain[order]), use[order], bits[-1]
+        )
+
+    def first_alike(self, among: np.ndarray, sign: int, most: int | None = None) -> np.ndarray:
+        return _first_alike(self.rows[among], self.features[among], self.everyone, sign, most)
+
+
 def merge_duplicates(ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float) -> Rules:
-    """The rules that stand. `bits` holds each test's rows in `cells`, and then all rows.
+    """The rules that stand. `bits` holds each test's rows in `cells`, and then all rows."""
+    pool = _Pool.of(ruleset, bits, cells, design_effect)
+    like = pool.first_alike(np.arange(pool.rules.size), 1)
+    distinct = np.unique(like)
+    adding = distinct[
+        _forward_selection(pool.rows[distinct], pool.sums[distinct], bits[-1], cells, design_effect)
+    ]
+    heir = _plain_heirs(pool, like, adding)
+    like, adding = heir[like], heir[adding]
 
-    Among rules that are alike, the one whose weight times its squared effect is highest stands, so of two
-    opposites it is the smaller group. But of rules on one feature each, it is that of the feature that the
-    model uses most. The main split is kept from both sides.
-    """
-    rules = ruleset.rules
-    sums = np.empty((rules.size, 2))
-    _rule_rows(bits, rules.ids, rules.offsets, cells.sums, new_bitsets(1, bits.shape[1]), sums)
-    further = rules.lengths - 1
-    explained = sums[:, 1] ** 2 / sums[:, 0] * KEPT_A_TEST**further - CHI2_A_TEST * design_effect * further
-    explained = explained.clip(min=0).round(6)
-    feature = _only_feature(ruleset)
-    plain = _best_of_each(feature, explained)
-    use = np.bincount(feature + 1, rules.n)[feature + 1].round(6)
-    order = ranking(rules, explained * rules.n)
-    order = order[(np.arange(rules.size) < MOST_COMPARED) | plain[order]]
-    order = order[np.argsort(-explained[order], kind="stable")]
-    rules, explained, sums = rules.take(order), explained[order], sums[: len(order)]
-    rows = new_bitsets(rules.size, bits.shape[1])
-    _rule_rows(bits, rules.ids, rules.offsets, cells.sums, rows, sums)
-
-    features = _feature_sets(rules, ruleset.tests.column)
-
-    def first_alike(among: np.ndarray, sign: int, most: int | None = None) -> np.ndarray:
-        return _first_alike(rows[among], features[among], bits[-1], sign, most)
-
-    like = _by_use(first_alike(np.arange(rules.size), 1), feature[order] >= 0, plain[order], use[order])
-    n, distinct = np.bincount(like, rules.n, rules.size), np.unique(like)
-    chosen = _forward_selection(rows[distinct], sums[distinct], bits[-1], cells, design_effect)
-    sides = like[_main_split(sums, cells.weights.sum(), feature[order])]
-    standing = np.r_[sides, np.setdiff1d(np.r_[distinct[chosen], like[plain[order]]], sides)]
+    sides = like[_main_split(pool.sums, cells.weights.sum(), pool.only)]
+    standing = np.r_[sides, np.setdiff1d(np.r_[adding, like[pool.plain]], sides)]
     for sign in 1, -1:
-        stays = first_alike(standing, sign) == np.arange(len(standing))
-        standing = standing[stays | (np.arange(len(standing)) < len(sides))]
-    # The model's use of a split counts for it, on whichever side that lay.
-    every = np.r_[standing, np.setdiff1d(distinct, standing)]
-    opposite = first_alike(every, -1, most=len(standing))[len(standing) :]
+        place = np.arange(len(standing))
+        standing = standing[(pool.first_alike(standing, sign) == place) | (place < len(sides))]
+    return pool.rules._replace(n=_counts(pool, like, standing)).take(np.unique(standing))
+
+
+def _plain_heirs(pool: _Pool, like: np.ndarray, adding: np.ndarray) -> np.ndarray:
+    """Each rule, or the plain one that takes its place: that of a longer rule that adds nothing, or of a rule on
+    a feature that the model uses less."""
+    plain, leader = pool.plain, like[pool.plain]
+    takes = plain[
+        np.where(pool.only[leader] < 0, ~np.isin(leader, adding), pool.use[plain] > pool.use[leader])
+    ]
+    heir = np.arange(len(like))
+    for rule in takes[np.argsort(pool.use[takes], kind="stable")]:
+        heir[like[rule]] = rule
+    return heir
+
+
+def _counts(pool: _Pool, like: np.ndarray, standing: np.ndarray) -> np.ndarray:
+    """Each rule's `n` with that of those like it, and of its opposites: a split's use counts on either side."""
+    n, others = np.bincount(like, pool.rules.n, len(like)), np.setdiff1d(like, standing)
+    opposite = pool.first_alike(np.r_[standing, others], -1, most=len(standing))[len(standing) :]
     mirrored = opposite < len(standing)
-    n += np.bincount(every[opposite[mirrored]], n[every[len(standing) :][mirrored]], rules.size)
-    return rules._replace(n=n).take(np.unique(standing))
+    return n + np.bincount(standing[opposite[mirrored]], n[others[mirrored]], len(like))
 
 
 def _main_split(sums: np.ndarray, weight: float, feature: np.ndarray) -> np.ndarray:
@@ -104,15 +139,6 @@ def _best_of_each(feature: np.ndarray, explained: np.ndarray) -> np.ndarray:
     best = np.zeros(len(feature), bool)
     best[order[np.unique(feature[order], return_index=True)[1]]] = True
     return best & (feature >= 0)
-
-
-def _by_use(like: np.ndarray, single: np.ndarray, plain: np.ndarray, use: np.ndarray) -> np.ndarray:
-    """`like`, where a rule on a `single` feature gives way to the `plain` one of a feature with more `use`."""
-    rivals = np.flatnonzero(plain & single[like] & (use > use[like]))
-    rivals = rivals[np.argsort(use[rivals], kind="stable")]
-    heir = np.arange(len(like))
-    heir[like[rivals]] = rivals
-    return heir[like]
 
 
 def _first_alike(
