@@ -38,6 +38,7 @@ from .plots.associations import plot_associations as plot_associations
 from .plots.classes import plot_classes as plot_classes
 from .plots.features import plot_features as plot_features
 from .plots.network import plot_network as plot_network
+from .plots.survival import plot_survival as plot_survival
 from .rbridge.compare import compare_with_r as compare_with_r
 from .result.ensemble import ClassEnsembles as ClassEnsembles
 from .result.ensemble import DecisionEnsemble as DecisionEnsemble

@@ -85,11 +85,7 @@ def plot_survival(
     above = max(style.text_size(heading)[1] for heading in headings) + _LINE + 10
     across = 2 if len(chosen) == _SHOWN else min(len(chosen), _ACROSS)
     cell = _LEFT + _WIDTH + _RIGHT, above + _HEIGHT + _BELOW
-    note = "Kaplan-Meier curves with 95% intervals, and the numbers at risk. The rules were chosen on these samples"
-    note += ", so expect smaller ratios in new ones." + " Samples are weighted." * (
-        content.target.case_weights is not None
-    )
-    sheet.open(across * cell[0], -(-len(chosen) // across) * cell[1], title, note)
+    sheet.open(across * cell[0], -(-len(chosen) // across) * cell[1], title, _note(de))
     passing = unpack(content.rule_bits(None, kept)[0], content.table.n_rows)
     for place, (rule, heading, rows) in enumerate(
         zip(table.iloc[chosen].itertuples(), headings, passing, strict=True)
@@ -101,6 +97,18 @@ def plot_survival(
         sheet.write(left, top, heading, TEXT_SIZE, bold=True)
         sheet.write(left, top - above + _LINE + 7, _ratio(rule, words), NOTE_SIZE)
     return sheet.close()
+
+
+def _note(de: DecisionEnsemble) -> str:
+    note = (
+        "Kaplan-Meier curves with 95% intervals, and the numbers at risk. The rules were chosen on these samples, so "
+        "expect ratios nearer 1 in new ones."
+    )
+    if de._content.target.case_weights is not None:
+        note += " The curves and ratios are weighted."
+    if de._content.prepared.design.groups is not None:
+        note += " The ratios' intervals allow for repeated samples; those of the curves do not."
+    return note
 
 
 def _positions(rules: Any, known: list[str]) -> list[int]:

@@ -136,7 +136,8 @@ def _survival_plot(score: Score, least: int) -> Plot | None:
     grid = MaxNLocator(_SURVIVAL_POINTS, steps=[1, 2, 5, 10]).tick_values(0, np.abs(score.observed).max())
     thirds = curves.by_predicted_risk(score.observed, score.predicted)
     for place, (label, (times, events)) in enumerate(thirds.items()):
-        curve, shown, counted = curves.kaplan_meier(times, events, np.ones(len(times))), [], 0
+        curve, counted = curves.kaplan_meier(times, events, np.ones(len(times))), 0
+        shown: list[float] = []
         for time in grid:
             if min((seen := events[times <= time].sum()) - counted, (times > time).sum()) >= least:
                 shown, counted = [*shown, time], seen

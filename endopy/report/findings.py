@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from endopy._utils.phrases import counted, in_words
-from endopy.plots.feature_data import Contrast, verdicts
-from endopy.plots.italics import unmarked
+from endopy.plots.feature_data import Contrast
 from endopy.plots.style import stated
 from endopy.report.groups import Group, Part, crossed, heading_of, measured, split_feature
 from endopy.report.wording import Wording
 
 if TYPE_CHECKING:
-    from endopy.result.ensemble import DecisionEnsemble
+    pass
 
 MOST_FINDINGS = 10
 _MOST_COMPANIONS = 4
@@ -51,17 +49,6 @@ class Finding(NamedTuple):
     evidence: list[str]
     heading: str
     groups: list[Group]
-
-
-def main_findings(
-    de: DecisionEnsemble,
-    associations: pd.DataFrame | None = None,
-    abundances: Iterable[str] | None = None,
-    min_group: int = 5,
-) -> list[Finding]:
-    """The report's main findings with their `claim` and `sentence` as plain text, for a terminal."""
-    found = findings(verdicts(de, associations), Wording(de, min_group, abundances))
-    return [each._replace(claim=unmarked(each.claim), sentence=unmarked(each.sentence)) for each in found]
 
 
 def findings(table: pd.DataFrame, words: Wording) -> list[Finding]:

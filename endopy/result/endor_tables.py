@@ -1,6 +1,6 @@
 """A result as endoR would give it: its names for the tables, and its notation for the rules."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -68,9 +68,7 @@ def endor_tables(de: Content) -> dict[str, pd.DataFrame]:
     tables["edges"] = edges.assign(d_assoc=np.sign(edges["association_sign"]).astype(int))
     if de.network.terms is not None:
         tables |= _terms(de, de.network.terms, final)
-        tables["nodes_agg"].attrs[FEATURES] = dict(
-            zip(*de.network.nodes[["var", "feature"]].T.to_numpy(), strict=True)
-        )
+        _name_features(tables["nodes_agg"], prepared, de.network.nodes[["var", "feature"]].to_numpy())
     if de.network.new_features is not None:
         tables["newFeatures"] = de.network.new_features.copy()
     return tables
@@ -99,11 +97,16 @@ def resample_tables(runs: Resamples) -> list[dict[str, Any]]:
         terms = node_terms(samples, prepared.holding(scored.rules), variables, prepared.choices)
         rules = rule_table(prepared.holding(scored.rules), scored.columns(), variables)
         tables = _term_tables(terms, rules, variables.names, prepared.choices)
-        tables["nodes_agg"].attrs[FEATURES] = {
-            variables.all[i].name: variables.all[i].feature for i in np.unique(terms.variable).tolist()
-        }
+        used = [variables.all[i] for i in np.unique(terms.variable).tolist()]
+        _name_features(tables["nodes_agg"], prepared, [(own.name, own.feature) for own in used])
         resamples.append({"pdecisions": outcome.pruned if outcome else np.nan, "rules": rules, **tables})
     return resamples
+
+
+def _name_features(nodes_agg: pd.DataFrame, prepared: Prepared, features: Iterable[tuple[str, str]]) -> None:
+    """In endoR's method, rules that were given are on columns of levels, whose names alone tell their features."""
+    if prepared.options.model is not None or not prepared.choices.endor_method:
+        nodes_agg.attrs[FEATURES] = dict(features)
 
 
 def rule_table(

@@ -81,7 +81,9 @@ def workers_for(study: Study, progress: Say | bool | None) -> Workers:
 
 def _findings(this: Comparison, say: Say) -> Findings:
     study, inputs, outcome, data, design = this.study, this.inputs, this.outcome, this.data, this.design
-    say(f"Testing {data.shape[1]:,} features of {len(data):,} samples for {outcome.words}")
+    say(
+        f"Testing {len(this.tester.features.table.names):,} features of {len(data):,} samples for {outcome.words}"
+    )
     screened = this.screened()
     associations = screened.associations
     found = list(associations.loc[associations["standing"], "feature"])

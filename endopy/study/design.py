@@ -64,6 +64,13 @@ class Design:
         return self.covariates if self.cohorts is None else pd.concat([self.covariates, self.cohorts], axis=1)
 
     @property
+    def untested_cohorts(self) -> list[str]:
+        """The cohorts in which no sample has every covariate."""
+        if self.cohorts is None:
+            return []
+        return sorted(set(self.cohorts) - set(self.cohorts[self.covariates.notna().all(axis=1)]))
+
+    @property
     def columns(self) -> list[str]:
         """The columns that name subjects and cohorts."""
         names = (self.subjects and self.subjects.column, None if self.cohorts is None else self.cohorts.name)
@@ -177,6 +184,21 @@ def share_told(column: pd.Series, y: np.ndarray) -> float:
     return max(in_order, 1 - (within @ within) / freedom / y.var(ddof=1) if freedom else 1.0)
 
 
+def design_warnings(design: Design) -> list[str]:
+    """Which samples and cohorts take no part in the tests, for lack of which covariates."""
+    gaps = design.covariates.isna()
+    if not (lacking := int(gaps.any(axis=1).sum())):
+        return []
+    lack = f"Samples that lack a covariate take no part in the tests ({lacking:,} of {len(gaps):,})."
+    missing = in_words([f"{name} in {count:,}" for name, count in gaps.sum().items() if count])
+    warning = f"{lack} Missing: {missing}."
+    if lost := design.untested_cohorts:
+        warning += (
+            f" That leaves out all of {in_words(lost)}. To test them too, adjust for fewer --covariates."
+        )
+    return [warning]
+
+
 def design_choices(design: Design, target: pd.Series) -> list[Choice]:
     choices = []
     if (subjects := design.subjects) is not None:
@@ -190,8 +212,14 @@ def design_choices(design: Design, target: pd.Series) -> list[Choice]:
             sentence += f" Samples without a label ({subjects.unlabelled:,}) count as a subject each."
         choices.append(Choice(sentence, "--groups, --independent"))
     if design.cohorts is not None:
+        count, lost = design.cohorts.nunique(), design.untested_cohorts
+        tested = (
+            f"{count - len(lost):,} of {count:,} cohorts: {in_words(lost)} could not be tested"
+            if lost
+            else f"{count:,} cohorts"
+        )
         sentence = (
-            f"Tests were stratified by {design.cohorts.name} ({design.cohorts.nunique():,} cohorts)"
+            f"Tests were stratified by {design.cohorts.name} ({tested})"
             f"{', and each cohort stayed in one fold' * design.whole_cohorts}."
         )
         choices.append(Choice(sentence, "--groups" if design.whole_cohorts else "--cohort"))

@@ -12,7 +12,7 @@ from endopy.models.forest import Forest
 from endopy.report.context import Choice
 from endopy.study.choosing import NOT_ASKED_FOR, compared_samples, pick_samples, settle_outcomes
 from endopy.study.cohort import Cohort, read_cohort
-from endopy.study.design import Design, design_choices, read_design
+from endopy.study.design import Design, design_choices, design_warnings, read_design
 from endopy.study.features import Features, check_units, choose_features, features_for_model
 from endopy.study.options import Study
 from endopy.study.outcome import Outcome
@@ -71,10 +71,7 @@ def read_inputs(study: Study) -> Inputs:
         for reason, ids in left_out.items()
         if not reason.endswith(NOT_ASKED_FOR)
     ] + warnings
-    if lacking := int(design.covariates.isna().any(axis=1).sum()):
-        warnings.append(
-            f"Samples that lack a covariate take no part in the tests ({lacking:,} of {len(data):,})."
-        )
+    warnings += design_warnings(design)
     if second is not None:
         choices, warnings = choices + second.choices, warnings + second.warnings
     return Inputs(

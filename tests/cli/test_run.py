@@ -68,7 +68,9 @@ def test_a_study_with_a_second_cohort_goes_from_files_to_a_folder(tmp_path, file
     )
     assert result.exit_code == 0
     written = {path.name for path in out.iterdir()}
-    assert written == {name for name in output.FILES if "-" not in name and not name.startswith("cohorts")}
+    assert written == {
+        name for name in output.FILES if "-" not in name and not name.startswith(("cohorts", "survival"))
+    }
     assert "The table was taken for abundances" in (out / "summary.txt").read_text("utf-8").splitlines()[0]
     parvula = pd.read_csv(out / "associations.csv", index_col="feature").loc[PARVULA]
     prepared = pd.read_csv(out / "prepared.csv").groupby("group")[PARVULA]

@@ -14,10 +14,12 @@ from sklearn.tree import DecisionTreeRegressor
 
 import endopy
 from endopy.plots.curves import calibration, roc_curve
+from endopy.plots.feature_data import verdicts
+from endopy.plots.italics import unmarked
 from endopy.plots.style import typeset
 from endopy.rbridge import from_r
 from endopy.report import Choice, Explained, Score, write_report
-from endopy.report.findings import main_findings
+from endopy.report.findings import findings
 from endopy.report.groups import measured, split_feature
 from endopy.report.wording import Wording, precise
 from tests.report.conftest import GENUS, IMAGE, LONG, PARVULA, TAXA
@@ -69,10 +71,10 @@ def test_a_finding_is_a_sentence_with_the_real_values(report, study, stable):
 
 
 def test_the_findings_are_the_supported_signals_and_no_more(stable):
-    table, found = stable.associations, main_findings(stable)
+    table, found = stable.associations, findings(verdicts(stable, None), Wording(stable, 5))
     assert {each.feature for each in found} == set(table["signal"][table["supported"]])
     assert [{each.feature, *each.companions} for each in found if each.companions] == [{PARVULA, GENUS}]
-    assert all(each.sentence.isprintable() for each in found)
+    assert all(unmarked(each.sentence).isprintable() for each in found)
 
 
 def test_the_sections_come_in_order_and_say_their_numbers(report, stable, study):
@@ -207,7 +209,7 @@ def test_no_direction_is_claimed_where_there_is_none():
     )
     y = (X["a"] ** 2 + 3 * (X["site"] == "gut") + rng.normal(size=300) / 3).rename("load")
     de = endopy.model2de(HistGradientBoostingRegressor(max_iter=3).fit(X, y), "auto", X, y)
-    assert {each.claim for each in main_findings(de)} == {
+    assert {each.claim for each in findings(verdicts(de, None), Wording(de, 5))} == {
         "a goes with load, though not in one direction.",
         "site = gut goes with higher load.",
     }

@@ -239,3 +239,13 @@ def test_a_model_names_the_class(shared):
     faults = shared / "faults"
     inputs = read(table=faults / "factor-order.csv", target="dx", model=faults / "factor-order.rds")
     assert inputs.outcomes[0].case == "cancer"
+
+
+def test_a_cohort_that_lacks_a_covariate_is_not_counted_as_tested(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 4)), columns=["x", "y", "age", "bmi"])
+    table["site"] = np.repeat(["Graz", "Lyon", "Oslo"], 30)
+    table["bmi"] = table["bmi"].mask((table["site"] == "Lyon") | (table.index == 0))
+    table.to_csv(tmp_path / "table.csv", index=False)
+    inputs = read(table=tmp_path / "table.csv", target="y", cohort="site", covariates=["age", "bmi"])
+    assert any("2 of 3 cohorts: Lyon could not be tested" in choice.sentence for choice in inputs.choices)
+    assert any("Missing: bmi in 31. That leaves out all of Lyon." in warning for warning in inputs.warnings)
