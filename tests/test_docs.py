@@ -21,7 +21,7 @@ PAGES = {
 EXAMPLES = {
     page: blocks
     for page, text in PAGES.items()
-    if (blocks := re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+    if (blocks := re.findall(r"^```py(?:thon)?\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
 }
 STUDY_COMMANDS = sorted(
     {
