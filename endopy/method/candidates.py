@@ -1,6 +1,6 @@
 """From a model's branches to the short, distinct rules that are scored: the default's step 6, on all rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,13 +21,13 @@ def find_candidates(
     ruleset: RuleSet,
     target: Target,
     scoring: Scoring,
-    supported: Collection[str] | None,
+    supported: Sequence[str] | None,
     design_effect: float,
     workers: Workers,
 ) -> tuple[RuleSet, int]:
     """Drop the tests on features that are not `supported`, unless that is None; then prune and merge.
 
-    Also gives how many pruned rules were merged away.
+    `supported` comes in the order of the evidence. Also gives how many pruned rules were merged away.
     """
     if supported is not None:
         ruleset = _on_features(ruleset, set(supported))
@@ -38,7 +38,9 @@ def find_candidates(
     bits = index_rows(ruleset).on(cells.layout).bitsets(cells.layout.everyone, np.arange(ruleset.tests.size))
     limits = Limits.of(scoring, cells.spread, design_effect, keep_last=supported is None)
     rules = prune(ruleset, bits, cells, limits, workers)
-    distinct = merge_duplicates(replace(ruleset, rules=rules), bits, cells, design_effect)
+    place = {name: i for i, name in enumerate(supported or ())}
+    rank = np.array([place.get(ruleset.feature_name(j), 0) for j in range(ruleset.tests.column.max() + 1)])
+    distinct = merge_duplicates(replace(ruleset, rules=rules), bits, cells, design_effect, rank)
     return tidy(replace(ruleset, rules=distinct)), rules.size - distinct.size
 
 

@@ -22,6 +22,8 @@ Up to the second, a rule on one feature is a finding apart from rules on others,
 KEPT_A_TEST, CHI2_A_TEST = 0.85, CHANCE_CHI2 / 2
 """Of two rules that are alike, the longer must explain clearly more: each further test costs a share of what the
 rule explains, and what chance would add. Tuned."""
+NEARLY = 0.9
+"""The share of another's merit from which a rule is as good. Tuned."""
 MAIN_SHARE = 0.6
 """The main split must explain this share of what the best rule does. Tuned."""
 MOST_COMPARED, MOST_SELECTED = 2000, 60
@@ -33,7 +35,7 @@ LEAST_SHARE = 0.001
 class _Pool(NamedTuple):
     """The rules that are compared, the best first, with their `rows`, their weight and sum of residuals, and a
     bitset of their `features`. `only` is the column of a rule on one feature, and else -1. `plain` lists the best
-    such rule of each feature, and `use` gives the `n` of all rules on that feature alone."""
+    such rule of each feature."""
 
     rules: Rules
     rows: np.ndarray
@@ -41,7 +43,7 @@ class _Pool(NamedTuple):
     features: np.ndarray
     only: np.ndarray
     plain: np.ndarray
-    use: np.ndarray
+    merit: np.ndarray
     everyone: np.ndarray
 
     @classmethod
@@ -52,7 +54,7 @@ class _Pool(NamedTuple):
         _rule_rows(bits, rules.ids, rules.offsets, cells.sums, new_bitsets(1, bits.shape[1]), sums)
         merit = sums[:, 1] ** 2 / sums[:, 0] * KEPT_A_TEST**further - CHI2_A_TEST * design_effect * further
         merit = merit.clip(min=0).round(6)
-        plain, use = _best_of_each(only, merit), np.bincount(only + 1, rules.n)[only + 1].round(6)
+        plain = _best_of_each(only, merit)
         order = ranking(rules, merit * rules.n)
         order = order[(np.arange(rules.size) < MOST_COMPARED) | plain[order]]
         order = order[np.argsort(-merit[order], kind="stable")]
@@ -60,22 +62,25 @@ class _Pool(NamedTuple):
         _rule_rows(bits, rules.ids, rules.offsets, cells.sums, rows, sums)
         features = _feature_sets(rules, ruleset.tests.column)
         return cls(
-            rules, rows, sums, features, only[order], np.flatnonzero(plain[order]), use[order], bits[-1]
+            rules, rows, sums, features, only[order], np.flatnonzero(plain[order]), merit[order], bits[-1]
         )
 
     def first_alike(self, among: np.ndarray, sign: int, most: int | None = None) -> np.ndarray:
         return _first_alike(self.rows[among], self.features[among], self.everyone, sign, most)
 
 
-def merge_duplicates(ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float) -> Rules:
-    """The rules that stand. `bits` holds each test's rows in `cells`, and then all rows."""
+def merge_duplicates(
+    ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float, rank: np.ndarray
+) -> Rules:
+    """The rules that stand. `bits` holds each test's rows in `cells`, and then all rows. `rank` orders the columns
+    by their evidence."""
     pool = _Pool.of(ruleset, bits, cells, design_effect)
     like = pool.first_alike(np.arange(pool.rules.size), 1)
     distinct = np.unique(like)
     adding = distinct[
         _forward_selection(pool.rows[distinct], pool.sums[distinct], bits[-1], cells, design_effect)
     ]
-    heir = _plain_heirs(pool, like, adding)
+    heir = _plain_heirs(pool, like, adding, rank[pool.only])
     like, adding = heir[like], heir[adding]
 
     sides = like[_main_split(pool.sums, cells.weights.sum(), pool.only)]
@@ -86,15 +91,14 @@ def merge_duplicates(ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_ef
     return pool.rules._replace(n=_counts(pool, like, standing)).take(np.unique(standing))
 
 
-def _plain_heirs(pool: _Pool, like: np.ndarray, adding: np.ndarray) -> np.ndarray:
+def _plain_heirs(pool: _Pool, like: np.ndarray, adding: np.ndarray, rank: np.ndarray) -> np.ndarray:
     """Each rule, or the plain one that takes its place: that of a longer rule that adds nothing, or of a rule on
-    a feature that the model uses less."""
+    a feature with weaker evidence, if it is nearly as good. So the rows choose between twins, not the model."""
     plain, leader = pool.plain, like[pool.plain]
-    takes = plain[
-        np.where(pool.only[leader] < 0, ~np.isin(leader, adding), pool.use[plain] > pool.use[leader])
-    ]
+    rival = (rank[plain] < rank[leader]) & (pool.merit[plain] >= NEARLY * pool.merit[leader])
+    takes = plain[np.where(pool.only[leader] < 0, ~np.isin(leader, adding), rival)]
     heir = np.arange(len(like))
-    for rule in takes[np.argsort(pool.use[takes], kind="stable")]:
+    for rule in takes[np.argsort(-rank[takes], kind="stable")]:
         heir[like[rule]] = rule
     return heir
 

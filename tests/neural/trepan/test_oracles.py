@@ -75,5 +75,5 @@ def test_features_are_read_by_the_oracle_and_agree_between_seeds():
         assert all(each.column < 8 for leaf in tree.tree_.leaves() for t in leaf.path for each in t.literals)
         features = endopy.model2de(tree, data=X, target=y).features.query("importance > 0")
         assert set(features["feature"]) <= set(read)
-        leaders.append(features.nlargest(1, "importance")["feature"].item())
+        leaders.append(set(features.nlargest(2, "importance")["feature"]))
     assert leaders[0] == leaders[1]
