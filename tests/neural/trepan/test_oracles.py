@@ -69,9 +69,7 @@ def test_features_are_read_by_the_oracle_and_agree_between_seeds():
     model = make_pipeline(StandardScaler(), LogisticRegression()).fit(X[read].to_numpy(), y)
     leaders = []
     for seed in range(2):
-        tree = Trepan(
-            lambda rows: model.predict(rows[read].to_numpy()), random_state=seed, n_rule_trees=8, **QUICK
-        ).fit(X)
+        tree = Trepan(lambda rows: model.predict(rows[read].to_numpy()), random_state=seed).fit(X)
         assert all(each.column < 8 for leaf in tree.tree_.leaves() for t in leaf.path for each in t.literals)
         features = endopy.model2de(tree, data=X, target=y).features.query("importance > 0")
         assert set(features["feature"]) <= set(read)
