@@ -124,7 +124,6 @@ def test_none_is_not_nan_to_scikit_learn(kind):
         [KNNImputer()],
         [SimpleImputer(missing_values=-9)],
     ],
-    ids=str,
 )
 def test_new_rows_are_imputed_though_the_explained_ones_were_complete(steps):
     X, y = table(labels=True)
