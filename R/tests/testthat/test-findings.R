@@ -13,10 +13,15 @@ test_that("a stable result has its tests of features and pairs", {
 })
 
 test_that("the network marks the supported edges, and no others", {
-  plot <- plotNetwork(stable)
-  print(plot)
-  edges <- igraph::as_data_frame(attr(plot$data, "graph"))
-  expect_gt(nrow(edges), 1)
+  drawn <- function(result) {
+    plot <- plotNetwork(result)
+    print(plot)
+    igraph::as_data_frame(attr(plot$data, "graph"))
+  }
+  expect_true(any(drawn(stable)$supported))
+  # Unpruned branches also join features that merely add up.
+  edges <- drawn(model2DE(model, "rf", study$x, study$y, maxdepth = 3, prune = FALSE))
+  expect_setequal(edges$supported, c(TRUE, FALSE))
   expect_equal(edges$supported, startsWith(edges$from, "g__") & startsWith(edges$to, "g__"))
 })
 
