@@ -1,6 +1,6 @@
 """True and false findings of `de.associations`, against a rank test with Benjamini-Hochberg and against Boruta.
 
-    python benchmarks/associations.py [tuning] [null] [held_out] [boruta] [speed]
+    python benchmarks/associations.py [tuning] [null] [held_out] [bystanders] [boruta] [speed]
 
 `RUNS` (100), `SEED` (1000) and `ONLY` (a pattern in a design's name) in the environment change the runs. The table
 depends on the rows alone, so no model is fitted. `boruta` needs the package `Boruta`, and makes `BORUTA_RUNS` (2).
@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from association_designs import HELD_OUT, NULL, TUNING
+from association_designs import HELD_OUT, NULL, TUNING, taxa
 from parts import run_parts
 from scipy import sparse, stats
 from timing import cpu_seconds
@@ -154,6 +154,11 @@ def null():
     return missed
 
 
+def bystanders():
+    """Taxa that only go with a planted one count as false here, which the false discovery rate does not cover."""
+    compare({"real taxa, all left in place": partial(taxa, whole=True)})
+
+
 def boruta():
     designs = {name: design for name, design in (TUNING | HELD_OUT).items() if "100,000" not in name}
     compare(designs, boruta_finds, int(os.environ.get("BORUTA_RUNS", 2)))
@@ -181,4 +186,4 @@ def speed():
 
 if __name__ == "__main__":
     parts = {"tuning": partial(compare, TUNING), "null": null, "held_out": partial(compare, HELD_OUT)}
-    run_parts(parts | {"boruta": boruta, "speed": speed})
+    run_parts(parts | {"bystanders": bystanders, "boruta": boruta, "speed": speed})
