@@ -92,8 +92,7 @@ def written_lengths(ruleset: RuleSet, dummies: Collection[int] | None = None) ->
     sets = np.flatnonzero(
         (tests.op == IN) & np.isin(tests.column, list(ruleset.groups if dummies is None else dummies))
     )
-    levels = np.array([len(ruleset.factors[column].levels) for column in tests.column[sets].tolist()], int)
-    passing = np.bitwise_count(tests.levels[sets]).sum(axis=1, dtype=int)
+    levels, passing = ruleset.level_counts(sets)
     parts[sets] = np.where(passing == 1, 1, np.maximum(levels - passing, 1))
     return np.diff(offsets_of(parts[ruleset.rules.ids])[ruleset.rules.offsets])
 

@@ -159,6 +159,12 @@ class RuleSet:
     def feature_name(self, column: int) -> str:
         return self.factors[column].name if column in self.factors else self.table.names[column]
 
+    def level_counts(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each of the `IN` tests `sets`: how many levels its factor has, and how many of them pass."""
+        columns, local = np.unique(self.tests.column[sets], return_inverse=True)
+        sizes = np.array([len(self.factors[column].levels) for column in columns.tolist()], int)
+        return sizes[local], np.bitwise_count(self.tests.levels[sets]).sum(axis=1, dtype=int)
+
     def named_levels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each pair of an `IN` test and a level that it names, and for each test whether it is negated.
 
@@ -167,11 +173,10 @@ class RuleSet:
         """
         tests = self.tests
         sets = np.flatnonzero(tests.op == IN)
-        columns, local = np.unique(tests.column[sets], return_inverse=True)
-        sizes = np.array([len(self.factors[column].levels) for column in columns.tolist()], int)
-        passing = np.bitwise_count(tests.levels[sets]).sum(axis=1, dtype=int)
+        counts, passing = self.level_counts(sets)
         negated = np.zeros(tests.size, bool)
-        negated[sets] = (2 * passing > sizes[local]) & (passing < sizes[local])
+        negated[sets] = (2 * passing > counts) & (passing < counts)
+        sizes, local = np.unique(counts, return_inverse=True)
         every = np.packbits(np.arange(8 * tests.levels.shape[1]) < sizes[:, None], axis=1, bitorder="little")
         levels = tests.levels.copy()
         levels[sets] ^= every[local] * negated[sets, None]

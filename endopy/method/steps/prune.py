@@ -84,8 +84,7 @@ def _chance_bars(ruleset: RuleSet) -> np.ndarray:
     tests = ruleset.tests
     bars = np.tile([CHANCE_CHI2, max(CHANCE_CHI2, 2 * np.log(max(tests.size, 1)))], (tests.size, 1))
     sets = np.flatnonzero(tests.op == IN)
-    levels = np.array([len(ruleset.factors[column].levels) for column in tests.column[sets].tolist()], int)
-    passing = np.bitwise_count(tests.levels[sets]).sum(axis=1, dtype=int)
+    levels, passing = ruleset.level_counts(sets)
     bars[sets] += (CHI2_A_LEVEL * np.maximum(levels - 2, 0) * (np.minimum(passing, levels - passing) > 1))[
         :, None
     ]
