@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from endopy._utils.errors import EndopyError, InputError, InputTypeError
+from endopy._utils.errors import InputError, InputTypeError
+from endopy._utils.phrases import listed
 from endopy.api.stepwise.reading import as_written
 from endopy.data.containers import as_table
 from endopy.data.design import Design
@@ -33,7 +34,18 @@ from endopy.rules.merge import distinct_tests, merge
 from endopy.rules.ruleset import Rules, RuleSet
 
 _MEASURES = ("len", "support", "err", "pred", "gain", "imp", "n", "inN", "imp_sd", "n_sd")
-_NAMES = {"nodes": ["var"], "edges": ["x", "y"]}
+_NAMES = {"condition", "var", "x", "y"}
+_NUMBERS = {*_MEASURES, "importance", "influence", "association_sign", "alpha_error", "pi_thr", "q"}
+_OF_RULES = ("condition", "support", "err", "pred", "imp", "n")
+_NEEDED = {
+    **dict.fromkeys(("rules", "rules_filtered", "rules_imp"), _OF_RULES),
+    "rules_summary": (*_OF_RULES, "inN"),
+    "rules_agg": ("err", "pred"),
+    "nodes_agg": ("condition", "var"),
+    "nodes": ("var",),
+    "edges": ("x", "y"),
+    "parameters": ("alpha_error", "pi_thr", "q"),
+}
 _COLUMN = re.compile(r"X\[,([0-9]{1,6})\]")
 
 
@@ -146,22 +158,13 @@ def from_r(
             f"Expected the path of an .rds file or an rpy2 list, not a {type(result).__name__}."
         )
     value = read_rds(result) if is_path else pull(result)
-    try:
-        return _ensemble(_tables(value), _carried_data(value) if data is None else data, target, class_pos)
-    except EndopyError:
-        raise
-    except (LookupError, ValueError, TypeError, ArithmeticError, NotImplementedError) as error:
-        raise InputError(
-            f"The list is not as endoR gives it: a table lacks a part, or is damaged ({error!r})."
-        ) from error
+    return _ensemble(_tables(value), _carried_data(value) if data is None else data, target, class_pos)
 
 
 def _ensemble(
     tables: dict[str, pd.DataFrame], data: Any, target: Any, class_pos: Hashable | None
 ) -> DecisionEnsemble:
     rules = _final_rules(tables)
-    if absent := [name for name in ("support", "pred") if name not in rules]:
-        raise InputError(f"The list is not as endoR gives it: its rules lack the column {absent[0]}.")
     data = tables.get("data") if data is None else data
     lacking = tuple(name for name, given in (("data", data), ("target", target)) if given is None)
     if lacking == ("data",):
@@ -200,14 +203,12 @@ def _tables(value: Any) -> dict[str, pd.DataFrame]:
     tables = {
         name: value[name].to_python() for name in names if "data.frame" in value.part(name).strings("class")
     }
-    if damaged := [name for name, table in tables.items() if not isinstance(table, pd.DataFrame)]:
-        raise InputError(f"The list is not as endoR gives it: its table {damaged[0]} is damaged.")
     if "parameters" in names:
         tables["parameters"] = pd.DataFrame([value["parameters"].by_name()])
-    for name, columns in _NAMES.items():
-        cells = tables.get(name, pd.DataFrame()).reindex(columns=columns).to_numpy(object)
-        if not all(isinstance(own, str) for own in cells.flat):
-            raise InputError(f"The list is not as endoR gives it: {name} has a variable without a name.")
+    for name, table in tables.items():
+        _expect(isinstance(table, pd.DataFrame), f"its table {name} is damaged")
+        if name in _NEEDED:
+            _check_columns(name, table)
     if not ({"nodes", "rules_summary"} & tables.keys()):
         advice = (
             "Run stabilitySelection on it first."
@@ -218,6 +219,23 @@ def _tables(value: Any) -> dict[str, pd.DataFrame]:
             f"This is no whole result of model2DE, getNetwork or stabilitySelection: it has no nodes. {advice}"
         )
     return tables
+
+
+def _expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise InputError(f"The list is not as endoR gives it: {otherwise}.")
+
+
+def _check_columns(name: str, table: pd.DataFrame) -> None:
+    """A table that is used has its columns, with names and numbers where endoR has them."""
+    _expect(table.columns.is_unique, f"{name} has a column twice")
+    absent = [column for column in _NEEDED[name] if column not in table]
+    _expect(not absent or (table.empty and name in ("nodes", "edges")), f"{name} lacks {listed(absent)}")
+    for column, cells in table.items() if len(table) else ():
+        if column in _NAMES:
+            _expect(all(isinstance(cell, str) for cell in cells.tolist()), f"{name}${column} lacks a name")
+        elif column in _NUMBERS:
+            _expect(cells.dtype.kind in "biuf", f"{name}${column} holds no numbers")
 
 
 def _carried_data(value: Any) -> pd.DataFrame | None:
@@ -231,10 +249,15 @@ def _carried_data(value: Any) -> pd.DataFrame | None:
 
 def _final_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     if {"rules_summary", "parameters"} & tables.keys():
+        _expect(
+            {"rules_summary", "parameters"} <= tables.keys(),
+            "it has only one of rules_summary and parameters",
+        )
         rules = stable_rules(tables)
     elif found := [name for name in ("rules", "rules_filtered", "rules_imp") if name in tables]:
         rules = tables[found[0]]
     else:
+        _expect(set(_OF_RULES) <= set(tables.get("nodes_agg", ())), "it has no whole table of rules")
         rules = tables["nodes_agg"].drop_duplicates("condition")
         rules = rules.assign(len=rules["condition"].str.count("&") + 1, gain=rules["imp"] / rules["support"])
     return rules.iloc[np.argsort(-(rules["imp"] * rules["n"]).to_numpy(float), kind="stable")]
@@ -261,8 +284,7 @@ def _ruleset(rules: pd.DataFrame, table: Table) -> RuleSet:
     ruleset = as_written(rules, table, choices(True))
     tests, number = distinct_tests(ruleset, ruleset.tests)
     kept = merge(ruleset.rules._replace(ids=number[ruleset.rules.ids]))
-    if kept.size != len(rules):
-        raise InputError("The list holds one rule twice, so it is not as endoR gave it.")
+    _expect(kept.size == len(rules), "it holds one rule twice")
     return with_groups(replace(ruleset, tests=tests, rules=kept), level_columns(table))
 
 

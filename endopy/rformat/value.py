@@ -1,5 +1,6 @@
 """An R value in Python."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from endopy._utils.damage import DamagedError, expect
+from endopy._utils.errors import InputError
 
 NA_INTEGER = -(2**31)
+_MOST_AXES = 32  # NumPy's own limit is 64.
 _LISTS = ("list", "pairlist", "language", "environment")
 
 
@@ -129,29 +132,53 @@ class RValue:
         """
         classes = self.strings("class")
         if "factor" in classes:
-            codes = np.where(self.value == NA_INTEGER, 0, self.value) - 1
-            levels = self.strings("levels")
-            known = [level for level in levels if level is not None]
-            codes = np.append(pd.Index(known).get_indexer(levels), -1)[codes]
-            return pd.Categorical.from_codes(codes, known, ordered="ordered" in classes)
+            return self._factor("ordered" in classes)
         if self.kind in ("list", "pairlist"):
             items = [None if item is None else item.to_python() for item in self.value]
             names = self.strings("names")
+            expect(len(names) in (0, len(items)), "a list and its names differ in length")
             if "data.frame" in classes:
-                frame = pd.DataFrame(dict(enumerate(items)), index=self.strings("row.names") or None)
-                return frame.set_axis(names, axis=1)
+                return _frame(items, names, self.strings("row.names"))
             return dict(zip(names, items, strict=True)) if names else items
-        if self.kind == "environment":  # It may hold itself.
-            return None
-        if self.kind not in ("logical", "integer", "double", "complex", "character"):
-            return self.value
+        if self.kind in ("logical", "integer", "double", "complex", "character"):
+            return self._array()
+        return None if self.kind == "environment" else self.value  # An environment may hold itself.
+
+    def _factor(self, ordered: bool) -> pd.Categorical:
+        levels, codes = self.strings("levels"), self.numbers()
+        codes = np.where(codes == NA_INTEGER, 0, codes)
+        is_sound = self.kind == "integer" and ((codes >= 0) & (codes <= len(levels))).all()
+        expect(is_sound and len(set(levels)) == len(levels), "a factor differs from its levels")
+        known = [level for level in levels if level is not None]
+        codes = np.append(-1, pd.Index(known).get_indexer(levels))[codes]
+        return pd.Categorical.from_codes(codes, known, ordered=ordered)
+
+    def _array(self) -> np.ndarray:
         array = np.array(self.value, object if self.kind == "character" else None)
         if self.kind in ("logical", "integer") and (array == NA_INTEGER).any():
             array = np.where(array == NA_INTEGER, np.nan, array)
         elif self.kind == "logical":
             array = array.astype(bool)
-        shape = self.attributes.get("dim")
-        return array if shape is None else array.reshape(shape.value, order="F")
+        if not (dim := self.attribute("dim")):
+            return array
+        shape = dim.numbers().tolist()
+        is_sound = dim.kind == "integer" and 0 < len(shape) <= _MOST_AXES and min(shape) >= 0
+        expect(is_sound and math.prod(shape) == len(array), "a matrix has the wrong shape")
+        return array.reshape(shape, order="F")
+
+
+def _frame(columns: list[Any], names: list[str], rows: list[str]) -> pd.DataFrame:
+    expect(len(names) == len(columns), "a data frame lacks its names")
+    for at, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if isinstance(column, np.ndarray) and column.shape[1:] == (1,):  # What R's scale() gives.
+            columns[at] = column[:, 0]
+        elif not isinstance(column, list) and getattr(column, "ndim", 0) != 1:
+            raise InputError(f"The column {name!r} of a data frame is no vector. Drop it, or split it in R.")
+    expect(
+        len({*map(len, columns), *([len(rows)] if rows else [])}) < 2,
+        "a data frame's columns differ in length",
+    )
+    return pd.DataFrame(dict(enumerate(columns)), index=rows or None).set_axis(names, axis=1)
 
 
 NULL = RValue("NULL")

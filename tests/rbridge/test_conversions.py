@@ -1,6 +1,8 @@
 """Results to and from R. Only the tests that take `r` need it."""
 
 import os
+import random
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,8 @@ import endopy
 from endopy.rbridge import from_r, to_r, write_rds
 from endopy.rbridge.pooled import Pool
 from endopy.rformat.read import read_rds
-from endopy.rformat.write import dumps, loads
+from endopy.rformat.value import RValue
+from endopy.rformat.write import as_r, dumps, loads, named
 from tests.method.recorded import assert_same
 from tests.rbridge.configurations import fit, table
 
@@ -47,6 +50,15 @@ def test_values_survive_serialization():
     pd.testing.assert_frame_equal(back["frame"], frame, check_exact=True)
     assert back["matrix"].tolist() == [[0, 1, 2], [3, 4, 5]]
     assert back["rest"] == [None, True]
+
+
+def test_a_scaled_column_is_a_column_and_a_wider_matrix_is_refused():
+    frame = as_r(pd.DataFrame({"x": [1.0, 2.0]}))
+    frame.value[0] = as_r(np.array([[1.0], [2.0]]))
+    assert frame.to_python()["x"].tolist() == [1, 2]
+    frame.value[0] = as_r(np.eye(2))
+    with pytest.raises(endopy.EndopyError, match="'x' of a data frame is no vector"):
+        frame.to_python()
 
 
 def test_a_result_comes_back_from_a_file(de, flowers, tmp_path):
@@ -139,35 +151,73 @@ def test_what_is_no_result(tmp_path):
         from_r(tmp_path / "empty.rds")
 
 
+def small_results():
+    """endoR's results cut down to two rules, so that each damaged copy is quick to read."""
+    once, stable = (read_rds(RECORDED / name).to_python() for name in ("once.rds", "stable.rds"))
+    rules = once["rules_imp"][:2].assign(condition=["X[,1]>0.5", "X[,1]<=0.5 & X[,2]>0.5"])
+    chosen = stable["rules_summary"].nlargest(2, "inN")
+    terms = stable["nodes_agg"][["var", "condition", "support", "err", "pred", "imp", "n"]]
+    terms = terms[terms["condition"].isin(chosen["condition"])].drop_duplicates(["var", "condition"])
+    parameters = named(read_rds(RECORDED / "stable.rds")["parameters"].by_name())
+    return [
+        dumps(parts | {"nodes": whole["nodes"][:2], "edges": whole["edges"][:1]})
+        for whole, parts in (
+            (once, {"data": once["data"].iloc[::40, :2], "rules_imp": rules}),
+            (stable, {"parameters": parameters, "rules_summary": chosen, "nodes_agg": terms}),
+        )
+    ]
+
+
+def with_other_bytes(content, rng):
+    damaged = bytearray(content)
+    for _ in range(rng.randint(1, 3)):
+        damaged[rng.randrange(len(damaged))] = rng.choice((0, 1, 13, 14, 16, 19, 254, rng.randrange(256)))
+    return damaged
+
+
+def with_another_part(content, rng):
+    """A sound file, in which an element or an attribute is absent, or something else."""
+    whole, places = loads(content), []
+    values = [whole]
+    for value in values:
+        own = [(value.attributes, name) for name in value.attributes]
+        own += [(value.value, at) for at in range(len(value.value))] if value.kind == "list" else []
+        places += own
+        values += [holder[key] for holder, key in own]
+    holder, key = rng.choice(places)
+    old = holder[key]
+    odd = rng.choice([np.nan, -1, np.inf, 1e300, True, None, "", "X[,0]>1", "factor"])
+    other = (None, odd, np.full(len(old.value), odd), RValue(old.kind, old.value[1:]), [old, old])
+    holder[key] = as_r(rng.choice((*other, loads(dumps(rng.choice(values))))))
+    return dumps(whole)
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_damaged_files_give_a_result_or_a_clear_error(tmp_path):
-    rng, path = np.random.default_rng(0), tmp_path / "damaged.rds"
-    originals = [
-        np.frombuffer(dumps(read_rds(RECORDED / name)), np.uint8) for name in ("once.rds", "stable.rds")
-    ]
-    refused = 0
-    for number in range(int(os.environ.get("ENDOPY_FUZZ", 40))):
-        damaged = originals[number % 2].copy()
-        damaged[rng.integers(len(damaged), size=4)] = rng.integers(256, size=4)
-        path.write_bytes(damaged.tobytes())
-        try:
-            from_r(path)
-        except endopy.EndopyError:
-            refused += 1
-    assert refused
+    rng, path = random.Random(0), tmp_path / "damaged.rds"
+    originals, n_inputs, n_read = small_results(), int(os.environ.get("ENDOPY_FUZZ", 100)), 0
+    for _ in range(n_inputs):
+        damage = with_another_part if rng.random() < 0.15 else with_other_bytes
+        path.write_bytes(damage(rng.choice(originals), rng))
+        with suppress(endopy.EndopyError):
+            assert len(from_r(path).rules) <= 2
+            n_read += 1
+    assert 0.1 * n_inputs < n_read < 0.9 * n_inputs
 
 
-@pytest.mark.parametrize("damage", ["unnamed node", "table of numbers", "short names"])
+@pytest.mark.parametrize("damage", ["unnamed node", "short column", "table of numbers", "short names"])
 def test_a_list_of_the_wrong_shape_is_refused(damage, tmp_path):
     value = read_rds(RECORDED / "stable.rds")
     if damage == "unnamed node":
         value["nodes"]["var"].value[0] = None
+    elif damage == "short column":
+        value["nodes"]["var"].value.pop()
     elif damage == "table of numbers":
         value["rules_summary"].kind, value["rules_summary"].value = "double", np.zeros(3)
     else:
         value["parameters"].attribute("names").value.pop()
     (tmp_path / "damaged.rds").write_bytes(dumps(value))
-    with pytest.raises(endopy.EndopyError, match="not as endoR gives it"):
+    with pytest.raises(endopy.EndopyError, match=r"not as endoR gives it|differ in length"):
         from_r(tmp_path / "damaged.rds")
 
 
