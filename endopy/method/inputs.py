@@ -18,7 +18,7 @@ from endopy.method.origin import Origin, origin_of
 from endopy.method.sources import read_source
 from endopy.method.steps.dummies import DummyVar, find_groups, level_columns
 from endopy.method.steps.taxa import read_lineages
-from endopy.method.task import read_target, weighted
+from endopy.method.task import Labels, read_target, weighted
 from endopy.rules.ruleset import Factor, RuleSet
 
 
@@ -73,7 +73,8 @@ def read_inputs(
         raise InputError("Give either a fitted model, or model=None with rules.")
     chosen = options.choices
     with (workers or Workers()).waiting("Reading the model"):
-        source = read_source(model, model_type, data, rules, options, target)
+        labels = Labels(target, class_pos, given.sample_weight, given.exposure, chosen)
+        source = read_source(model, model_type, data, rules, options, labels)
     if rules is not None:
         options = replace(options, preparing=replace(options.preparing, discretize=False))
     table = source.table

@@ -13,6 +13,7 @@ from endopy.data.table import Table
 from endopy.method.compat import Choices
 from endopy.method.options import Options
 from endopy.method.steps.extract import extract, intersect_levels, settle
+from endopy.method.task import Labels
 from endopy.models import Forest, Trees, read_model
 from endopy.models.objectives import SURVIVAL, variance_power
 from endopy.models.predictor import Predictor
@@ -36,15 +37,15 @@ class Source(NamedTuple):
 
 
 def read_source(
-    model: Any, model_type: str | None, data: Any, rules: Any, options: Options, target: Any = None
+    model: Any, model_type: str | None, data: Any, rules: Any, options: Options, labels: Labels
 ) -> Source:
-    """Read the model, or else the given `rules`, against `data`. `target` says what a function's outputs mean."""
+    """Read the model, or else the given `rules`, against `data`. Only a surrogate needs the `labels`."""
     if rules is not None:
         return _given_rules(rules, data, options.choices)
     if isinstance(best := getattr(model, "best_estimator_", model), RuleSource):
         return _own_rules(best, model_type, data, options.choices)
     if (forest := _trees_of(model)) is None:
-        return _surrogate_rules(model, model_type, data, target, options)
+        return _surrogate_rules(model, model_type, data, labels, options)
     return tree_rules(forest, model_type, data, options)
 
 
@@ -66,11 +67,13 @@ def _trees_of(model: Any) -> Forest | None:
         return None
 
 
-def _surrogate_rules(model: Any, model_type: str | None, data: Any, target: Any, options: Options) -> Source:
+def _surrogate_rules(
+    model: Any, model_type: str | None, data: Any, labels: Labels, options: Options
+) -> Source:
     from endopy.method.surrogate import fit_surrogate
 
     _check_own_type(model_type, Predictor(model).name)
-    trees, name, classes, family, power = fit_surrogate(model, data, target)
+    trees, name, classes, family, power = fit_surrogate(model, data, labels)
     _check_ntree(options, len(trees.roots))
     return _branches(trees, name, _task(classes, family), classes or None, options)._replace(power=power)
 

@@ -13,6 +13,7 @@ from endopy._utils.errors import InputError
 from endopy.data.columns import label_codes
 from endopy.data.recode import take_columns
 from endopy.data.table import Table
+from endopy.method.task import Labels, read_target, weighted
 from endopy.method.teacher import Teacher, leading_columns
 from endopy.models import Forest, Trees, read_model
 from endopy.models.joined import join
@@ -33,10 +34,12 @@ class Surrogate(NamedTuple):
     power: float | None
 
 
-def fit_surrogate(model: Any, data: Any, target: Any) -> Surrogate:
-    """Boost trees on the model's margin, over the columns that it reads."""
-    teacher = Teacher(model, data, target, None, np.random.default_rng(0))
+def fit_surrogate(model: Any, data: Any, labels: Labels) -> Surrogate:
+    """Boost trees on the model's margin, over the columns that it reads, with the weights of the rows."""
+    teacher = _teacher(model, data, labels)
     lesson, table = teacher.lesson(), teacher.table
+    # A mixed copy weighs as much as the row that it was made from.
+    weights = np.resize(teacher.weights[teacher.rows[~teacher.held_out]], lesson.table.n_rows)
     columns = leading_columns(lesson, np.arange(len(table.names)), _MOST_COLUMNS)
     columns = columns[teacher.reads(columns)]
     if not len(columns):
@@ -53,7 +56,7 @@ def fit_surrogate(model: Any, data: Any, target: Any) -> Surrogate:
                 min_samples_leaf=min(20, len(rows) // 50),
                 early_stopping=False,
                 random_state=0,
-            ).fit(rows, margin, teacher.scale.weights(lesson.predictions))
+            ).fit(rows, margin, weights * teacher.scale.weights(lesson.predictions))
             for margin in ((lesson.margin - centre) / spread).T
         ]
         margin = np.column_stack([booster.predict(held_out[teacher.held_out]) for booster in boosters])
@@ -62,6 +65,19 @@ def fit_surrogate(model: Any, data: Any, target: Any) -> Surrogate:
     trees = forest.bind(take_columns(table, columns))
     trees = replace(_over(table, trees, columns), notes=(_note(teacher, fidelity),))
     return Surrogate(trees, teacher.name, teacher.classes, teacher.family, teacher.power)
+
+
+def _teacher(model: Any, data: Any, labels: Labels) -> Teacher:
+    def taught(weights: Any) -> Teacher:
+        return Teacher(model, data, labels.target, weights, np.random.default_rng(0), labels.exposure)
+
+    if np.shape(labels.sample_weight) != (2,):
+        return taught(labels.sample_weight)
+    # Two weights are for class_pos and the rest, and only the model's answers tell its classes.
+    plain = taught(None)
+    task = "classification" if plain.classes else "regression"
+    target = read_target(labels.target, plain.table, labels.class_pos, task, plain.classes, labels.choices)
+    return taught(weighted(target, labels.sample_weight, plain.table).case_weights)
 
 
 def _side_by_side(parts: Sequence[Forest], data: Any) -> np.ndarray:

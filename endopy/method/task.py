@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,16 @@ from endopy.method.compat import Choices
 
 POISSON, GAMMA = 1.0, 2.0
 """The power of the mean that the variance of each goes with."""
+
+
+class Labels(NamedTuple):
+    """The arguments that make the target, as the user gave them."""
+
+    target: Any
+    class_pos: Hashable | None
+    sample_weight: Any
+    exposure: Any
+    choices: Choices
 
 
 def read_target(

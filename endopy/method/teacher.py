@@ -93,7 +93,9 @@ class Teacher:
         self._most_rows = max(_MOST_CELLS // self._data.shape[1], _ROWS_HOWEVER_WIDE)
         self.rows = np.sort(rng.permutation(rows)[: min(_MOST_ROWS, self._most_rows)])
         given = mix(self._data, self._whole(self.rows))
-        self.outputs, self.predictions = first_outputs(predictor, given, len(self.rows), self.y)
+        # Rates are no classes, however few values they take.
+        labels = self.y if exposure is None else None
+        self.outputs, self.predictions = first_outputs(predictor, given, len(self.rows), labels)
         if np.ptp(self.predictions, axis=0).max() <= 1e-12 * np.abs(self.predictions).max():
             raise InputError(
                 f"{self.name} gives one value for every row: its predictions are constant, so there is nothing "

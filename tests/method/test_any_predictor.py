@@ -53,6 +53,29 @@ def test_the_result_says_that_a_surrogate_proposed_the_rules():
         assert not de.rules.empty
 
 
+def test_the_surrogate_follows_the_model_on_the_rows_that_have_weight():
+    def model(rows):
+        return np.where(rows["noise"] > 0, 1000 * rows["read"], rows["also"])
+
+    de = endopy.model2de(model, "auto", X, model(X), sample_weight=1.0 * (X["noise"] <= 0))
+    assert columns_in(de) == {"also"}
+    assert f"on {((X['noise'] <= 0).sum() + 2) // 5} rows" in " ".join(de.notes)
+
+
+def test_the_surrogate_takes_two_class_weights_as_it_takes_one_a_row():
+    y = np.where(Y > 0, "up", "down")
+    two, each = (
+        endopy.model2de(SVC().fit(X, y), "auto", X, y, class_pos="down", sample_weight=weights)
+        for weights in ([9, 1], np.where(Y > 0, 1, 9))
+    )
+    pd.testing.assert_frame_equal(two.rules, each.rules)
+
+
+def test_a_function_predicts_rates_if_counts_of_0_and_1_have_an_exposure():
+    de = endopy.model2de(lambda rows: np.exp(rows["read"]), "auto", X, 1 * (Y > 0), exposure=np.full(150, 2))
+    assert de.family == "poisson"
+
+
 @pytest.mark.parametrize(
     ("function", "y", "classes"),
     [
