@@ -24,6 +24,7 @@ from endopy.rbridge.wording import in_r_words
 from endopy.result.content import advice
 from endopy.result.endor_tables import dummy_data, endor_tables, resample_tables, rule_table, stable_rules
 from endopy.result.ensemble import DecisionEnsemble
+from endopy.result.matches import covered
 from endopy.result.runs import Runs
 from endopy.rformat.write import dumps, loads, named
 from endopy.rules.chunks import rule_bitsets
@@ -118,7 +119,7 @@ def stability_selection(pool: dict[str, Any], alphas: Any = (None,), data: Any =
     for alpha, tables in zip(alphas.tolist(), selections, strict=True) if data is not None else ():
         stable = as_written(stable_rules(tables), data, choices(options["compat"]))
         bits = rule_bitsets(index_rows(stable), stable.rules, stable.table.n_rows)
-        counts.append((alpha, stable.rules.size, np.bitwise_count(np.bitwise_or.reduce(bits, axis=0)).sum()))
+        counts.append((alpha, stable.rules.size, covered(bits, stable.table.n_rows).sum()))
     summary = pd.DataFrame(counts, columns=["alpha", "n_dec", "n_samp"], dtype=float)
     return {"selections": list(map(in_r_types, selections)), "summary_table": summary}
 

@@ -5,22 +5,26 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, stats
 
+from endopy._utils.rounding import TIE
 from endopy.data.target import Target
 from endopy.result.matches import match_blocks, sum_rows
 from endopy.result.rates import rule_ratios
 
 MIN_ROWS = 3
-_Z = 1.959963984540054
+_Z = 1.959963984540054  # The normal quantile of a 95% interval.
+_MOST_SKEW = 0.1
+"""The skewness of a difference of means at which Welch's one-sided 5% is 6%, by its Edgeworth expansion."""
 
 
 class Side(NamedTuple):
-    """The rows on one side of each rule: their count, their weight, and their `Target.mean` with its variance, if
-    they are independent and weigh alike."""
+    """The rows on one side of each rule: their count, their weight, and their `Target.mean`. If they are
+    independent and weigh alike, `squares` and `cubes` are the sums of those powers of their residuals."""
 
     n: np.ndarray
     weight: np.ndarray
     mean: np.ndarray
-    variance: np.ndarray
+    squares: np.ndarray
+    cubes: np.ndarray
 
 
 class Contrast(NamedTuple):
@@ -47,7 +51,7 @@ def compare(
     with np.errstate(divide="ignore", invalid="ignore"):
         inside, outside = side(bits, target), side(others, target)
         if subjects is None and target.case_weights is None:
-            contrast = (_welch if target.regression else _newcombe)(inside, outside)
+            contrast = _welch(inside, outside, target) if target.regression else _newcombe(inside, outside)
         else:
             contrast = _clustered(bits, others, target, subjects, inside, outside)
         if target.ratio:
@@ -63,11 +67,19 @@ def side(bits: np.ndarray, target: Target) -> Side:
     # The median of 0s and 1s is exact, and so are the counts that follow from it.
     centre, weights = 0 if target.ratio else np.median(target.y), target.row_case_weights
     y = target.observed - centre
-    values = np.array([weights > 0, weights, weights * target.at_risk, weights * y, weights * y**2])
-    n, weight, at_risk, first, second = sum_rows(bits, values)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
+        powers = (weights * y**power for power in (1, 2, 3))
+        values = np.array([weights > 0, weights, weights * target.at_risk, *powers])
+        n, weight, at_risk, first, second, third = sum_rows(bits, values)
         mean = np.where(at_risk > 0, first / at_risk, np.nan)
-        return Side(n, weight, centre + mean, np.maximum(second - first * mean, 0) / (n - 1) / n)
+        cubes = third - 3 * mean * second + 2 * mean**2 * first
+        return Side(n, weight, centre + mean, np.maximum(second - first * mean, 0), cubes)
+
+
+def difference(inside: Side, outside: Side, target: Target) -> np.ndarray:
+    """Of the means. Where only rounding parts them it is 0, or sides without any spread would differ surely."""
+    effect = inside.mean - outside.mean
+    return np.where(np.abs(effect) <= TIE * np.abs(target.y).max(), 0, effect)
 
 
 def wilson(share: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,19 +107,18 @@ def _newcombe(inside: Side, outside: Side) -> Contrast:
     )
 
 
-def _welch(inside: Side, outside: Side) -> Contrast:
-    sides = [side.variance for side in (inside, outside)]
+def _welch(inside: Side, outside: Side, target: Target) -> Contrast:
+    n, m, rows = inside.n, outside.n, inside.n + outside.n
+    own, other = inside.squares / (n - 1), outside.squares / (m - 1)
     # A few equal values, such as zeros, must not pass for a mean that is known exactly.
-    for own, other, i in ((inside, outside, 0), (outside, inside, 1)):
-        sides[i] = np.where(
-            own.variance <= 1e-12 * other.variance, other.variance * other.n / own.n, own.variance
-        )
-    variance = sides[0] + sides[1]
-    freedom = variance**2 / (sides[0] ** 2 / (inside.n - 1) + sides[1] ** 2 / (outside.n - 1))
-    enough = np.minimum(inside.n, outside.n) >= MIN_ROWS
-    return _student(
-        inside.mean - outside.mean, variance, np.nan_to_num(freedom, nan=1), inside.n + outside.n, enough
-    )
+    own, other = np.where(own <= TIE * other, other, own) / n, np.where(other <= TIE * own, own, other) / m
+    freedom = np.nan_to_num((own + other) ** 2 / (own**2 / (n - 1) + other**2 / (m - 1)), nan=1)
+    # A small side of a skewed target mostly lacks the long tail, so that both its mean and its spread are too low.
+    pooled = (inside.squares + outside.squares) / (rows - 2) * (1 / n + 1 / m)
+    skew = (inside.cubes + outside.cubes) / rows * (1 / n**2 - 1 / m**2) / pooled / np.sqrt(pooled)
+    variance = np.maximum(own + other, np.where(np.abs(skew) > _MOST_SKEW, pooled, 0))
+    enough = np.minimum(n, m) >= MIN_ROWS
+    return _student(difference(inside, outside, target), variance, freedom, rows, enough)
 
 
 def _clustered(
@@ -118,9 +129,13 @@ def _clustered(
     inside: Side,
     outside: Side,
 ) -> Contrast:
-    """A score test in which rows have weights, and in which subjects, if there are any, are independent."""
-    y, order = target.y, np.arange(len(target.y))
-    member = sparse.csr_array((target.row_case_weights, (order if subjects is None else subjects, order)))
+    """A score test in which rows have weights, and in which subjects, if there are any, are independent.
+
+    Its variance is the larger of the sandwich's, and of the one that holds if both sides spread alike. The sandwich
+    alone would be sure of a few rows that all lack a rare class.
+    """
+    y, weights, order = target.y, target.row_case_weights, np.arange(len(target.y))
+    member = sparse.csr_array((weights, (order if subjects is None else subjects, order)))
     weight = inside.weight + outside.weight
     common = (
         np.nan_to_num(inside.mean) * inside.weight + np.nan_to_num(outside.mean) * outside.weight
@@ -129,21 +144,34 @@ def _clustered(
     for (rules, own), (_, other) in zip(
         match_blocks(bits, len(y)), match_blocks(others, len(y)), strict=True
     ):
+        both, parts = own + other, own / inside.weight[rules, None] - other / outside.weight[rules, None]
         # Residuals from the common mean keep the variance from vanishing when both sides are pure.
-        centred = y - common[rules, None]
-        n_in, n_out, sum_in, sum_out = (
-            member @ part.T for part in (own, other, own * centred, other * centred)
+        residuals = both * (y - common[rules, None])
+        n_in, n_out = member @ own.T, member @ other.T
+        by_rows, by_subjects = _squares(
+            member, weights, np.array([both, parts, residuals, parts * residuals])
         )
-        variance[rules] = ((sum_in / inside.weight[rules] - sum_out / outside.weight[rules]) ** 2).sum(axis=0)
+        pairs, _, products, _ = by_subjects - by_rows
+        of_a_row = residuals**2 @ weights / weight[rules]
+        # The covariance of two rows of one subject.
+        shared = np.where(pairs > TIE * by_rows[0], products / pairs, 0).clip(0, of_a_row)
+        alike = (of_a_row - shared) * by_rows[1] + shared * by_subjects[1]
+        variance[rules] = np.maximum(by_subjects[3], alike)
         spread[rules] = ((n_in - (n_in + n_out) * (inside.weight / weight)[rules]) ** 2).sum(axis=0)
         fewest[rules] = np.minimum((n_in > 0).sum(axis=0), (n_out > 0).sum(axis=0))
         present[rules] = (n_in + n_out > 0).sum(axis=0)
     units = np.where(
         spread == 0, present, np.fmin(inside.weight * outside.weight / spread, inside.n + outside.n)
     )
-    return _student(
-        inside.mean - outside.mean, variance, np.maximum(present - 1, 1), units, fewest >= MIN_ROWS
-    )
+    effect = difference(inside, outside, target)
+    return _student(effect, variance, np.maximum(present - 1, 1), units, fewest >= MIN_ROWS)
+
+
+def _squares(
+    member: sparse.csr_array, weights: np.ndarray, terms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `terms`, which are rules by rows: its weighted squares summed by rows, and by subjects."""
+    return terms**2 @ weights**2, np.array([((member @ term.T) ** 2).sum(axis=0) for term in terms])
 
 
 def _student(

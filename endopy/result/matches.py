@@ -16,6 +16,11 @@ def match_blocks(bits: np.ndarray, rows: int) -> Iterator[tuple[slice, np.ndarra
         yield slice(start, start + step), unpack(bits[start : start + step], rows).astype(float)
 
 
+def covered(bits: np.ndarray, rows: int) -> np.ndarray:
+    """Whether each row passes at least one of the rules."""
+    return unpack(np.bitwise_or.reduce(bits, axis=0, keepdims=True), rows)[0]
+
+
 def sum_rows(bits: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The sum of each row of `values` over the rows of each bitset: values by bitsets."""
     sums = np.empty((len(values), len(bits)))

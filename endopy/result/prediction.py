@@ -12,7 +12,7 @@ from endopy.evidence.fit import fit_matrix
 from endopy.evidence.sample import Sample
 from endopy.evidence.source import thin_rows
 from endopy.result.content import Content
-from endopy.result.matches import match_blocks, sum_rows
+from endopy.result.matches import covered, match_blocks, sum_rows
 from endopy.rules.bits import unpack
 
 MAX_RULES = 500
@@ -54,19 +54,15 @@ def predict_proba(de: Content, X: Any) -> np.ndarray:
 
 
 def _combine(de: Content, X: Any) -> np.ndarray:
-    bits, table = de.rule_bits(X)
-    bits = bits[:MAX_RULES]
+    leading = de.kept.between(0, MAX_RULES)
+    bits, table = de.rule_bits(X, leading)
     if de not in _FITTED:
-        _FITTED[de] = (_fit_logs if de.target.ratio else _fit)(de.rule_bits()[0][:MAX_RULES], de.target)
+        _FITTED[de] = (_fit_logs if de.target.ratio else _fit)(de.rule_bits(None, leading)[0], de.target)
     fitted = _FITTED[de]
     values = np.full(table.n_rows, fitted.intercept)
     for rules, matches in match_blocks(bits, table.n_rows):
         values += fitted.amounts[rules] @ matches
-    return np.where(_covered(bits, table.n_rows), values.clip(fitted.low, fitted.high), fitted.uncovered)
-
-
-def _covered(bits: np.ndarray, rows: int) -> np.ndarray:
-    return unpack(np.bitwise_or.reduce(bits, axis=0, keepdims=True), rows)[0]
+    return np.where(covered(bits, table.n_rows), values.clip(fitted.low, fitted.high), fitted.uncovered)
 
 
 def _fit(bits: np.ndarray, target: Target) -> _Sum:
@@ -74,7 +70,7 @@ def _fit(bits: np.ndarray, target: Target) -> _Sum:
     y, mean = target.y, target.mean()
     # The weights sum to Kish's effective number of rows.
     weights = target.row_weights / np.mean(target.row_weights**2)
-    rows, outside, held = weights.sum(), ~_covered(bits, len(y)), y[weights > 0]
+    rows, outside, held = weights.sum(), ~covered(bits, len(y)), y[weights > 0]
     uncovered = float((weights[outside] @ y[outside] + mean) / (weights[outside].sum() + 1))
     if not len(bits):
         return _Sum(uncovered, np.empty(0), uncovered, held.min(), held.max())

@@ -9,6 +9,8 @@ from endopy.evidence.associations import compare_rates
 from endopy.evidence.associations.effects import Effects
 from endopy.result.matches import match_blocks, sum_rows
 
+_SPREADS = ("support_sd", "pred_sd")
+
 
 def rule_ratios(target: Target, subjects: np.ndarray | None, bits: np.ndarray, others: np.ndarray) -> Effects:
     """The log ratio of the rows of each of `bits` against those of `others`, which share none with them."""
@@ -41,6 +43,3 @@ def with_rates(
     if target.times is not None:
         kept["events"] = events.astype(int)
     return kept | ratio_columns(target.ratio, rule_ratios(target, subjects, bits, ~bits))
-
-
-_SPREADS = ("support_sd", "pred_sd")

@@ -11,7 +11,7 @@ from endopy.data.target import per_row
 from endopy.method.steps.terms import without_each
 from endopy.method.task import read_like, weighted
 from endopy.result.content import Content
-from endopy.result.contrasts import Contrast, Side, compare, side, wilson
+from endopy.result.contrasts import Contrast, Side, compare, difference, side, wilson
 from endopy.result.rates import rule_ratios
 from endopy.rules.ruleset import NO_TEST, Rules
 from endopy.rules.text import describe_tests
@@ -41,7 +41,7 @@ def validate(
         if target.ratio:
             effect = rule_ratios(de.target, None, old[own], rest).effect
         else:
-            effect = trained.mean - side(rest, de.target).mean
+            effect = difference(trained, side(rest, de.target), de.target)
         sides = compare(new[own], new[wider] & ~new[own], target, subjects)
         return _verdicts(trained.weight / de.target.row_case_weights.sum(), effect, *sides)
 

@@ -128,3 +128,27 @@ def test_a_rule_does_not_replicate_through_its_other_tests(groups):
     within = X.a > 0
     expected = y[within & (X.b > 0)].mean() - y[within & (X.b <= 0)].mean()
     assert tests.loc[("a > 0 & b > 0", "b > 0"), "effect_new"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) // 2])
+def test_rounding_is_no_effect(groups):
+    X, y = cohort(0, False)
+    de = endopy.get_network({"condition": ["X[,1]>0 & X[,2]>0"]}, X, y)
+    for ceiling in np.linspace(0.1, 9.7, 8):
+        checked = de.validate(X, np.where(X.a > 0, ceiling, X.c / 7), groups=groups, by="test")
+        assert (checked["effect_new"][1], checked["p_value"][1]) == (0, 0.5)
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize("classes", [False, True])
+def test_small_rules_do_not_replicate_by_lacking_the_tail_of_a_skewed_target(classes, repeats):
+    rng, who = np.random.default_rng(0), np.repeat(np.arange(300), repeats)
+    X = pd.DataFrame(rng.random((300, 150)) < 0.04).astype(float).add_prefix("x")
+    low = (X.sum(axis=1) < 6) * (1 if classes else 1.5)
+    rules = {"condition": [f"X[,{j + 1}]>0.5" for j in range(150)]}
+    de = endopy.get_network(rules, X, low, class_pos=1 if classes else None)
+    p_values = []
+    for _ in range(5):
+        y = 1 * (rng.random(300) < 0.08) if classes else rng.lognormal(0, 1.5, 300)
+        p_values += de.validate(X.iloc[who], y[who], groups=who)["p_value"].tolist()
+    assert np.mean(np.array(p_values) < 0.05) < 0.05
