@@ -103,6 +103,14 @@ def templates_of(ruleset: RuleSet) -> tuple[str, ...]:
     )
 
 
+def without_rows(ruleset: RuleSet) -> RuleSet:
+    """Without the table's cells, or the labels of the columns that no rule tests, which may be the rows' names."""
+    tested, table = set(ruleset.tests.column.tolist()), ruleset.table
+    levels = {column: labels if column in tested else () for column, labels in table.levels.items()}
+    factors = {column: factor for column, factor in ruleset.factors.items() if column in tested}
+    return replace(ruleset, table=replace(table.header(), levels=levels), factors=factors)
+
+
 def holding(ruleset: RuleSet, table: Table) -> np.ndarray:
     """Whether each rule holds on each row of `table`: rows by rules."""
     if not ruleset.rules.size:

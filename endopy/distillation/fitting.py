@@ -1,7 +1,6 @@
 """From a teacher to a card: the rules, their amounts, and their fidelity."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -10,10 +9,10 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
-from endopy.data.columns import label_codes
+from endopy.data.fitting import class_codes
 from endopy.data.table import Table
 from endopy.data.target import as_numbers
-from endopy.distillation.card import Card, holding, templates_of
+from endopy.distillation.card import Card, holding, templates_of, without_rows
 from endopy.distillation.grid import MISSING, Grid, Test, flags
 from endopy.distillation.search import select
 from endopy.distillation.signal import has_signal
@@ -89,7 +88,7 @@ def fit_card(teacher: Teacher, max_rules: int, features: Iterable[Hashable] | No
         notes.append(SEEN)
     ruleset = _ruleset(rules, table)
     return Card(
-        ruleset=replace(ruleset, table=table.header()),
+        ruleset=without_rows(ruleset),
         templates=templates_of(ruleset) if rules else (),
         support=teacher.weights @ everywhere[:, : len(rules)] / teacher.weights.sum(),
         amounts=amounts,
@@ -166,7 +165,8 @@ def _literal(test: Test, grid: Grid, column: int, table: Table) -> Literal:
 def _allowed_columns(features: Iterable[Hashable] | None, table: Table) -> np.ndarray:
     if features is None:
         return np.arange(len(table.names))
-    wanted = [features] if isinstance(features, str) else list(map(str, features))
+    several = isinstance(features, Iterable) and not isinstance(features, str)
+    wanted = list(map(str, features if several else [features]))
     if unknown := sorted(set(wanted) - set(table.names)):
         raise InputError(
             f"features lists {listed(unknown)}, but the model's columns are {listed(table.names)}."
@@ -183,16 +183,7 @@ def _encoded_target(teacher: Teacher) -> np.ndarray | None:
         raise InputError(
             f"y has the single value {values.tolist()[0]!r}. Give rows that differ, or leave y out."
         )
-    if not teacher.classes:
-        return as_numbers(values)
-    codes, labels = pd.factorize(values)
-    places = label_codes(labels.tolist(), teacher.classes)
-    if (places < 0).any():
-        raise InputError(
-            f"y holds {listed(labels[places < 0])}, but the classes of {teacher.name} are "
-            f"{listed(teacher.classes)}. Give the labels that it was fitted on, or leave y out."
-        )
-    return places[codes]
+    return class_codes(values.to_numpy(), teacher.classes) if teacher.classes else as_numbers(values)
 
 
 def _score(teacher: Teacher, y: np.ndarray, predictions: np.ndarray) -> float:

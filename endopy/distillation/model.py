@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_state
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from endopy._utils.checks import check_range
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.data.containers import conform
+from endopy.data.estimators import check_fitted, random_state_of
+from endopy.data.fitting import record_features
 from endopy.data.mixing import with_dtypes
 from endopy.data.survival import read_follow_up
 from endopy.data.table import Table
-from endopy.data.target import read_weights
+from endopy.data.target import per_row, read_weights
 from endopy.distillation import scorecard
 from endopy.distillation.card import Card, holding, pack_card, unpack_card
 from endopy.distillation.fitting import fit_card
@@ -39,12 +40,16 @@ if TYPE_CHECKING:
 MOST_RULES = 100
 """The time grows with the cube of the rules, and no reader wants more."""
 
-KIND = "rule_model"
-"""What the archive of a rule model calls itself."""
-
 
 def _may_classify(self: "RuleModel") -> bool:
     return self._task() != "regressor"
+
+
+def _in_order(values: Any, X: Any, argument: str) -> Any:
+    """A Series in the order of the frame `X`. The rules pair rows by label, and scikit-learn by position."""
+    if not (isinstance(values, pd.Series) and isinstance(X, pd.DataFrame)):
+        return values
+    return per_row(values, Table((), np.empty((len(X), 0)), index=X.index), argument)
 
 
 class RuleModel(BaseEstimator):
@@ -116,17 +121,11 @@ class RuleModel(BaseEstimator):
         1
         """
         check_range("max_rules", self.max_rules, 1, MOST_RULES)
-        try:
-            seed = check_random_state(self.random_state).randint(2**31)
-        except ValueError as error:
-            raise InputError(
-                f"random_state must be a whole number, a RandomState or None: {error}"
-            ) from error
-        model = self.model
+        seed, model = random_state_of(self.random_state).randint(2**31), self.model
         if y is not None and not isinstance(model, type) and is_unfitted(model) and exposure is None:
-            model = clone(model).fit(
-                X, y, **({} if sample_weight is None else {"sample_weight": sample_weight})
-            )
+            weights = _in_order(sample_weight, X, "sample_weight")
+            options = {} if weights is None else {"sample_weight": weights}
+            model = clone(model).fit(X, _in_order(y, X, "y"), **options)
         teacher = Teacher(model, X, y, sample_weight, np.random.default_rng(seed), exposure)
         return self._hold(fit_card(teacher, self.max_rules, self.features))
 
@@ -278,7 +277,8 @@ class RuleModel(BaseEstimator):
             _, times, events = read_follow_up(y, table)
             return concordance(times, events, self.predict(X), read_weights(sample_weight, table)).value
         metric = accuracy_score if self._card.classes else r2_score
-        return float(metric(y, self.predict(X), sample_weight=sample_weight))
+        weights = _in_order(sample_weight, X, "sample_weight")
+        return float(metric(_in_order(y, X, "y"), self.predict(X), sample_weight=weights))
 
     def matches(self, X: Any) -> pd.DataFrame:
         """Whether each rule holds on each row.
@@ -428,6 +428,8 @@ class RuleModel(BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `endopy.load` opens. It holds no code, no row of the table, and not the source model.
 
+        It does hold the names of the columns, and the labels of those that a rule tests.
+
         Parameters
         ----------
         path
@@ -443,7 +445,9 @@ class RuleModel(BaseEstimator):
         ...     endopy.load(f"{folder}/short.endopy").predict([[80]]).tolist()
         [True]
         """
-        write_archive(path, {"kind": KIND, "max_rules": self.max_rules, "card": pack_card(self._card)})
+        write_archive(
+            path, {"kind": "rule_model", "max_rules": self.max_rules, "card": pack_card(self._card)}
+        )
 
     def conjunctions(self, table: Table) -> Iterator[tuple[Sequence[Literal], float]]:
         """The rules as `model2de` reads them.
@@ -454,16 +458,13 @@ class RuleModel(BaseEstimator):
 
     @property
     def _card(self) -> Card:
-        check_is_fitted(self)
+        check_fitted(self)
         return self.card_
 
     def _hold(self, card: Card) -> Self:
-        for name in ("classes_", "feature_names_in_"):
-            self.__dict__.pop(name, None)
-        self.card_, self.n_features_in_ = card, len(card.columns.names)
-        self.family_, self.variance_power_ = card.family, card.power
-        if card.columns.named:
-            self.feature_names_in_ = np.array(card.columns.names, object)
+        self.__dict__.pop("classes_", None)
+        self.card_, self.family_, self.variance_power_ = card, card.family, card.power
+        record_features(self, card.columns.names, card.columns.named)
         if card.classes:
             self.classes_ = pd.Index(card.classes, tupleize_cols=False).to_numpy()
         return self

@@ -27,6 +27,13 @@ def fingerprint(runs: Resamples) -> dict[str, Any]:
     }
     if not runs.options.tested:
         del settings["fdr"]
+    # Weights that differ within a subject do not show in the partitions. Format 1 took no note of them.
+    if (
+        prepared.design.groups is not None
+        and target.case_weights is not None
+        and not prepared.choices.endor_method
+    ):
+        settings["weights"] = digest(target.case_weights)
     return settings | {
         "class_pos": str(target.class_pos),
         "dummy_var": [factor.name for factor in prepared.ruleset.groups.values()],
@@ -45,7 +52,13 @@ def differences(first: dict[str, Any], second: dict[str, Any]) -> str:
     if len(names) > 1:
         follows = {"rules", "partitions"} if {"seed", "times", "p", "weighted"} & set(names) else {"rules"}
         names = [name for name in names if name not in follows]
-    told = {"data": "data", "target": "target", "model": "model", "rules": "prepared rules"}
+    told = {
+        "data": "data",
+        "target": "target",
+        "model": "model",
+        "rules": "prepared rules",
+        "weights": "sample_weight",
+    }
     told["partitions"] = "partitions (the rows drawn, which sample_weight and groups affect)"
     return ", ".join(
         told.get(name) or f"{name} ({first.get(name)!r}, now {second.get(name)!r})" for name in names

@@ -183,7 +183,7 @@ def unpack_table(item: dict[str, Any], transform: Callable[[Any], Any]) -> Table
         names=names,
         cells=cells,
         levels={int(column): unpack_labels(labels) for column, labels in item["levels"]},
-        index=index and pd.Index(list(unpack_labels(index["labels"]))).set_names(index["names"]),
+        index=index and _index(unpack_labels(index["labels"]), unpack_labels(index["names"])),
         sentinel=None if sentinel is None else float(sentinel),
         sentinel_range=None if span is None else (float(span[0]), float(span[1])),
         absent_is_missing=bool(item["absent_is_missing"]),
@@ -210,6 +210,12 @@ def unpack_frame(item: dict[str, Any]) -> pd.DataFrame:
 
 def unpack_labels(labels: list[Any]) -> tuple[Any, ...]:
     return tuple(unpack_labels(label) if isinstance(label, list) else label for label in labels)
+
+
+def _index(labels: tuple[Any, ...], names: tuple[Any, ...]) -> pd.Index:
+    if len(names) > 1:
+        return pd.MultiIndex.from_tuples(labels, names=names)
+    return pd.Index(list(labels)).set_names(list(names))
 
 
 def _absent_steps(data: Any) -> Any:

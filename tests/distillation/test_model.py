@@ -172,6 +172,22 @@ def test_it_saves_and_loads(short, iris, tmp_path):
         assert (tmp_path / "short.endopy").stat().st_size < 6000
 
 
+def test_its_file_names_no_sample_and_opens_whatever_the_index_was(tmp_path):
+    X = table(200).assign(name=[f"Jane {i}" for i in range(200)])
+    short = endopy.distill(planted, X.set_index(["name", "c"], drop=False), max_rules=3)
+    short.save(tmp_path / "short.endopy")
+    assert b"Jane" not in (tmp_path / "short.endopy").read_bytes()
+    assert r2_score(planted(X), endopy.load(tmp_path / "short.endopy").predict(X)) > 0.95
+
+
+def test_a_series_is_paired_with_the_rows_by_label():
+    X = table(200)[["a", "b"]]
+    y = 2.0 * (X["a"] > 0)
+    same, shuffled = (endopy.RuleModel(LinearRegression(), 2).fit(X, own) for own in (y, y[::-1]))
+    pd.testing.assert_frame_equal(shuffled.rules, same.rules)
+    assert same.score(X, y[::-1]) == same.score(X, y)
+
+
 def test_a_model_file_gives_the_rules_of_its_model(tmp_path):
     xgboost = pytest.importorskip("xgboost")
     X = table(200).astype({"site": "category"})
@@ -206,7 +222,8 @@ def test_the_figures_show_every_rule(short, iris):
         ({"features": ["d"]}, "features lists 'd'"),
         ({"y": [1, 2]}, "y has 2 values"),
         ({"sample_weight": np.r_[np.ones(5), np.zeros(95)]}, "at least 10 rows"),
-        ({"random_state": "a"}, "random_state"),
+        ({"features": 3}, "features lists '3'"),
+        ({"random_state": "a"}, "'a' cannot be used to seed"),
     ],
 )
 def test_bad_options_are_refused(options, message):

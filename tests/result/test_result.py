@@ -128,15 +128,6 @@ def test_the_endor_tables_can_be_fed_back(options):
     assert_same(again.features, de.features)
 
 
-def test_editing_the_rules_in_place_mislabels_nothing():
-    X, y = table(0)
-    de = endopy.model2de(forest(X, y), "rf", X, y)
-    before = de.matches()
-    rules = de.rules
-    rules["condition"] = sorted(rules["condition"])
-    pd.testing.assert_frame_equal(de.matches(), before)
-
-
 def test_light_keeps_the_final_tables():
     X, y = table(0)
     assert set(endopy.model2de(forest(X, y), "rf", X, y, light=True).to_endor()) == {

@@ -147,3 +147,17 @@ def test_fuzzed_notation_is_read_or_refused():
             assert "row 1" in str(error)
             refused += 1
     assert 0 < refused < FUZZ
+
+
+def test_a_checkpoint_tells_weights_that_differ_only_within_subjects(tmp_path):
+    X, y = table(0, 80)
+    given = {
+        "data": X,
+        "target": y,
+        "rules": {"condition": ["X[,1]>0"]},
+        "groups": np.arange(80) // 2,
+        "times": 2,
+    }
+    endopy.model2de_resampling(**given, sample_weight=[1, 3] * 40, checkpoint=tmp_path)
+    with pytest.raises(ValueError, match="differs in: sample_weight"):
+        endopy.model2de_resampling(**given, sample_weight=[3, 1] * 40, checkpoint=tmp_path)
