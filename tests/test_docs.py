@@ -1,35 +1,53 @@
-"""Every example in the README, the manual and the public docstrings runs, and no public docstring lacks a part."""
+"""Every example in the README, the manual and the public docstrings runs, and no public docstring lacks a part.
+
+A block's language says who runs it: `python`, `sh` and `r` the tests here, in a folder with the files that the pages
+name; `bash` .ci/run, in the clone; and `{code-cell}` the build of the site.
+"""
 
 import doctest
 import importlib
 import inspect
+import os
 import re
-import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import click
-import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 import pytest
 
+from benchmarks.made_up_studies import made_up
 from endopy.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
     str(page.relative_to(ROOT)): page.read_text("utf-8")
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("vignettes/*.md"))]
+    for page in [
+        *sorted(ROOT.glob("*.md")),
+        *sorted(ROOT.glob("docs/**/*.md")),
+        *sorted(ROOT.glob("vignettes/*.md")),
+    ]
 }
-EXAMPLES = {
-    page: blocks
+BLOCKS = {
+    page: re.findall(r"^```(\S*).*?\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     for page, text in PAGES.items()
-    if (blocks := re.findall(r"^```py(?:thon)?\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
 }
-STUDY_COMMANDS = sorted(
-    {
-        found
-        for text in PAGES.values()
-        for found in re.findall(r"(?:^|`)endopy run ([^`\n]+)", text, re.MULTILINE)
-    }
-)
+NO_ENDOR = "Working with R needs|R was not found|endoR is not installed"
+
+# What the vignettes' downloads hold, in small.
+DOWNLOADS = """
+dir.create("data"); dir.create("tmp")
+CRC_abd <- t(iris[-5])
+CRC_meta <- data.frame(studyID = "A", study_condition = iris$Species, country = "B", age = 50, gender = "male",
+                       BMI = 25, number_reads = 1e6, ajcc = NA)
+save(CRC_abd, file = "data/CRC_abd.RData"); save(CRC_meta, file = "data/CRC_meta.RData")
+saveRDS(cbind(iris[-5], Sex = "female"), "data/X.RDS"); saveRDS(iris$Species, "data/target.RDS")
+qs::qsave(list(rf_model = randomForest::randomForest(iris[-5], iris$Species)), "tmp/ta-gRRF_final.qs")
+qs::qsave(list(data = iris[-5], exec = data.frame(n = 1), partitions = list(1:9, 2:10)), "tmp/ta-gRRF_preclu.qs")
+"""
 PACKAGES = ["", ".study", ".report", ".rbridge", ".neural", ".neural.aln", ".neural.rebc", ".neural.trepan"]
 
 
@@ -60,25 +78,94 @@ def is_public_method(name, method):
 PUBLIC = public_objects()
 
 
+def pages_in(*languages):
+    return [page for page, blocks in BLOCKS.items() if any(language in languages for language, _ in blocks)]
+
+
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    yield
-    plt.close("all")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
-@pytest.mark.parametrize("page", EXAMPLES)
-def test_page(page):
+def write_readers_files():
+    """A study of two cohorts, whole and by cohort; a plain table; and a model of that table."""
+    study = made_up(0, subjects=120, taxa=20, true=3, effect=2)
+    taxa = study.counts()
+    sheet = study.sheet.rename(columns={"status": "disease"}).assign(
+        study=np.resize(["first", "second"], 120)
+    )
+    taxa.T.to_csv("taxa.tsv", sep="\t")
+    sheet.to_csv("samples.tsv", sep="\t")
+    for name, rows in sheet.groupby("study"):
+        taxa.loc[rows.index].T.to_csv(f"{name}.tsv", sep="\t")
+        rows.to_csv(f"{name}.csv")
+
+    iris = ROOT / "tests/data/endor/iris-plain"
+    pd.read_csv(iris / "data.csv").assign(group=pd.read_csv(iris / "target.csv")).to_csv(
+        "table.csv", index=False
+    )
+    shutil.copy(iris / "model.rds", ".")
+
+
+def run(*command):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode and command[-1].startswith("endopy compare") and re.search(NO_ENDOR, done.stdout):
+        pytest.skip("The page ran up to its call of endoR, which is not installed")
+    assert done.returncode == 0, f"{command[-1]}\n{done.stdout}"
+
+
+@pytest.mark.parametrize("page", pages_in("python", "sh"))
+def test_python_and_shell_blocks(page, request):
+    if page == "vignettes/crc.md":
+        shutil.copytree(request.getfixturevalue("shared") / "studies/crc", "studies/crc")
+    write_readers_files()
     names = {"__name__": "example"}
-    for block in EXAMPLES[page]:
-        exec(compile(block, page, "exec"), names)
+    for language, code in BLOCKS[page]:
+        if language == "python":
+            exec(compile(code, page, "exec"), names)
+        elif language == "sh":
+            run("bash", "-ec", code)
 
 
-@pytest.mark.parametrize("command", STUDY_COMMANDS)
-def test_commands_use_options_that_exist(command):
-    run = main.get_command(click.Context(main), "run")
-    known = {name for option in run.params for name in (*option.opts, *option.secondary_opts)}
-    assert {word for word in shlex.split(command) if word.startswith("--")} <= known
+@pytest.mark.skipif(
+    not os.environ.get("ENDOPY_NEEDS_R"), reason="These install packages, so only .ci/r runs them"
+)
+@pytest.mark.parametrize("page", pages_in("r"))
+def test_r_blocks(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("R_LIBS", str(tmp_path))
+    monkeypatch.setenv("WORKON_HOME", str(tmp_path))
+    for name in ("RETICULATE_PYTHON", "PYTHONPATH"):
+        monkeypatch.delenv(name, raising=False)
+    Path("path/to").mkdir(parents=True)
+    Path("path/to/clone").symlink_to(ROOT)
+    for code in [DOWNLOADS, *(code for language, code in BLOCKS[page] if language == "r")]:
+        Path("example.R").write_text(code)
+        run("Rscript", "example.R")
+
+
+def test_every_block_has_its_runner():
+    not_examples = {"text", "{eval-rst}", "{toctree}"}
+    languages = {language for blocks in BLOCKS.values() for language, _ in blocks}
+    assert languages - not_examples == {"python", "sh", "r", "bash", "{code-cell}"}
+    assert pages_in("bash") == re.findall(r"^run_blocks (\S+)", (ROOT / ".ci/run").read_text(), re.MULTILINE)
+    assert all(page.startswith("vignettes/") for page in pages_in("{code-cell}"))
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_options_and_benchmarks_in_the_text_exist(page):
+    context = click.Context(main)
+    commands = [main.get_command(context, name) for name in main.list_commands(context)]
+    known = {
+        name
+        for c in commands
+        for option in c.get_params(context)
+        for name in option.opts + option.secondary_opts
+    }
+    quoted = " ".join(re.findall(r"`((?:endopy |--)[^`]+)`", PAGES[page]))
+    assert set(re.findall(r"--[a-z-]+", quoted)) <= known
+    scripts = {path.name for path in ROOT.glob("benchmarks/*.py")}
+    assert set(re.findall(r"`(?:python )?(?:benchmarks/)?(\w+\.py) ", PAGES[page])) <= scripts
 
 
 @pytest.mark.parametrize("name", [name for name, found in PUBLIC.items() if not inspect.isclass(found)])
