@@ -42,39 +42,34 @@ STUDIES = {
 }
 
 
-def timed(name: str, arguments: list, caches: Path) -> None:
-    """One command in a new process on one thread, in each version."""
-    seconds = {}
-    for version, path in VERSIONS.items():
-        if path is None:
-            continue
-        with TemporaryDirectory() as out:
-            command = [sys.executable, "-c", "from endopy.cli import main; main()", *arguments, "--quiet"]
-            settings = {
-                "NUMBA_CACHE_DIR": str(caches / version),
-                "PYTHONPATH": path,
-                "LOKY_MAX_CPU_COUNT": "1",
-            }
-            process = psutil.Popen(
-                [*command, "--out", out], env=os.environ | settings, cwd=out, stdout=subprocess.DEVNULL
-            )
-            peak = 0
-            while process.poll() is None:
-                with suppress(psutil.NoSuchProcess):
-                    peak, seconds[version] = (
-                        max(peak, process.memory_info().rss),
-                        sum(process.cpu_times()[:2]),
-                    )
-                time.sleep(0.05)
-            if process.returncode:
-                sys.exit(f"{name} failed in {version}.")
-            written = sum(file.stat().st_size for file in Path(out).iterdir())
-        print(
-            f"{name}, {version}: {seconds[version]:.1f} CPU s, {peak / 1e6:.0f} MB, {written / 1e6:.1f} MB written",
-            flush=True,
+def _command(arguments: list, path: str, cache: Path) -> tuple[float, float, float]:
+    """One command in a new process on one thread: its CPU seconds, and the MB at its peak and that it wrote."""
+    settings = {"NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": path, "LOKY_MAX_CPU_COUNT": "1"}
+    command = [sys.executable, "-c", "from endopy.cli import main; main()", *arguments, "--quiet"]
+    with TemporaryDirectory() as out:
+        before, peak = os.times(), 0
+        process = psutil.Popen(
+            [*command, "--out", out], env=os.environ | settings, cwd=out, stdout=subprocess.DEVNULL
         )
-    if "peer" in seconds:
-        print(f"{name}: {seconds['this'] / seconds['peer']:.2f} of the peer's time")
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+        if process.returncode:
+            sys.exit(f"The command failed in {path}.")
+        written = sum(file.stat().st_size for file in Path(out).iterdir())
+    return sum(os.times()[2:4]) - sum(before[2:4]), peak / 1e6, written / 1e6
+
+
+def timed(name: str, arguments: list, caches: list[Path]) -> None:
+    """The median of a run for each of numba's `caches`, with the versions taking turns."""
+    versions = {version: path for version, path in VERSIONS.items() if path}
+    runs = [[_command(arguments, path, cache / each) for each, path in versions.items()] for cache in caches]
+    for version, (seconds, peak, written) in zip(versions, np.median(runs, axis=0), strict=True):
+        print(f"{name}, {version}: {seconds:.1f} CPU s, {peak:.0f} MB, {written:.1f} MB written", flush=True)
+    if "peer" in versions:
+        ratios = ", ".join(f"{this[0] / peer[0]:.2f}" for this, peer in runs)
+        print(f"{name}: {ratios} of the peer's time", flush=True)
 
 
 def _cirrhosis() -> list:
@@ -91,11 +86,11 @@ def _cirrhosis() -> list:
     ]
 
 
-def time_the_commands() -> None:
-    with TemporaryDirectory() as caches:
-        timed("the first demo, which compiles", ["demo"], Path(caches))
-        timed("cirrhosis, first", _cirrhosis(), Path(caches))
-        timed("cirrhosis, again", _cirrhosis(), Path(caches))
+def time_the_commands(repeats: int = 3) -> None:
+    with TemporaryDirectory() as folder:
+        caches = [Path(folder, str(number)) for number in range(repeats)]
+        timed("the first demo, which compiles", ["demo"], caches)
+        timed("cirrhosis, after the demo", _cirrhosis(), caches)
 
 
 def write_large(folder: Path, n_samples: int, n_features: int) -> list:
@@ -125,9 +120,9 @@ def write_large(folder: Path, n_samples: int, n_features: int) -> list:
 
 def time_large_tables() -> None:
     with TemporaryDirectory() as folder:
-        timed("cirrhosis, which compiles", _cirrhosis(), Path(folder))
+        timed("cirrhosis, which compiles", _cirrhosis(), [Path(folder)])
         for shape in ((1300, 25_000), (10_000, 2000), (200_000, 30)):
-            timed("{:,} x {:,}".format(*shape), write_large(Path(folder), *shape), Path(folder))
+            timed("{:,} x {:,}".format(*shape), write_large(Path(folder), *shape), [Path(folder)])
 
 
 def five_seeds() -> None:

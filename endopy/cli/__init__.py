@@ -1,5 +1,7 @@
 """The `endopy` command. Each subcommand imports the heavy libraries only when it runs."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -12,17 +14,26 @@ from endopy.cli.demo import demo
 from endopy.cli.run import run
 from endopy.cli.trepan import trepan
 
+# At Python's default of 700, the garbage collector walks the objects of the imported libraries again and again, and
+# once more at exit. Together that is a fifth of a study's time.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 class _Commands(click.Group):
     """Reports a user's mistake as one line and a non-zero status. A bug keeps its traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        usual = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (EndopyError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        finally:
+            gc.set_threshold(*usual)
 
 
 @click.group(
