@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 MOST_DIGITS = 17
 """Significant digits that tell any two float64 values apart."""
 
@@ -19,6 +21,11 @@ def shortest_between(low: float, high: float, near: float | None = None) -> floa
     aims = (low / 2 + high / 2, low) if near is None else (near,)
     rounded = (float(f"{aim:.{digits}g}") for digits in range(1, MOST_DIGITS + 1) for aim in aims)
     return next((cut for cut in rounded if low <= cut < high and math.isfinite(cut)), low)
+
+
+def is_whole(values: np.ndarray) -> bool:
+    """Whether all `values` are finite whole numbers."""
+    return bool((values == np.floor(values)).all() and np.isfinite(values).all())
 
 
 def decimal_text(number: float) -> str:

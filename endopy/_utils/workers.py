@@ -3,12 +3,15 @@
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
 from tqdm import tqdm
+
+from endopy._utils.threads import sharing
 
 Progress = bool | Literal["auto"]
 T = TypeVar("T")
@@ -16,6 +19,7 @@ T = TypeVar("T")
 _SECONDS_BEFORE_PROGRESS, _SECONDS_A_TICK = 1.0, 0.25
 # A backend that cannot hand results back one by one gets its tasks in rounds, with this many for each worker.
 _TASKS_A_WORKER = 8
+_cores = cache(joblib.cpu_count)
 
 
 class Workers:
@@ -43,9 +47,18 @@ class Workers:
         """`items`, with a bar that counts them."""
         return iter(tqdm(items, label, total, **self._bar) if self._watched else items)
 
+    def sharing(self) -> AbstractContextManager[None]:
+        """Within the block, `threads.each` has these workers' threads."""
+        return sharing(self.n_jobs if self.n_jobs > 0 else _cores() + 1 + self.n_jobs)
+
     @contextmanager
     def waiting(self, label: str) -> Iterator[None]:
-        """Show `label` and the time gone by, during work that has no pieces to count."""
+        """As `sharing`, and show `label` and the time gone by: for work that has no pieces to count."""
+        with self.sharing(), self._clock(label):
+            yield
+
+    @contextmanager
+    def _clock(self, label: str) -> Iterator[None]:
         if not self._watched:
             yield
             return

@@ -220,10 +220,11 @@ def explain(prepared: Prepared, taxa: pd.DataFrame | None, workers: Workers) -> 
     if scoring.prune and chosen.endor_method:
         sample = Sample(prepared.index, target.y, target.regression, workers=workers)
         rules = prune_exhaustively(sample, rules, scoring.max_decay, scoring.type_decay, chosen)
-    pruned, measurer = score_all_rows(prepared, prepared.holding(rules), workers)
-    scored = filtered(pruned, scoring, chosen).scored
-    samples = alone(target.row_weights, scored.rules, target.regression, measurer)
-    network = build_network(prepared, scored.rules, scored.imp * scored.rules.n, samples, options, taxa)
+    with workers.waiting("Scoring the rules"):
+        pruned, measurer = score_all_rows(prepared, prepared.holding(rules), workers)
+        scored = filtered(pruned, scoring, chosen).scored
+        samples = alone(target.row_weights, scored.rules, target.regression, measurer)
+        network = build_network(prepared, scored.rules, scored.imp * scored.rules.n, samples, options, taxa)
     content = Content(
         prepared=prepared,
         options=options,

@@ -146,7 +146,8 @@ def resample(
     runs = _plan(given, options, partitions, workers)
     if checkpoint:
         runs.outcomes = checkpoint.open(runs)
-    job = resample_job(runs.prepared, options.scoring)
+    with workers.sharing():
+        job = resample_job(runs.prepared, options.scoring)
     todo = [number for number in range(len(runs.copies)) if number not in runs.outcomes]
     try:
         tasks = [(job, runs.copies[number]) for number in todo]
@@ -299,7 +300,8 @@ def _plan(given: Given, options: Options, partitions: Any, workers: Workers) -> 
     else:
         seed = int(np.random.default_rng().integers(1 << 32)) if drawing.seed is None else drawing.seed
         drawing = replace(drawing, seed=seed, weighted=sample_weight is not None)
-        copies = draw_partitions(inputs, drawing.times, drawing.p, seed)
+        with workers.waiting("Drawing the resamples"):
+            copies = draw_partitions(inputs, drawing.times, drawing.p, seed)
     return Resamples(
         prepare(inputs, workers),
         replace(inputs.options, drawing=drawing),

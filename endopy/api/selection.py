@@ -88,9 +88,9 @@ def stability_selection(
     stable = ranking(selected, summary["imp"] * summary["n"], np.flatnonzero(summary["inN"] >= votes.needed))
     rules, measures = selected.take(stable), {name: values[stable] for name, values in summary.items()}
 
-    network = build_network(
-        prepared, rules, measures["imp"] * measures["n"], _samples(resamples, rules), options, taxa
-    )
+    with resamples.running.workers().waiting("Building the network"):
+        weight = measures["imp"] * measures["n"]
+        network = build_network(prepared, rules, weight, _samples(resamples, rules), options, taxa)
     notes = advice(prepared, rules, network)
     if selected.size and not rules.size:
         notes[0] = (

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from endopy._utils.workers import Workers
 from endopy.data.target import Target
 from endopy.method.options import Scoring
 from endopy.method.steps.cells import Cells
@@ -23,7 +22,6 @@ def find_candidates(
     scoring: Scoring,
     supported: Sequence[str] | None,
     design_effect: float,
-    workers: Workers,
 ) -> tuple[RuleSet, int]:
     """Drop the tests on features that are not `supported`, unless that is None; then prune and merge.
 
@@ -37,7 +35,7 @@ def find_candidates(
     ruleset = snap_thresholds(ruleset, cells.residuals, cells.weights, len(target.y) / design_effect)
     bits = index_rows(ruleset).on(cells.layout).bitsets(cells.layout.everyone, np.arange(ruleset.tests.size))
     limits = Limits.of(scoring, cells.spread, design_effect, keep_last=supported is None)
-    rules = prune(ruleset, bits, cells, limits, workers)
+    rules = prune(ruleset, bits, cells, limits)
     place = {name: i for i, name in enumerate(supported or ())}
     rank = np.array([place.get(ruleset.feature_name(j), 0) for j in range(ruleset.tests.column.max() + 1)])
     distinct = merge_duplicates(replace(ruleset, rules=rules), bits, cells, design_effect, rank)

@@ -1,12 +1,12 @@
 """Resamples as a matrix of how often each holds each row."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from endopy._utils.errors import InputError
 from endopy._utils.rounding import TIE
+from endopy._utils.threads import each
 from endopy.method.inputs import Inputs
 
 
@@ -25,10 +25,13 @@ def draw_partitions(inputs: Inputs, times: int, p: float, seed: int) -> np.ndarr
     if inputs.target.case_weights is not None:
         chances = np.bincount(group, inputs.target.case_weights) / sizes
         chances /= chances.sum()
-    streams = (np.random.default_rng([seed, number]) for number in range(times))
-    return _compact(
-        np.bincount(rng.choice(len(sizes), draws, p=chances), minlength=len(sizes))[group] for rng in streams
-    )
+
+    def draw(number: int) -> np.ndarray:
+        drawn = np.random.default_rng([seed, number]).choice(len(sizes), draws, p=chances)
+        counts = _compact(np.bincount(drawn, minlength=len(sizes)))
+        return counts if inputs.design.groups is None else counts[group]
+
+    return np.array(each(draw, range(times), len(sizes)))
 
 
 def count_rows(partitions: Any, rows: int) -> np.ndarray:
@@ -52,11 +55,11 @@ def count_rows(partitions: Any, rows: int) -> np.ndarray:
                 f"Partition {number} holds positions from {positions.min()} to {positions.max()}, but the rows "
                 f"go from 0 to {rows - 1}. R counts from 1: subtract 1 from its partitions."
             )
-        counted.append(np.bincount(positions.astype(int), minlength=rows))
+        counted.append(_compact(np.bincount(positions.astype(int), minlength=rows)))
     if not counted:
         raise InputError("partitions is empty. Give one list of row positions for each resample.")
-    return _compact(counted)
+    return np.array(counted)
 
 
-def _compact(counts: Iterable[np.ndarray]) -> np.ndarray:
-    return np.array([own.astype(np.min_scalar_type(own.max())) for own in counts])
+def _compact(counts: np.ndarray) -> np.ndarray:
+    return counts.astype(np.min_scalar_type(counts.max()))

@@ -120,12 +120,7 @@ def _pruned(prepared: Prepared, workers: Workers) -> Prepared:
             ruleset, rules=ruleset.rules.take(np.flatnonzero(measure(sample, ruleset.rules).rows))
         )
     ruleset, merged = find_candidates(
-        ruleset,
-        prepared.target,
-        options.scoring or Scoring(),
-        supported,
-        design_effect,
-        workers,
+        ruleset, prepared.target, options.scoring or Scoring(), supported, design_effect
     )
     return replace(prepared, ruleset=ruleset, merged=merged)
 

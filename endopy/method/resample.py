@@ -61,8 +61,8 @@ class _Retrial(Job):
 
     def run(self, copies: np.ndarray) -> Outcome | None:
         weights, rules, scoring = copies * self.row_weights, self.rules, self.scoring
-        drawn = self.y[weights > 0]
-        if drawn.min() == drawn.max():
+        drawn = weights > 0
+        if not (drawn & (self.y != self.y[drawn.argmax()])).any():
             return None
         measures = self.sums.measure(self.bits, weights)
         own, everyone = measures.take(np.s_[: rules.size]), measures.take(-1)

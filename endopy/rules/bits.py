@@ -35,6 +35,13 @@ def new_bitsets(count: int, words: int) -> np.ndarray:
     return memory[start : start + count * words].reshape(count, words)
 
 
+def pack(holds: np.ndarray) -> np.ndarray:
+    """The bitsets of a Boolean array of sets by rows."""
+    bitsets, octets = new_bitsets(len(holds), words_for(holds.shape[1])), np.packbits(holds, 1, "little")
+    bitsets.view(np.uint8)[:, : octets.shape[1]] = octets
+    return bitsets
+
+
 def unpack(bitsets: np.ndarray, rows: int) -> np.ndarray:
     """A Boolean array of bitsets by rows."""
     octets = bitsets.astype("<u8", copy=False).view(np.uint8)
@@ -195,14 +202,14 @@ def and_dot(typing: Any, a: Any, i: Any, b: Any, j: Any, weights: Any) -> Any:
 def masked_sums(typing: Any, a: Any, i: Any, values: Any, start: Any, stop: Any) -> Any:
     """Three sums over the rows of `a[i]` from `start` to `stop`, which are multiples of 16.
 
-    `values` is a float64 matrix of three rows, with one column a bit.
+    `values` is a float64 matrix of three rows, with one column for each bit from `start` on.
     """
 
     def write(*site: Any) -> Any:
         loop = _Loop(*site)
         builder = loop.builder
         octets = builder.bitcast(loop.row(0), ir.IntType(8).as_pointer())
-        rows = [loop.row(2, k) for k in range(3)]
+        rows = [builder.gep(loop.row(2, k), [builder.neg(loop.integer(3))]) for k in range(3)]
         # Two sets of sums, so that an addition need not wait for the one before it.
         totals = [[cgutils.alloca_once_value(builder, _REALS(None)) for _ in rows] for _ in range(2)]
         with cgutils.for_range_slice(builder, loop.integer(3), loop.integer(4), _WORD(2 * LANES)) as (bit, _):

@@ -5,19 +5,23 @@ list. Bitsets for any tests, on any resample, then come from one sweep. A column
 list, so its size follows the entries that a sparse table stores.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from endopy._utils.arrays import offsets_of, ranges
 from endopy._utils.jit import bare_kernel
+from endopy._utils.threads import each, spans
 from endopy.data.table import Table
-from endopy.rules.bits import new_bitsets, words_for, xor_into
+from endopy.rules.bits import new_bitsets, pack, xor_into
 from endopy.rules.ruleset import IN, LE, RuleSet
 
 # Sorts a sparse table's absent entries next to its stored zeros, yet apart from them.
 _ABSENT = -np.finfo(float).smallest_subnormal
 _SPARE = 4
+# The entries of the table that one thread sorts, or lays out, at a time.
+_CELLS_A_PIECE, _ROWS_A_PIECE = 1 << 16, 1 << 19
 
 
 class Layout(NamedTuple):
@@ -29,10 +33,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, first: np.ndarray, copies: np.ndarray, occupied: np.ndarray) -> "Layout":
-        everyone = new_bitsets(1, words_for(len(occupied)))
-        octets = np.packbits(occupied, bitorder="little")
-        everyone.view(np.uint8)[0, : len(octets)] = octets
-        return cls(first.astype(np.int32), copies.astype(np.int32), everyone)
+        return cls(first.astype(np.int32), copies.astype(np.int32), pack(occupied[None]))
 
     @classmethod
     def plain(cls, rows: int) -> "Layout":
@@ -55,10 +56,22 @@ class RowIndex(NamedTuple):
 
     def on(self, layout: Layout) -> "RowIndex":
         """The same index, with each row's bits in its place."""
-        bits = np.empty(_count_bits(self.rows, layout.copies) + _SPARE, np.int32)
-        marks = np.empty_like(self.marks)
-        _place(self.rows, self.marks, layout.first, layout.copies, bits, marks)
-        return self._replace(rows=bits, marks=marks)
+        ends = np.searchsorted(self.marks, np.arange(_ROWS_A_PIECE, len(self.rows), _ROWS_A_PIECE))
+
+        def placed(piece: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+            """The bits of the rows that lead up to these marks, and the marks among them."""
+            marks, start = self.marks[slice(*piece)], self.marks[piece[0] - 1] if piece[0] else 0
+            rows, moved = self.rows[start : marks.max(initial=start)], np.empty_like(marks)
+            bits = np.empty(_count_bits(rows, layout.copies) + _SPARE, np.int32)
+            _place(rows, marks - start, layout.first, layout.copies, bits, moved)
+            return bits[:-_SPARE], moved
+
+        bits, marks = zip(*each(placed, pairwise([0, *ends.tolist(), len(self.marks)])), strict=True)
+        if len(bits) == 1:
+            return self._replace(rows=bits[0], marks=marks[0])
+        starts = offsets_of(np.array(list(map(len, bits))))
+        marks = tuple(own + start for own, start in zip(marks, starts, strict=False))
+        return self._replace(rows=np.concatenate(bits), marks=np.concatenate(marks))
 
     def bitsets(self, everyone: np.ndarray, tests: np.ndarray) -> np.ndarray:
         """For an index on a layout: one bitset for each of `tests`, and then `everyone`."""
@@ -76,25 +89,32 @@ def index_rows(ruleset: RuleSet) -> RowIndex:
     test, column, low, high = _intervals(ruleset, flip)
     by_column = np.argsort(column, kind="stable")
     test, column, low, high = test[by_column], column[by_column], low[by_column], high[by_column]
-    rows, runs, owners, listed = [np.empty(0, np.int32)], [np.empty((0, 2), np.int64)], [test[:0]], 0
-    for block in table.blocks(np.unique(column)):
+    zero, used = _ABSENT if table.absent_is_missing else 0.0, np.unique(column)
+
+    def listed(span: slice) -> tuple[np.ndarray, ...]:
+        """Some columns' rows in order, the runs of them, each run's test, and the tests that hold the zeros."""
+        block = used[span]
         part = slice(*np.searchsorted(column, [block[0], block[-1] + 1]))
         local = np.searchsorted(block, column[part])
         keys = _sort_keys(table, block)
         order = np.argsort(keys, axis=1)
-        keys = np.take_along_axis(keys, order, axis=1)
-        zero = _ABSENT if table.absent_is_missing else 0.0
+        keys.sort(axis=1)
         stored = keys != zero
-        starts = listed + offsets_of(stored.sum(axis=1))
-        bounds = np.empty((len(local), 2), np.int64)
-        _locate(keys[stored], starts - listed, local, low[part], high[part], bounds)
+        starts, bounds = offsets_of(np.count_nonzero(stored, axis=1)), np.empty((len(local), 2), np.int64)
+        _locate(keys[stored], starts, local, low[part], high[part], bounds)
         # The zeros are all rows but those that the column lists.
-        with_zeros = np.flatnonzero((low[part] < zero) & (zero <= high[part]) & ~stored.all(axis=1)[local])
-        np.logical_xor.at(flip, test[part][with_zeros], True)
-        runs += [bounds + listed, np.column_stack([starts[local[with_zeros]], starts[local[with_zeros] + 1]])]
-        owners += [test[part], test[part][with_zeros]]
-        rows.append(order[stored].astype(np.int32))
-        listed = starts[-1]
+        zeros = np.flatnonzero((low[part] < zero) & (zero <= high[part]) & ~stored.all(axis=1)[local])
+        runs = np.vstack([bounds, np.column_stack([starts[local[zeros]], starts[local[zeros] + 1]])])
+        return order.astype(np.int32)[stored], runs, np.r_[test[part], test[part][zeros]], test[part][zeros]
+
+    rows, runs, owners, start = [np.empty(0, np.int32)], [np.empty((0, 2), np.int64)], [test[:0]], 0
+    pieces = spans(len(used), _CELLS_A_PIECE // max(table.n_rows, 1)) if len(used) else []
+    for own_rows, own_runs, own_tests, with_zeros in each(listed, pieces):
+        np.logical_xor.at(flip, with_zeros, True)
+        rows.append(own_rows)
+        runs.append(own_runs + start)
+        owners.append(own_tests)
+        start += len(own_rows)
     owner = np.concatenate(owners)
     marks, places = np.unique(np.concatenate(runs)[np.argsort(owner, kind="stable")], return_inverse=True)
     offsets = offsets_of(np.bincount(owner, minlength=len(flip)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy._utils.arrays import positions_by_value
-from endopy._utils.decimals import MOST_DIGITS, decimal_text
+from endopy._utils.decimals import MOST_DIGITS, decimal_text, is_whole
 from endopy.data.table import Table
 from endopy.rules.literal import Literal
 from endopy.rules.ruleset import IN, LE, Rules, RuleSet, Tests
@@ -150,7 +150,7 @@ class _Writer:
         table, feature = self.table, self.table.names[column]
         name, values = self.name(feature), np.unique(table.values([column]))
         gaps, values = bool(np.isnan(values[-1])), values[~np.isnan(values)]
-        whole = not self.plain and bool((np.abs(values) < 1e15).all() and (values % 1 == 0).all())
+        whole = not self.plain and is_whole(values) and bool((np.abs(values) < 1e15).all())
         distinct, place = np.unique(tests.threshold, return_inverse=True)
         cuts, phrases = _short_cuts(distinct, values, whole), []
         for upper, i, passes in zip(
@@ -185,7 +185,7 @@ class _Writer:
             return "= no" if upper else "= yes"
         if self._abundances:
             return "absent" if upper else "present"
-        return ("= 0" if upper else "> 0") if threshold == 0 or (values % 1 == 0).all() else None
+        return ("= 0" if upper else "> 0") if threshold == 0 or is_whole(values) else None
 
 
 def _short_cuts(thresholds: np.ndarray, values: np.ndarray, whole: bool) -> list[tuple[float, bool]]:

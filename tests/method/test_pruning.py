@@ -8,7 +8,7 @@ import pytest
 from xgboost import XGBClassifier, XGBRegressor
 
 import endopy
-from endopy._utils.workers import Workers
+from endopy.rules.bits import pack
 from endopy.data.target import Target
 from endopy.method.compat import choices
 from endopy.method.options import Scoring
@@ -20,13 +20,6 @@ from endopy.rules.bits import new_bitsets, words_for
 from endopy.rules.rows import index_rows
 from endopy.rules.ruleset import LE
 from tests.method.cases import forest, table
-
-
-def packed(rows):
-    bits = new_bitsets(len(rows), words_for(rows.shape[1]))
-    octets = np.packbits(rows, axis=1, bitorder="little")
-    bits.view(np.uint8)[:, : octets.shape[1]] = octets
-    return bits
 
 
 def plain_prune(rule, passes, y, w, wider, max_decay):
@@ -96,7 +89,7 @@ def test_pruning_equals_its_twin(seed):
     del expected[()]
     bits = index_rows(ruleset).on(cells.layout).bitsets(cells.layout.everyone, np.arange(tests.size))
     limits = prune.Limits.of(Scoring(max_decay=max_decay), cells.spread, 1.0, keep_last=False)
-    ours = prune.prune(ruleset, bits, cells, limits, Workers())
+    ours = prune.prune(ruleset, bits, cells, limits)
     found = {
         tuple(ids.tolist()): n for ids, n in zip(np.split(ours.ids, ours.offsets[1:-1]), ours.n, strict=True)
     }
@@ -111,7 +104,7 @@ def test_weighted_sums_equal_their_twin(rows):
     y, weights, holds = rng.normal(5, 2, rows), rng.exponential(size=rows), rng.random((9, rows)) < 0.6
     holds[:, 0] = True
     sums = RowSums.of(Target("y", y))
-    ours = sums.measure(packed(holds), weights)
+    ours = sums.measure(pack(holds), weights)
     means = np.array([np.average(y[own], weights=weights[own]) for own in holds])
     variances = [
         np.average((y[own] - m) ** 2, weights=weights[own]) for own, m in zip(holds, means, strict=True)
@@ -120,7 +113,9 @@ def test_weighted_sums_equal_their_twin(rows):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_matching_equals_its_twin(sign):
+@pytest.mark.parametrize("words", [1 << 20, 50])
+def test_matching_equals_its_twin(sign, words, monkeypatch):
+    monkeypatch.setattr(duplicates, "_WORDS_A_TASK", words)
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3, 900))
     holds = np.array([(x[i % 3] > rng.normal(0, 0.6)) ^ (rng.random() < 0.5) for i in range(80)])
@@ -136,9 +131,11 @@ def test_matching_equals_its_twin(sign):
         own += [rule] * (not alike)
     assert (
         duplicates._first_alike(
-            packed(holds),
-            packed(np.eye(2, dtype=bool)[np.arange(80) % 2]),
-            packed(np.ones((1, 900), bool))[0],
+            pack(holds),
+            pack(np.eye(2, dtype=bool)[np.arange(80) % 2]),
+            holds.sum(1, float),
+            900.0,
+            np.arange(80),
             sign,
         ).tolist()
         == expected

@@ -31,10 +31,17 @@ class Cells(NamedTuple):
     @classmethod
     def of(cls, target: Target) -> "Cells":
         y, weights = target.y, target.row_weights
-        _, cell = np.unique(_bins(y, TARGET_BINS) * len(y) + _bins(weights, WEIGHT_BINS), return_inverse=True)
         # Sums in this order do not depend on the order of the table's rows.
-        order = np.lexsort((weights, y, cell))
-        order = order[weights[order] > 0]
+        if target.weights is None:
+            order = np.argsort(y)
+            cell = _bins(y, order, TARGET_BINS)
+        else:
+            order = np.lexsort((weights, y))
+            cell = _bins(y, order, TARGET_BINS) * WEIGHT_BINS + _bins(
+                weights, np.argsort(weights), WEIGHT_BINS
+            )
+            order = order[np.argsort(cell[order].astype(np.uint16), kind="stable")]
+            order = order[weights[order] > 0]
         sizes = np.bincount(cell[order], minlength=cell.max() + 1)
         mass = np.bincount(cell[order], weights[order], len(sizes))
         mean = np.bincount(cell[order], (weights * (y - np.median(y)))[order], len(sizes)) / np.maximum(
@@ -57,10 +64,11 @@ class Cells(NamedTuple):
         return cls(layout, sums, residual[cell], weight[cell] * (weights > 0), spread)
 
 
-def _bins(values: np.ndarray, most: int) -> np.ndarray:
-    """A number for each value, from about `most` groups by rank. Equal values share a group."""
-    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    if len(distinct) <= most:
-        return codes
-    middle_rank = 2 * counts.cumsum() - counts
-    return (middle_rank * most // (2 * len(values)))[codes]
+def _bins(values: np.ndarray, order: np.ndarray, most: int) -> np.ndarray:
+    """A number below `most` for each value, from groups by rank. Equal values share a group. `order` sorts them."""
+    rising, bins = values[order], np.empty(len(values), int)
+    edges = np.flatnonzero(np.r_[True, rising[1:] != rising[:-1], True])
+    few = len(edges) <= most + 1
+    groups = np.arange(len(edges) - 1) if few else (edges[:-1] + edges[1:]) * most // (2 * len(values))
+    bins[order] = np.repeat(groups, np.diff(edges))
+    return bins

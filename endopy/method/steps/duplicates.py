@@ -5,11 +5,13 @@ forward selection finds that it adds to the others, or if it is the best one on 
 one stands, but for the main split, which is kept from both sides.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from endopy._utils.jit import bare_kernel
+from endopy._utils.threads import each, spans
 from endopy.method.steps.cells import Cells
 from endopy.method.steps.prune import CHANCE_CHI2
 from endopy.method.steps.score import ranking
@@ -30,43 +32,55 @@ MOST_COMPARED, MOST_SELECTED = 2000, 60
 """The leading rules that are compared, and those that forward selection may choose."""
 LEAST_SHARE = 0.001
 """What a rule must add, as a share of what those before it explain. Tuned on public tables."""
+# The words of the rules that a thread compares at a time, and the tasks of a round. Plain sums take a round at once.
+_WORDS_A_TASK, _TASKS_A_ROUND = 1 << 16, 8
 
 
 class _Pool(NamedTuple):
-    """The rules that are compared, the best first, with their `rows`, their weight and sum of residuals, and a
-    bitset of their `features`. `only` is the column of a rule on one feature, and else -1. `plain` lists the best
-    such rule of each feature."""
+    """The rules that are compared, the best first, with their `rows`, the `sizes` of those among the `total`, their
+    weight and sum of residuals, and a bitset of their `features`. `only` is the column of a rule on one feature, and
+    else -1. `plain` lists the best such rule of each feature."""
 
     rules: Rules
     rows: np.ndarray
+    sizes: np.ndarray
+    total: float
     sums: np.ndarray
     features: np.ndarray
     only: np.ndarray
     plain: np.ndarray
     merit: np.ndarray
-    everyone: np.ndarray
 
     @classmethod
     def of(cls, ruleset: RuleSet, bits: np.ndarray, cells: Cells, design_effect: float) -> "_Pool":
         """A rule is better for its weight times its squared effect, so of two opposites the smaller group is."""
         rules, only = ruleset.rules, _only_feature(ruleset)
-        sums, further = np.empty((rules.size, 2)), rules.lengths - 1
-        _rule_rows(bits, rules.ids, rules.offsets, cells.sums, new_bitsets(1, bits.shape[1]), sums)
+        sums, further = _measured(rules, bits, cells), rules.lengths - 1
         merit = sums[:, 1] ** 2 / sums[:, 0] * KEPT_A_TEST**further - CHI2_A_TEST * design_effect * further
         merit = merit.clip(min=0).round(6)
         plain = _best_of_each(only, merit)
         order = ranking(rules, merit * rules.n)
         order = order[(np.arange(rules.size) < MOST_COMPARED) | plain[order]]
         order = order[np.argsort(-merit[order], kind="stable")]
-        rules, rows, sums = rules.take(order), new_bitsets(len(order), bits.shape[1]), sums[: len(order)]
-        _rule_rows(bits, rules.ids, rules.offsets, cells.sums, rows, sums)
-        features = _feature_sets(rules, ruleset.tests.column)
-        return cls(
-            rules, rows, sums, features, only[order], np.flatnonzero(plain[order]), merit[order], bits[-1]
-        )
+        rules, rows = rules.take(order), new_bitsets(len(order), bits.shape[1])
+        sums, features = _measured(rules, bits, cells, rows), _feature_sets(rules, ruleset.tests.column)
+        total, plain = float(np.bitwise_count(bits[-1]).sum()), np.flatnonzero(plain[order])
+        return cls(rules, rows, sums[:, 2], total, sums[:, :2], features, only[order], plain, merit[order])
 
     def first_alike(self, among: np.ndarray, sign: int, most: int | None = None) -> np.ndarray:
-        return _first_alike(self.rows[among], self.features[among], self.everyone, sign, most)
+        return _first_alike(self.rows, self.features, self.sizes, self.total, among, sign, most)
+
+
+def _measured(rules: Rules, bits: np.ndarray, cells: Cells, rows: np.ndarray | None = None) -> np.ndarray:
+    """Each rule's weight, sum of residuals and number of rows. Its bitset goes to `rows`, if that is given."""
+    sums, words = np.empty((rules.size, 3)), np.vstack([cells.sums[:2], np.ones(bits.shape[1])])
+
+    def run(span: slice) -> None:
+        own = new_bitsets(1, bits.shape[1]) if rows is None else rows[span]
+        _rule_rows(bits, rules.ids, rules.offsets[span.start : span.stop + 1], words, own, sums[span])
+
+    each(run, spans(rules.size, _TASKS_A_ROUND * _WORDS_A_TASK // bits.shape[1]))
+    return sums
 
 
 def merge_duplicates(
@@ -77,9 +91,7 @@ def merge_duplicates(
     pool = _Pool.of(ruleset, bits, cells, design_effect)
     like = pool.first_alike(np.arange(pool.rules.size), 1)
     distinct = np.unique(like)
-    adding = distinct[
-        _forward_selection(pool.rows[distinct], pool.sums[distinct], bits[-1], cells, design_effect)
-    ]
+    adding = distinct[_forward_selection(pool, distinct, bits[-1], cells, design_effect)]
     heir = _plain_heirs(pool, like, adding, rank[pool.only])
     like, adding = heir[like], heir[adding]
 
@@ -146,47 +158,70 @@ def _best_of_each(feature: np.ndarray, explained: np.ndarray) -> np.ndarray:
 
 
 def _first_alike(
-    rows: np.ndarray, features: np.ndarray, everyone: np.ndarray, sign: int, most: int | None = None
+    rows: np.ndarray,
+    features: np.ndarray,
+    sizes: np.ndarray,
+    total: float,
+    among: np.ndarray,
+    sign: int,
+    most: int | None = None,
 ) -> np.ndarray:
-    """For each rule, itself, or the one that it is most like among the first `most` that are their own.
+    """For each rule `among` the `rows`: its own place there, or that of the one that it is most like, of the first
+    `most` that are their own. With the `sign` -1, rules are alike if they are opposites.
 
-    With the `sign` -1, rules are alike if they are opposites.
+    The rules of a round are compared side by side with those of earlier rounds, and then in turn with each other.
     """
-    like, sizes = np.empty(len(rows), np.int64), np.bitwise_count(rows).sum(axis=1, dtype=float)
-    _match(
-        rows,
-        features,
-        sizes,
-        float(np.bitwise_count(everyone).sum()),
-        sign,
-        np.empty(most or len(rows), np.int64),
-        like,
+    like, highest, own = (
+        np.arange(len(among)),
+        np.full(len(among), ALIKE),
+        np.empty(most or len(among), np.int64),
     )
+    match = partial(_match, rows, features, among, sizes[among], total, sign, like, highest)
+    step, count = max(1, _WORDS_A_TASK // rows.shape[1]), 0
+    for span in spans(len(among), _TASKS_A_ROUND * step):
+        starts = range(span.start, span.stop if count else 0, step)
+        each(
+            lambda task: match(*task), [(at, min(at + step, span.stop), own[:count], count) for at in starts]
+        )
+        count += match(span.start, span.stop, own[count:], 0)
     return like
 
 
 def _forward_selection(
-    rows: np.ndarray, sums: np.ndarray, everyone: np.ndarray, cells: Cells, design_effect: float
+    pool: _Pool, among: np.ndarray, everyone: np.ndarray, cells: Cells, design_effect: float
 ) -> list[int]:
     """The rules that a weighted least-squares model takes in, one by one, by a Cholesky factor that grows."""
     weight, _, squares = cells.sums @ np.bitwise_count(everyone)
-    mass, scores = sums.T.copy()
+    mass, scores = pool.sums[among].T.copy()
     whole = mass * (1 - mass / weight)
-    left, factor, unexplained = whole.copy(), np.empty((0, len(rows))), squares
+    left, factor, unexplained = whole.copy(), np.empty((0, len(among))), squares
     chosen: list[int] = []
-    while len(chosen) < min(MOST_SELECTED, len(rows)):
-        gains = np.divide(scores**2, left, out=np.zeros(len(rows)), where=left > 1e-6 * whole + 1e-9)
+    while len(chosen) < min(MOST_SELECTED, len(among)):
+        gains = np.divide(scores**2, left, out=np.zeros(len(among)), where=left > 1e-6 * whole + 1e-9)
         best = int(gains.round(6).argmax())
         chance = CHANCE_CHI2 * design_effect * unexplained / weight
         if gains[best] <= max(chance, LEAST_SHARE * (squares - unexplained), 1e-6):
             break
-        column = np.bitwise_count(rows & rows[best]) @ cells.sums[0] - mass * mass[best] / weight
+        column = _overlaps(pool.rows, among, among[best], cells) - mass * mass[best] / weight
         column = (column - factor[:, best] @ factor) / np.sqrt(left[best])
         scores -= column * scores[best] / np.sqrt(left[best])
         left -= column**2
         factor, unexplained = np.vstack([factor, column]), unexplained - gains[best]
         chosen.append(best)
     return chosen
+
+
+def _overlaps(rows: np.ndarray, among: np.ndarray, other: int, cells: Cells) -> np.ndarray:
+    """The weight of the rows that each rule `among` these shares with the `other`."""
+    shared, step = np.empty(len(among)), _TASKS_A_ROUND * _WORDS_A_TASK // rows.shape[1]
+    each(lambda span: _weigh(rows, among[span], other, cells.sums, shared[span]), spans(len(among), step))
+    return shared
+
+
+@bare_kernel
+def _weigh(rows: np.ndarray, among: np.ndarray, other: int, words: np.ndarray, shared: np.ndarray) -> None:
+    for i in range(len(among)):
+        shared[i] = and_dot(rows, among[i], rows, other, words)[0]
 
 
 @bare_kernel
@@ -198,40 +233,48 @@ def _rule_rows(
     rows: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Each rule's weight and sum of residuals, and its bitset as far as `rows` has room."""
+    """Each rule's three sums of `words`, and its bitset as far as `rows` has room."""
     everyone = len(bits) - 1
     for rule in range(len(offsets) - 1):
         own = min(rule, len(rows) - 1)
         and_into(bits, everyone, bits, everyone, 0, rows, own)
         for entry in range(offsets[rule], offsets[rule + 1]):
             and_into(rows, own, bits, ids[entry], 0, rows, own)
-        sums[rule, 0], sums[rule, 1], _ = and_dot(rows, own, rows, own, words)
+        sums[rule, 0], sums[rule, 1], sums[rule, 2] = and_dot(rows, own, rows, own, words)
 
 
 @bare_kernel
 def _match(
     rows: np.ndarray,
     features: np.ndarray,
+    among: np.ndarray,
     sizes: np.ndarray,
     total: float,
     sign: int,
-    own: np.ndarray,
     like: np.ndarray,
-) -> None:
-    count = 0
-    for rule in range(len(sizes)):
-        size, highest, like[rule] = sizes[rule], ALIKE, rule
-        single = and_count(features, rule, features, rule, 0)[1] == 1
-        for other in own[:count]:
+    highest: np.ndarray,
+    start: int,
+    stop: int,
+    own: np.ndarray,
+    count: int,
+) -> int:
+    """Compare the rules from `start` to `stop` with the first `count` of `own`. One that is like none joins those
+    while there is room. Returns their number."""
+    for rule in range(start, stop):
+        size, at = sizes[rule], among[rule]
+        single = and_count(features, at, features, at, 0)[1] == 1
+        for i in range(count):
+            other = own[i]
             expected = size * sizes[other] / total
             scale = sign * (np.sqrt(expected * (total - size) * (total - sizes[other]) / total) + 1e-12)
             # The sizes alone bound the correlation.
             extreme = min(size, sizes[other]) if sign > 0 else max(size + sizes[other] - total, 0.0)
-            if (extreme - expected) / scale > highest:
-                correlation = (and_count(rows, rule, rows, other, 0)[1] - expected) / scale
-                apart = single and not and_count(features, rule, features, other, 0)[1]
-                if correlation > highest + 1e-9 and (correlation > TWINS or not apart):
-                    like[rule], highest = other, correlation
+            if (extreme - expected) / scale > highest[rule]:
+                correlation = (and_count(rows, at, rows, among[other], 0)[1] - expected) / scale
+                apart = single and not and_count(features, at, features, among[other], 0)[1]
+                if correlation > highest[rule] + 1e-9 and (correlation > TWINS or not apart):
+                    like[rule], highest[rule] = other, correlation
         if like[rule] == rule and count < len(own):
             own[count] = rule
             count += 1
+    return count

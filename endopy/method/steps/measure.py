@@ -1,16 +1,19 @@
 """Step 5: the rows that a rule holds, their mean target, and the error of predicting it."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
+from endopy._utils.threads import each, spans
 from endopy.data.target import Target
 from endopy.method.steps.sample import Sample
 from endopy.rules.bits import and_count, and_into, lowest_bit, masked_sums, new_bitsets
 from endopy.rules.chunks import rule_bitsets
+from endopy.rules.merge import merge_with_places
 from endopy.rules.rows import RowIndex
-from endopy.rules.ruleset import Rules
+from endopy.rules.ruleset import NO_TEST, Rules
 
 _ROWS_IN_CACHE = 1024
 _WORDS_AT_ONCE = 1 << 22
@@ -56,35 +59,49 @@ class RowSums(NamedTuple):
     @classmethod
     def of(cls, target: Target) -> "RowSums":
         centre = float(np.median(target.y)) if target.regression else 0.0
-        return cls((target.y - centre) ** np.arange(3)[:, None], centre)
+        centred = target.y - centre
+        return cls(np.array([np.ones(len(centred)), centred, centred * centred]), centre)
 
     def measure(self, bits: np.ndarray, weights: np.ndarray) -> Measures:
         """Measure the rows of each bitset, in which bit r stands for row r."""
-        values = new_bitsets(3, 64 * bits.shape[1]).view(float)
-        np.multiply(self.powers, weights, out=values[:, : len(weights)])
-        sums = np.zeros((3, len(bits)))
-        _add_up(bits, values, -(-len(weights) // 16) * 16, sums)
+        sums = add_up(bits, self.powers, weights)
         mean, squares = np.divide(sums[1:], sums[0], out=np.zeros_like(sums[1:]), where=sums[0] > 0)
         return Measures(sums[0], mean, np.maximum(squares - mean**2, 0))
 
 
 def measure_weighted(index: RowIndex, sums: RowSums, weights: np.ndarray, rules: Rules) -> Measures:
     """Measure rules under each row of `weights`, as arrays of those by rules."""
-    step, parts = max(1, 64 * _WORDS_AT_ONCE // weights.shape[1]), []
-    for start in range(0, max(rules.size, 1), step):
-        bits = rule_bitsets(index, rules.between(start, start + step), weights.shape[1])
-        parts.append(np.stack([sums.measure(bits, own) for own in weights], axis=1))
-    return Measures(*np.concatenate(parts, axis=2))
+    distinct, place = merge_with_places(rules)
+    distinct, rows = Rules.join([distinct, NO_TEST]), weights.shape[1]
+    parts = []
+    for span in spans(distinct.size, 64 * _WORDS_AT_ONCE // rows):
+        bits = rule_bitsets(index, distinct.between(span.start, span.stop), rows)
+        parts.append(np.stack(each(partial(sums.measure, bits), weights, rows), axis=1))
+    return Measures(*np.concatenate(parts, axis=2)[:, :, place])
+
+
+def add_up(bits: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted sums of three rows of `values` over each bitset, in which bit r stands for column r."""
+    sums = np.zeros((3, len(bits)))
+    _add_up(bits, values, np.require(weights, float, "CW"), new_bitsets(3, _ROWS_IN_CACHE).view(float), sums)
+    return sums
 
 
 @bare_kernel
-def _add_up(bits: np.ndarray, values: np.ndarray, rows: int, sums: np.ndarray) -> None:
-    for start in range(0, rows, _ROWS_IN_CACHE):
+def _add_up(
+    bits: np.ndarray, values: np.ndarray, weights: np.ndarray, weighted: np.ndarray, sums: np.ndarray
+) -> None:
+    for start in range(0, len(weights), _ROWS_IN_CACHE):
+        rows = min(_ROWS_IN_CACHE, len(weights) - start)
+        for k in range(3):
+            for i in range(rows):
+                weighted[k, i] = values[k, np.uint64(start + i)] * weights[np.uint64(start + i)]
+        # No bitset holds a row past the last, so what is left in `weighted` there does no harm.
         for i in range(len(bits)):
-            weight, total, squares = masked_sums(bits, i, values, start, min(start + _ROWS_IN_CACHE, rows))
-            sums[0, i] += weight
-            sums[1, i] += total
-            sums[2, i] += squares
+            first, second, third = masked_sums(bits, i, weighted, start, start + (rows + 15) // 16 * 16)
+            sums[0, i] += first
+            sums[1, i] += second
+            sums[2, i] += third
 
 
 @inline

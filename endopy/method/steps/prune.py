@@ -17,7 +17,7 @@ from scipy.special import chdtri
 
 from endopy._utils.arrays import offsets_of, positions_by_value
 from endopy._utils.jit import bare_kernel, inline
-from endopy._utils.workers import Workers
+from endopy._utils.threads import each, spans
 from endopy.method.options import Scoring
 from endopy.method.steps.cells import Cells
 from endopy.rules.bits import and_dot, and_into, new_bitsets
@@ -31,7 +31,7 @@ CHI2_A_LEVEL = 2 / np.pi
 MOST_ALTERNATIVES = 24
 """The tests on one column, the most used first, to which a rule's own may be widened."""
 
-_WORDS_A_TASK = 1 << 21
+_WORDS_A_TASK = 1 << 17
 
 
 class Limits(NamedTuple):
@@ -57,22 +57,20 @@ def adds_enough(effect: float, shift: float, max_decay: float, relative: bool) -
     return (shift * effect > 0) & (shift * shift > max_decay * (effect * effect if relative else 1.0))
 
 
-def prune(ruleset: RuleSet, bits: np.ndarray, cells: Cells, limits: Limits, workers: Workers) -> Rules:
+def prune(ruleset: RuleSet, bits: np.ndarray, cells: Cells, limits: Limits) -> Rules:
     """The pruned rules, with equal ones merged. `bits` holds each test's rows in `cells`, and then all rows."""
     rules = ruleset.rules
     wider, starts = _wider_tests(ruleset, bits)
     bars = _chance_bars(ruleset)
 
-    def run(start: int) -> Rules:
-        part = rules.between(start, start + step)
+    def run(span: slice) -> Rules:
+        part = rules.between(span.start, span.stop)
         depth, kept = int(part.lengths.max(initial=0)) + 1, part.ids.copy()
         work = new_bitsets(depth + 2, bits.shape[1]), np.empty(depth, np.int32)
         _prune(bits, cells.sums, part.offsets, bars, wider, starts, limits, *work, kept)
         return part._replace(ids=kept)
 
-    step = max(64, _WORDS_A_TASK // bits.shape[1])
-    tasks = [(start,) for start in range(0, max(rules.size, 1), step)]
-    return merge(Rules.join(list(workers.map(run, tasks, "Pruning"))))
+    return merge(Rules.join(each(run, spans(rules.size, max(16, _WORDS_A_TASK // bits.shape[1])))))
 
 
 def _chance_bars(ruleset: RuleSet) -> np.ndarray:

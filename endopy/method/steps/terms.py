@@ -1,6 +1,7 @@
 """Step 9: what each variable, and each pair of variables, adds to the rules that hold it."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from endopy._utils.arrays import offsets_of, positions_by_value, ranges
 from endopy._utils.rounding import TIE
+from endopy._utils.threads import each
 from endopy.method.compat import Choices
-from endopy.method.steps.measure import Measures
+from endopy.method.steps.measure import Measures, add_up
+from endopy.rules.bits import pack
 from endopy.rules.ruleset import LE, Rules, RuleSet
 from endopy.rules.variables import Variables, variable_values
 
@@ -182,13 +185,17 @@ def _directions(
     low = np.maximum.reduceat(np.where(below, -np.inf, tests.threshold[own]), runs)
     for column, same in positions_by_value(tests.column[first[between]]):
         values = ruleset.table.values([column])[0]
-        order = np.argsort(values)
-        order = order[np.isfinite(values[order])]
-        values = values[order]
-        stop, start = np.searchsorted(values, [high[same], low[same]], "right")
-        for sample, weights in enumerate(copies[:, order]):
-            spread = weights * (values - weights @ values / max(weights.sum(), 1))
-            sums = np.r_[0, spread.cumsum()]
-            higher = sums[stop] - sums[start] > TIE * (weights @ abs(values))
-            direction[sample, between[same]] = np.where(higher, 1.0, -1.0)
+        known = np.isfinite(values)
+        values[~known] = 0
+        bounds, which = np.unique([low[same], high[same]], axis=1, return_inverse=True)
+        bits = np.vstack(
+            [
+                pack((known & (above < values) & (values <= up_to))[None])
+                for above, up_to in (*bounds.T, (-np.inf, np.inf))
+            ]
+        )
+        summed = partial(add_up, bits, np.array([known, values, np.abs(values)]))
+        weight, total, size = np.stack(each(summed, copies, len(values)), axis=1)
+        excess = total[:, :-1] - weight[:, :-1] * total[:, -1:] / np.maximum(weight[:, -1:], 1e-300)
+        direction[:, between[same]] = np.where(excess > TIE * size[:, -1:], 1.0, -1.0)[:, which.ravel()]
     return direction

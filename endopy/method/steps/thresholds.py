@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from endopy._utils.arrays import positions_by_value
-from endopy._utils.decimals import shortest_between
+from endopy._utils.decimals import is_whole, shortest_between
+from endopy._utils.threads import each
 from endopy.rules.merge import merge, tidy
 from endopy.rules.ruleset import IN, LE, Rules, RuleSet
 
@@ -33,10 +34,13 @@ def snap_thresholds(ruleset: RuleSet, residuals: np.ndarray, weights: np.ndarray
     use = np.bincount(rules.ids, np.repeat(rules.n, rules.lengths), tests.size)
     threshold = tests.threshold.copy()
     numeric = np.flatnonzero((tests.op != IN) & np.isfinite(threshold))
-    sums = weights * residuals ** np.arange(3)[:, None] * (rows / weights.sum())
-    for column, which in positions_by_value(tests.column[numeric]):
-        own = numeric[which]
-        threshold[own] = _snapped(ruleset.table.routed([column])[0], sums, threshold[own], use[own], rows)
+    sums = np.array([weights, weights * residuals, weights * residuals**2]) * (rows / weights.sum())
+
+    def snap(tested: tuple[int, np.ndarray]) -> None:
+        column, own = ruleset.table.routed([tested[0]])[0], numeric[tested[1]]
+        threshold[own] = _snapped(column, sums, threshold[own], use[own], rows)
+
+    each(snap, positions_by_value(tests.column[numeric]), len(weights))
     snapped = tidy(replace(ruleset, tests=tests._replace(threshold=threshold)))
     return replace(snapped, rules=_tightest(snapped))
 
@@ -44,18 +48,19 @@ def snap_thresholds(ruleset: RuleSet, residuals: np.ndarray, weights: np.ndarray
 def _snapped(
     column: np.ndarray, sums: np.ndarray, threshold: np.ndarray, use: np.ndarray, rows: float
 ) -> np.ndarray:
-    known = ~np.isnan(column)
-    values, codes = np.unique(column[known], return_inverse=True)
-    gap = np.searchsorted(values, threshold, "right") - 1
-    inside = (gap >= 0) & (gap < len(values) - 1)
+    order, values = np.argsort(column), np.sort(column)
+    values = values[: np.searchsorted(values, np.nan)]
+    stop = np.searchsorted(values, threshold, "right")
+    inside = (stop > 0) & (stop < len(values))
     if not inside.any():
         return threshold
-    # A place is a gap between two neighbouring values in which the model splits.
-    places, place = np.unique(gap[inside], return_inverse=True)
-    below = np.array([np.bincount(codes, own[known]).cumsum() for own in sums])
-    position = 2 * np.arcsin(np.sqrt(np.clip(below[0, places] / max(below[0, -1], 1e-300), 0, 1)))
-    bonus = PRESENCE_BONUS * ((places == 0) & (values[0] == 0))
-    steps = _steps(np.column_stack([[0, 0, 0], below[:, places], below[:, -1]]), bonus)
+    # A place is a gap between two neighbouring values in which the model splits. So many rows lie below it.
+    places, place = np.unique(stop[inside], return_inverse=True)
+    starts, known = np.r_[0, places], order[: len(values)]
+    below = np.array([np.add.reduceat(own.take(known), starts) for own in sums]).cumsum(axis=1)
+    position = 2 * np.arcsin(np.sqrt(np.clip(below[0, :-1] / max(below[0, -1], 1e-300), 0, 1)))
+    bonus = PRESENCE_BONUS * ((values[places - 1] == 0) & (values[0] == 0))
+    steps = _steps(np.column_stack([[0, 0, 0], below]), bonus)
     spacing = max(LEAST_SPACING, SPACING_ERRORS / np.sqrt(rows))
     cuts = np.sort(_busiest(position, np.bincount(place, use[inside]), steps, spacing))
     middles = (position[cuts[:-1]] + position[cuts[1:]]) / 2
@@ -100,11 +105,11 @@ def _busiest(position: np.ndarray, use: np.ndarray, chosen: list[int], spacing: 
 
 
 def _cut(values: np.ndarray, at: int) -> float:
-    """The threshold between `values[at]` and the next, as a person would put it."""
-    low, high = float(values[at]), float(values[at + 1])
-    if (low, high, len(values)) == (0, 1, 2):
+    """The threshold just below `values[at]`, as a person would put it. `values` are sorted."""
+    low, high = float(values[at - 1]), float(values[at])
+    if (low, high) == (0, 1) == (values[0], values[-1]):
         return 0.5
-    if low != 0 and high - low == 1 and (values % 1 == 0).all():
+    if low != 0 and high - low == 1 and is_whole(values):
         return float(np.nextafter(high, -np.inf))
     return shortest_between(low, high)
 
