@@ -22,6 +22,7 @@ from endopy.method.steps.terms import Samples
 from endopy.result.content import Content, Resamples, advice
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.fingerprint import differences, fingerprint
+from endopy.result.matches import covered
 from endopy.result.runs import Runs
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.merge import find_rules, merge_with_places
@@ -254,10 +255,8 @@ def _alpha_table(runs: Resamples, votes: Votes, alphas: Sequence[float]) -> pd.D
     stable = np.array([votes.stable(alpha) for alpha in alphas])
     ever = np.flatnonzero(stable.any(axis=0))
     bits = rule_bitsets(runs.prepared.index, votes.rules.take(ever), rows)
-    covered = [
-        np.bitwise_count(np.bitwise_or.reduce(bits[own[ever]], axis=0)).sum(dtype=int) for own in stable
-    ]
-    table = pd.DataFrame({"alpha": alphas, "n_dec": stable.sum(axis=1), "n_samp": covered})
+    rows_covered = [covered(bits[own[ever]], rows).sum() for own in stable]
+    table = pd.DataFrame({"alpha": alphas, "n_dec": stable.sum(axis=1), "n_samp": rows_covered})
     table.attrs["n_rows"] = rows
     return table
 

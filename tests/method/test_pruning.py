@@ -8,7 +8,6 @@ import pytest
 from xgboost import XGBClassifier, XGBRegressor
 
 import endopy
-from endopy.rules.bits import pack
 from endopy.data.target import Target
 from endopy.method.compat import choices
 from endopy.method.options import Scoring
@@ -16,7 +15,7 @@ from endopy.method.steps import duplicates, extract, prune
 from endopy.method.steps.cells import Cells
 from endopy.method.steps.measure import RowSums
 from endopy.method.steps.thresholds import MOST_CUTS, snap_thresholds
-from endopy.rules.bits import new_bitsets, words_for
+from endopy.rules.bits import pack
 from endopy.rules.rows import index_rows
 from endopy.rules.ruleset import LE
 from tests.method.cases import forest, table
