@@ -13,6 +13,7 @@ import numpy as np
 
 from endopy._utils.errors import InputError
 from endopy.data.table import Table
+from endopy.neural.rowsets import row_set
 from endopy.rules.literal import Literal
 from endopy.rules.text import literal_text
 
@@ -112,14 +113,10 @@ def merge(literals: Iterable[Literal]) -> Conjunction:
     return tuple(kept[key] for key in sorted(kept))
 
 
-def _bitset(rows: np.ndarray) -> int:
-    return int.from_bytes(np.packbits(rows).tobytes())
-
-
 def supports(rules: Sequence[Conjunction], table: Table) -> list[int]:
     """The number of rows that each conjunction covers."""
-    rows = {literal: _bitset(passes(literal, table)) for literal in set().union(*rules)}
-    every = _bitset(np.ones(table.n_rows, bool))
+    rows = {literal: row_set(passes(literal, table)) for literal in set().union(*rules)}
+    every = row_set(np.ones(table.n_rows, bool))
     return [reduce(and_, (rows[literal] for literal in rule), every).bit_count() for rule in rules]
 
 
@@ -128,7 +125,7 @@ class _Choices:
 
     def __init__(self, term: Term, table: Table) -> None:
         self.m, self.literals, _ = positive(term, table)
-        self.rows = [_bitset(passes(literal, table)) for literal in self.literals]
+        self.rows = [row_set(passes(literal, table)) for literal in self.literals]
         # enough[i][k]: the rows that pass k or more of literals[i:]. -1 has every bit set.
         self.enough = [[-1] + [0] * self.m]
         for rows in reversed(self.rows):
@@ -151,7 +148,7 @@ class _Choices:
 
 
 def _covered(choices: Sequence[_Choices], table: Table) -> int:
-    rows = _bitset(np.ones(table.n_rows, bool))
+    rows = row_set(np.ones(table.n_rows, bool))
     for choice in choices:
         rows &= choice.enough[0][choice.m]
     return rows

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
+from endopy.data.containers import as_table
 from endopy.neural import ALN, Rebc, Trepan
 
 X = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (60, 3)))
@@ -29,3 +30,12 @@ def test_an_aln_realigns_numbered_columns():
     model = ALN(random_state=0).fit(X, X[0])
     assert model.predict(X) == pytest.approx(X[0].to_numpy(), abs=0.05)
     assert (model.predict(X[[2, 1, 0]]) == model.predict(X)).all()
+
+
+def test_trepan_keeps_its_own_copy_of_the_rows():
+    data = X.astype(bool).add_prefix("x")
+    tree = Trepan(lambda rows: rows["x0"] & rows["x1"], shared_sample=500, n_rule_trees=3).fit(data)
+    table = as_table(data)
+    before = list(tree.conjunctions(table))
+    data.sort_values("x2", inplace=True)
+    assert list(tree.conjunctions(table)) == before

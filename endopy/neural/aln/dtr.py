@@ -14,6 +14,11 @@ from endopy.neural.aln.expression import MAX, MIN, Expression, Gate, spelled
 from endopy.neural.aln.surface import Layout, Nodes, Pieces, Variables, unused
 from endopy.neural.aln.syntax import MAX_CELLS, Builder, Fault, parse, real, whole
 
+# A variable that `dtr_text` had to rename, with its real name as a JSON string.
+_RENAMED = re.compile(
+    r'^(x\d+_*) : \[[^]\n]*\]; // ("(?:[ !#-\[\]-~]|\\["\\bfnrt]|\\u[0-9a-f]{4})*")\s*$', re.M
+)
+
 
 class _Section(NamedTuple):
     size: Token
@@ -64,7 +69,15 @@ def parse_dtr(text: str) -> Layout:
     solved = [_piece(form, variables, places) for form in forms.ordered("linear form")]
     pieces = Pieces(*(np.array(part) for part in zip(*solved, strict=True)))
     trees = [_expression(tree, len(solved)) for _, tree in blocks.ordered("block")]
-    return Layout(variables, pieces, trees, _nodes(nodes.ordered("node"), variables, places, len(trees)))
+    links = _nodes(nodes.ordered("node"), variables, places, len(trees))
+    return Layout(_with_real_names(variables, text), pieces, trees, links)
+
+
+def _with_real_names(variables: Variables, text: str) -> Variables:
+    real_names = {name: json.loads(given) for name, given in _RENAMED.findall(text)}
+    names = tuple(real_names.get(name, name) for name in variables.names)
+    variables = replace(variables, names=names if len(set(names)) == len(names) else variables.names)
+    return replace(variables, named=not all(map(variables.is_numbered, variables.inputs)))
 
 
 def _variables(section: _Section, output: Token) -> tuple[Variables, dict[str, int]]:
@@ -77,8 +90,7 @@ def _variables(section: _Section, output: Token) -> tuple[Variables, dict[str, i
             raise Fault(name.line, f"the range of {quoted(name)} must have its min below its max.")
         places[str(name)] = len(places)
     low, high = np.array([(float(low), float(high)) for _, low, high in section.entries]).T
-    variables = Variables(tuple(places), low, high, _place(output, places))
-    return replace(variables, named=not all(map(variables.is_numbered, variables.inputs))), places
+    return Variables(tuple(places), low, high, _place(output, places)), places
 
 
 def _place(name: Token, places: dict[str, int]) -> int:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy.neural.rebc.rowsets import greedy_cover, row_set
 from endopy.neural.rebc.weights import Count, Description, count_true
+from endopy.neural.rowsets import greedy_cover, row_set
 
 Terms = tuple[Count, ...]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy.neural.rebc.rowsets import greedy_cover, row_set
+from endopy.neural.rowsets import greedy_cover, row_set
 
 MAX_COUNT_VECTORS = 100_000
 MAX_DIRECT_LIMIT = int(math.log2(MAX_COUNT_VECTORS))

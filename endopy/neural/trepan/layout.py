@@ -51,7 +51,8 @@ class Layout:
 
     def __init__(self, data: Any, discrete: Iterable[Hashable] | None) -> None:
         table = dense(training_table(data))
-        self._data = _native(data)
+        # More trees are grown later, when the user may have changed the table.
+        self._data = own_copy(data, table)
         kinds = self._kinds(len(table.names))
         table = as_levels(table, _positions(discrete, table))
         levels = {j: _seen(table, j) or labels for j, labels in table.levels.items() if labels}

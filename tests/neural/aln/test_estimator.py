@@ -60,10 +60,15 @@ def test_a_dtree_matches_frames_by_name(model, study):
     with pytest.raises(ValueError, match=r"lacks the columns \['fibre'\]"):
         tree.predict(X.rename(columns={"fibre": "fat"}))
     read = DTree.from_text(tree.to_text())
-    assert (read.input_names, read.output_name) == (("fibre", "x1", "x2"), "butyrate")
-    np.testing.assert_array_equal(read.predict(X), model.predict(X))
-    with pytest.raises(ValueError, match="lacks the columns"):
-        read.predict(X.iloc[:, ::-1])
+    assert (read.input_names, read.output_name) == (tuple(X), "butyrate")
+    np.testing.assert_array_equal(read.predict(X.iloc[:, [0, 2, 1]]), model.predict(X))
+
+
+def test_a_dtr_file_keeps_names_that_are_no_identifiers(study):
+    X = study[0].set_axis(['say "é"', "a\\b\n", "body mass"], axis=1)
+    tree = ALN("AND(1)", random_state=0).fit(X, study[1]).to_dtree()
+    read = DTree.from_text(tree.to_text().replace("\n", "\r\n"))
+    np.testing.assert_array_equal(read.predict(X.iloc[:, ::-1]), tree.predict(X))
 
 
 def test_a_declared_output_range_clips_the_dtree_only(study):

@@ -13,9 +13,9 @@ from endopy.neural.rebc.coding import cuts
 from endopy.neural.rebc.hidden import hidden_rules
 from endopy.neural.rebc.packed import Packed
 from endopy.neural.rebc.perceptron import Network
-from endopy.neural.rebc.rowsets import greedy_cover
 from endopy.neural.rebc.rulelist import Assembler, Rule, RuleList
 from endopy.neural.rebc.training import Objective, Penalty, train
+from endopy.neural.rowsets import greedy_cover
 
 PENALTY = Penalty(0.1, 0.01, 10)
 
