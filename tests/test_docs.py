@@ -12,6 +12,8 @@ import re
 import shutil
 import subprocess
 import sys
+import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -21,6 +23,7 @@ import pytest
 
 from benchmarks.made_up_studies import made_up
 from endopy.cli import main
+from endopy.neural.aln import DTree
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -110,9 +113,18 @@ def write_readers_files():
 
 def run(*command):
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    if done.returncode and command[-1].startswith("endopy compare") and re.search(NO_ENDOR, done.stdout):
-        pytest.skip("The page ran up to its call of endoR, which is not installed")
     assert done.returncode == 0, f"{command[-1]}\n{done.stdout}"
+
+
+@contextmanager
+def as_far_as_r_is_installed():
+    """An example that needs R or endoR may stop at the message that they are missing."""
+    try:
+        yield
+    except (AssertionError, ImportError) as error:
+        if not re.search(NO_ENDOR, str(error)):
+            raise
+        warnings.warn("An example ran only up to its call of R or endoR", stacklevel=1)
 
 
 @pytest.mark.parametrize("page", pages_in("python", "sh"))
@@ -122,10 +134,11 @@ def test_python_and_shell_blocks(page, request):
     write_readers_files()
     names = {"__name__": "example"}
     for language, code in BLOCKS[page]:
-        if language == "python":
-            exec(compile(code, page, "exec"), names)
-        elif language == "sh":
-            run("bash", "-ec", code)
+        with as_far_as_r_is_installed():
+            if language == "python":
+                exec(compile(code, page, "exec"), names)
+            elif language == "sh":
+                run("bash", "-ec", code)
 
 
 @pytest.mark.skipif(
@@ -182,4 +195,17 @@ def test_docstring_is_complete(name):
 @pytest.mark.parametrize("name", [name for name, found in PUBLIC.items() if ">>> " in (found.__doc__ or "")])
 def test_docstring_example(name):
     (example,) = doctest.DocTestFinder(recurse=False).find(PUBLIC[name], name)
-    assert doctest.DocTestRunner().run(example).failed == 0
+    report = []
+    with as_far_as_r_is_installed():
+        assert doctest.DocTestRunner().run(example, out=report.append).failed == 0, "".join(report)
+
+
+def test_api_page_lists_every_public_name():
+    listed = re.findall(r"(\w+)$", PAGES["docs/api.md"], re.MULTILINE)
+    assert [name for name in PUBLIC if "." not in name and name not in listed] == []
+
+
+def test_dtree_file_of_the_manual_is_read():
+    (text,) = (code for _, code in BLOCKS["docs/aln.md"] if code.startswith("VERSION"))
+    Path("example.dtr").write_text(text)
+    assert DTree.load("example.dtr").predict([[1], [3]]).tolist() == [2, 3]
