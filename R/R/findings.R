@@ -19,19 +19,20 @@
 #' getAssociations(de)[, c("feature", "q_value", "supported", "direction")]
 #' @export
 getAssociations <- function(decision_ensemble) {
-  python("get_associations", list(saved = analysis_of(decision_ensemble)))
+  findings_of(decision_ensemble, "associations")
 }
 
 #' @rdname getAssociations
 #' @export
 getInteractions <- function(decision_ensemble, in_parallel = FALSE, n_cores = parallel::detectCores() - 1) {
-  python("get_interactions", list(saved = analysis_of(decision_ensemble), n_jobs = count_threads(in_parallel, n_cores)))
+  findings_of(decision_ensemble, "interactions", n_jobs = count_threads(in_parallel, n_cores))
 }
 
 #' Write a result as one HTML file
 #'
 #' The page works offline. It holds counts and means of groups of samples, never a sample's ID or row. For a stable
-#' result, the resamples are run once more.
+#' result, the resamples are run once more. A selection that was saved and read back has no rows to run them on, so
+#' make it anew from the resamples.
 #'
 #' @param decision_ensemble What [model2DE()] or [stabilitySelection()] gave.
 #' @param path The file to write.
@@ -39,10 +40,9 @@ getInteractions <- function(decision_ensemble, in_parallel = FALSE, n_cores = pa
 #' @param rule_model What [distill()] gave, to show it as well.
 #' @param min_group The mean outcome of a smaller group of samples is withheld.
 #' @return The path, invisibly.
-#' @examples
-#' \dontrun{
-#' writeReport(stabilitySelection(runs), "report.html")
-#' }
+#' @examplesIf requireNamespace("randomForest") && endopy_available()
+#' forest <- randomForest::randomForest(mpg ~ ., mtcars, ntree = 50)
+#' writeReport(model2DE(forest, "rf", mtcars[-1], mtcars$mpg), tempfile(fileext = ".html"))
 #' @export
 writeReport <- function(decision_ensemble, path, title = NULL, rule_model = NULL, min_group = 5) {
   arguments <- own_arguments(c("decision_ensemble", "rule_model"), threads = FALSE)
@@ -63,8 +63,24 @@ writeReport <- function(decision_ensemble, path, title = NULL, rule_model = NULL
   invisible(python("write_report", arguments))
 }
 
+findings_of <- function(result, name, ...) {
+  kept <- attr(result, "endopy", exact = TRUE)[[name]]
+  if (is.null(kept)) python(paste0("get_", name), list(saved = analysis_of(result), ...)) else data.table::copy(kept)
+}
+
+has_findings <- function(result) {
+  about <- attr(result, "endopy", exact = TRUE)
+  !is.null(about$interactions) || !is.null(about$saved) || !is.null(live_part(about))
+}
+
 analysis_of <- function(result) {
-  saved <- attr(result, "endopy", exact = TRUE)$saved
+  about <- attr(result, "endopy", exact = TRUE)
+  if (!is.null(about$live)) {
+    if (!is.null(live_part(about))) return(reticulate::py_to_r(about$live))
+    stop("This needs the rows, which were not saved with this result. Run stabilitySelection() on the resamples ",
+         "again, or getNetwork() on the rules.", call. = FALSE)
+  }
+  saved <- about$saved
   if (is.null(saved) || inherits(result, "endopy_rules")) {
     stop("This needs a whole result of endopy's model2DE(), preCluster(), model2DE_resampling() or ",
          "stabilitySelection(). A selection must be from the resamples of one analysis, the first among them.",

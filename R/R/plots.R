@@ -79,7 +79,7 @@ plotNetwork <- function(decision_ensemble, path_length = Inf, layout = "stress",
   edges <- as.data.frame(decision_ensemble$edges)
   edges <- edges[edges$x != edges$y, ]
   if (nrow(edges) > path_length) edges <- edges[python("limit_paths", list(edges = edges, path_length = path_length)), ]
-  tested <- mark_supported && nrow(edges) && !is.null(attr(decision_ensemble, "endopy")$saved) && endopy_available()
+  tested <- mark_supported && nrow(edges) && has_findings(decision_ensemble) && endopy_available()
   edges$supported <- if (tested) supported_edges(decision_ensemble, nodes, edges) else logical(nrow(edges))
   if (hide_isolated_nodes && nrow(edges)) nodes <- nodes[nodes$var %in% c(edges$x, edges$y), ]
   nodes$label <- ifelse(is.na(nodes$level), nodes$feature, paste(nodes$feature, "=", nodes$level))
@@ -131,8 +131,9 @@ plotNetwork <- function(decision_ensemble, path_length = Inf, layout = "stress",
 }
 
 supported_edges <- function(decision_ensemble, nodes, edges) {
+  pairs <- as.data.frame(getInteractions(decision_ensemble))
   python("supported_edges", list(
-    saved = analysis_of(decision_ensemble), nodes = nodes[c("var", "feature")], edges = edges[c("x", "y")],
+    pairs = pairs[pairs$supported, c("x", "y")], nodes = nodes[c("var", "feature")], edges = edges[c("x", "y")],
     new_features = decision_ensemble$newFeatures
   ))
 }
@@ -152,8 +153,13 @@ nodes_of <- function(decision_ensemble) {
   nodes <- as.data.frame(nodes)
   nodes$feature <- nodes$var <- as.character(nodes$var)
   nodes$level <- rep(NA_character_, nrow(nodes))
-  is_level <- grepl(".__.", nodes$var) & !nodes$var %in% attr(decision_ensemble, "endopy")$plain
-  nodes$feature[is_level] <- sub("^(.+)__.+$", "\\1", nodes$var[is_level])
+  about <- attr(decision_ensemble, "endopy")
+  is_level <- grepl(".__.", nodes$var) & !nodes$var %in% about$plain
   nodes$level[is_level] <- sub("^.+__(.+)$", "\\1", nodes$var[is_level])
+  # These levels hold two underscores themselves. The longest that fits counts.
+  for (label in about$labels[order(nchar(about$labels))]) {
+    nodes$level[is_level & endsWith(nodes$var, paste0("__", label))] <- label
+  }
+  nodes$feature[is_level] <- substr(nodes$var, 1, nchar(nodes$var) - nchar(nodes$level) - 2)[is_level]
   nodes
 }

@@ -6,9 +6,11 @@
 #' By default each feature is tested, and only the supported ones enter rules. For endoR's own method and
 #' numbers, set `options(endopy.compat = TRUE)`.
 #'
-#' A result carries its whole analysis, the data included, in the attribute `endopy`. That is what
-#' [getAssociations()], [getInteractions()] and [writeReport()] read, also after `saveRDS()`. To share a result
-#' without the data, share its tables `nodes`, `edges` and `rules_summary`.
+#' What [stabilitySelection()], [evaluateAlpha()], [getNetwork()] and [distill()] give holds no row of your data, so
+#' it can be saved and shared. The results of [model2DE()], [preCluster()] and [model2DE_resampling()] hold the rows
+#' in `data`, as in endoR. They also hold the target, subjects and covariates in the attribute `endopy`, as do
+#' their parts `exec` and `resamp`, and the result of [model2DE_cluster()] for the first resample. Of those, share
+#' only tables such as `nodes`, `edges` and `rules_imp`.
 #'
 #' @references Ruaud A, Pfister N, Ley RE, Youngblut ND (2022). Interpreting tree ensemble machine learning
 #'   models with endoR. PLOS Computational Biology.
@@ -49,9 +51,7 @@ install_endopy <- function(source = ".", python = reticulate::virtualenv_starter
 #'
 #' @return `TRUE` if Python starts and imports endopy.
 #' @examples
-#' \dontrun{
 #' endopy_available()
-#' }
 #' @export
 endopy_available <- function() {
   !inherits(try(python_side(), silent = TRUE), "try-error")
@@ -77,8 +77,7 @@ python_side <- function() {
 # Arguments and results cross in R's own serialization, so factors, NA and every digit arrive as they are.
 python <- function(name, arguments) {
   calls <- python_side()
-  origin <- attr(arguments[["data"]], "endopy_origin")$live
-  if (!is.null(origin) && reticulate::py_is_null_xptr(origin)) origin <- NULL
+  origin <- live_part(attr(arguments[["data"]], "endopy_origin"))
   if (!is.null(arguments[["data"]])) arguments$data <- as.data.frame(arguments$data)
   predict <- if (is.function(arguments[["model"]])) serialized_function(arguments$model)
   if (!is.null(predict)) arguments$model <- NULL
@@ -114,8 +113,20 @@ as_about <- function(fields) list2env(fields, parent = emptyenv())
 
 without_analysis <- function(about) as_about(Filter(Negate(is.raw), as.list(about)))
 
+# The analysis holds the rows. As a Python object it serves this session, and saveRDS() does not write it.
+for_this_session <- function(about) {
+  if (is.null(about$saved)) return(about)
+  c(about[names(about) != "saved"], list(live = reticulate::r_to_py(about$saved)))
+}
+
+# The Python object in `about`, unless it was made in another session.
+live_part <- function(about) if (!is.null(about$live) && !reticulate::py_is_null_xptr(about$live)) about$live
+
 described <- function(result, about) {
-  if (!is.null(result[["nodes_agg"]])) data.table::setattr(result$nodes_agg, "endopy_plain", about$plain)
+  if (!is.null(result[["nodes_agg"]])) {
+    data.table::setattr(result$nodes_agg, "endopy_plain", about$plain)
+    data.table::setattr(result$nodes_agg, "endopy_labels", about$labels)
+  }
   structure(result, endopy = about)
 }
 

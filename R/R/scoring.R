@@ -62,13 +62,15 @@ filterDecisionsImportances <- function(rules, min_imp = 0.7, compat = getOption(
 getNetwork <- function(rules, data, target, classPos = NULL, aggregate_taxa = FALSE, taxa = NULL,
                        in_parallel = FALSE, n_cores = parallel::detectCores() - 1, cluster = NULL,
                        compat = getOption("endopy.compat", FALSE), dummy_var = NULL) {
-  python("get_network", own_arguments())
+  network <- python("get_network", own_arguments())
+  described(network, as_about(for_this_session(as.list(attr(network, "endopy")))))
 }
 
 #' @rdname getNetwork
 #' @export
 featureImportance <- function(nodes_agg) {
-  python("feature_importance", list(nodes_agg = nodes_agg, plain = attr(nodes_agg, "endopy_plain")))
+  python("feature_importance", list(nodes_agg = nodes_agg, plain = attr(nodes_agg, "endopy_plain"),
+                                    labels = attr(nodes_agg, "endopy_labels")))
 }
 
 #' Decide which taxa join which

@@ -16,6 +16,8 @@
 #'
 #'   `evaluateAlpha()` gives such a list for each alpha, and `summary_table`: `alpha`, `n_dec` (stable rules)
 #'   and `n_samp` (rows that pass at least one).
+#'
+#'   A selection keeps the tables of [getAssociations()] and [getInteractions()], and no row of the data.
 #' @export
 stabilitySelection <- function(rules, alpha_error = NULL, pi_thr = 0.7, aggregate_taxa = FALSE, taxa = NULL,
                                compat = NULL) {
@@ -39,11 +41,10 @@ evaluateAlpha <- function(rules, alphas = c(5, 10, 15, 20, 30, 50, 75), pi_thr =
   if (is.null(data)) data <- rules[["data"]]
   if (is.null(data)) stop("Give `data`, as preCluster() made it, to count the rows of the rules.", call. = FALSE)
   options <- own_arguments(c("rules", "alphas", "data", "decision_ensembles"), threads = FALSE)
-  selections <- select_stable(rules, alphas, data, options)
-  if (decision_ensembles) selections else selections$summary_table
+  select_stable(rules, alphas, data, options, decision_ensembles)
 }
 
-select_stable <- function(rules, alphas, data, options) {
+select_stable <- function(rules, alphas, data, options, decision_ensembles = TRUE) {
   resamples <- if ("resamp" %in% names(rules)) rules$resamp else rules
   is_resample <- function(one) is.list(one) && all(c("pdecisions", "rules") %in% names(one))
   if (!length(resamples) || !all(vapply(resamples, is_resample, NA))) {
@@ -69,15 +70,18 @@ select_stable <- function(rules, alphas, data, options) {
     nodes_agg = sent(terms$nodes_agg, "nodes_agg",
                      c("condition", "var", "d", "importance", "influence", "support", "pred", "s.rm", "pred.rm")),
     edges_agg = sent(terms$edges_agg, "edges_agg", c("condition", "x", "y")),
-    plain = as.character(about$plain)
+    plain = as.character(about$plain), labels = as.character(about$labels)
   )
   arguments <- list(pool = pool, alphas = alphas, data = data, compat = about$compat)
   answer <- python("stability_selection", c(arguments, options))
+  summary_table <- as.data.frame(answer$summary_table)
+  if (!decision_ensembles) return(summary_table)
+  if (!is.null(about$saved)) about <- c(for_this_session(about), python("get_findings", about["saved"]))
   selections <- lapply(answer$selections, function(own) {
     selection <- c(list(alpha_error = own$parameters[["alpha_error"]]), options)
     described(append(own, terms, 3), as_about(c(about, list(selection = selection))))
   })
-  c(stats::setNames(selections, alphas), list(summary_table = as.data.frame(answer$summary_table)))
+  c(stats::setNames(selections, alphas), list(summary_table = summary_table))
 }
 
 # The mode of the resamples and, if all are of one analysis in that mode, that analysis and the rows of each.
@@ -87,7 +91,8 @@ about_resamples <- function(resamples, compat) {
   modes <- unique(unlist(field("compat")))
   if (length(modes) > 1) stop("Some resamples were run with compat and some without.", call. = FALSE)
   compat <- c(compat, modes, getOption("endopy.compat", FALSE))[[1]]
-  about <- list(compat = compat, plain = unique(unlist(unique(field("plain")))))
+  union_of <- function(name) unique(unlist(unique(field(name))))
+  about <- list(compat = compat, plain = union_of("plain"), labels = union_of("labels"))
   if (length(unique(field("key"))) > 1 || !identical(compat, modes)) return(about)
   c(about, list(saved = Find(is.raw, field("saved")), partitions = unname(lapply(resamples, attr, "endopy_rows"))))
 }

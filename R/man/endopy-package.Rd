@@ -13,9 +13,11 @@ Get the Python side once with \code{\link[=install_endopy]{install_endopy()}}.
 By default each feature is tested, and only the supported ones enter rules. For endoR's own method and
 numbers, set \code{options(endopy.compat = TRUE)}.
 
-A result carries its whole analysis, the data included, in the attribute \code{endopy}. That is what
-\code{\link[=getAssociations]{getAssociations()}}, \code{\link[=getInteractions]{getInteractions()}} and \code{\link[=writeReport]{writeReport()}} read, also after \code{saveRDS()}. To share a result
-without the data, share its tables \code{nodes}, \code{edges} and \code{rules_summary}.
+What \code{\link[=stabilitySelection]{stabilitySelection()}}, \code{\link[=evaluateAlpha]{evaluateAlpha()}}, \code{\link[=getNetwork]{getNetwork()}} and \code{\link[=distill]{distill()}} give holds no row of your data, so
+it can be saved and shared. The results of \code{\link[=model2DE]{model2DE()}}, \code{\link[=preCluster]{preCluster()}} and \code{\link[=model2DE_resampling]{model2DE_resampling()}} hold the rows
+in \code{data}, as in endoR. They also hold the target, subjects and covariates in the attribute \code{endopy}, as do
+their parts \code{exec} and \code{resamp}, and the result of \code{\link[=model2DE_cluster]{model2DE_cluster()}} for the first resample. Of those, share
+only tables such as \code{nodes}, \code{edges} and \code{rules_imp}.
 }
 \references{
 Ruaud A, Pfister N, Ley RE, Youngblut ND (2022). Interpreting tree ensemble machine learning

@@ -13,7 +13,5 @@ endopy_available()
 Is the Python side there?
 }
 \examples{
-\dontrun{
 endopy_available()
-}
 }

@@ -52,6 +52,8 @@ resamples, \code{edges_agg} and \code{nodes_agg}; and the \code{nodes} and \code
 
 \code{evaluateAlpha()} gives such a list for each alpha, and \code{summary_table}: \code{alpha}, \code{n_dec} (stable rules)
 and \code{n_samp} (rows that pass at least one).
+
+A selection keeps the tables of \code{\link[=getAssociations]{getAssociations()}} and \code{\link[=getInteractions]{getInteractions()}}, and no row of the data.
 }
 \description{
 Each resample selects its best \code{q = sqrt((2 * pi_thr - 1) * alpha_error * P)} rules, where \code{P} is the mean

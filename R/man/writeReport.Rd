@@ -28,10 +28,12 @@ The path, invisibly.
 }
 \description{
 The page works offline. It holds counts and means of groups of samples, never a sample's ID or row. For a stable
-result, the resamples are run once more.
+result, the resamples are run once more. A selection that was saved and read back has no rows to run them on, so
+make it anew from the resamples.
 }
 \examples{
-\dontrun{
-writeReport(stabilitySelection(runs), "report.html")
-}
+\dontshow{if (requireNamespace("randomForest") && endopy_available()) withAutoprint(\{ # examplesIf}
+forest <- randomForest::randomForest(mpg ~ ., mtcars, ntree = 50)
+writeReport(model2DE(forest, "rf", mtcars[-1], mtcars$mpg), tempfile(fileext = ".html"))
+\dontshow{\}) # examplesIf}
 }

@@ -19,7 +19,7 @@ from endopy.rformat.value import RValue
 from endopy.rformat.write import dumps, loads
 
 # R has no scalars. These stay vectors when they hold one value.
-_VECTORS = {"target", "alphas", "features", "knames", "conditions", "dummy_var", "x", "plain"}
+_VECTORS = {"target", "alphas", "features", "knames", "conditions", "dummy_var", "x", "plain", "labels"}
 
 
 def python_arguments(arguments: RValue, predict: Callable[[Any], Any] | None = None) -> dict[str, Any]:

@@ -19,10 +19,17 @@ from endopy.rbridge.arguments import python_arguments
 from endopy.rbridge.carried import Answer, about, saved_plan, to_bytes
 from endopy.rbridge.cluster import Worker
 from endopy.rbridge.layout import in_r_types
-from endopy.rbridge.pooled import Pool
+from endopy.rbridge.pooled import Pool, Spelling
 from endopy.rbridge.wording import in_r_words
 from endopy.result.content import advice
-from endopy.result.endor_tables import dummy_data, endor_tables, resample_tables, rule_table, stable_rules
+from endopy.result.endor_tables import (
+    FEATURES,
+    dummy_data,
+    endor_tables,
+    resample_tables,
+    rule_table,
+    stable_rules,
+)
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.matches import covered
 from endopy.result.runs import Runs
@@ -191,10 +198,10 @@ def get_thresholds(data: pd.DataFrame, **options: Any) -> Any:
 
 
 @_called
-def feature_importance(nodes_agg: Any, plain: Any = ()) -> Any:
+def feature_importance(nodes_agg: Any, plain: Any = (), labels: Any = ()) -> Any:
     if isinstance(nodes_agg, pd.DataFrame) and "var" in nodes_agg:
-        # With a level of its own, a name such as g__Blautia stays whole.
-        nodes_agg["var"] = nodes_agg["var"].astype(object).replace({name: f"{name}__value" for name in plain})
+        spelling, names = Spelling(set(plain), labels), map(str, nodes_agg["var"].unique())
+        nodes_agg.attrs[FEATURES] = {name: spelling.variable(name).feature for name in names}
     return endopy.feature_importance(nodes_agg).rename(columns={"feature": "Feature"})
 
 
@@ -232,6 +239,7 @@ for _name in (
 for _name in (
     "get_associations",
     "get_interactions",
+    "get_findings",
     "supported_edges",
     "write_report",
     "distill",

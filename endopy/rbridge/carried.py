@@ -1,6 +1,7 @@
 """What a list in R carries besides endoR's tables: the whole analysis, as the bytes of a saved file.
 
 So the tests of features and pairs, the report and the workers need nothing else, in whichever session they run.
+Those bytes hold the rows, so a selection or a network keeps them only for its session (see `R/R/python.R`).
 """
 
 import functools
@@ -54,16 +55,18 @@ def saved_plan(runs: Resamples) -> bytes:
 
 
 def about(content: Content | Resamples) -> dict[str, Any]:
-    """The mode, the class, and the `plain` variables, which only look like `Feature__Level`.
+    """The mode, the class, and the `plain` variables and odd `labels` of a `pooled.Spelling`.
 
     Resamples with one `key` are of one analysis, though they may be of several draws.
     """
     prepared = content.prepared
     plain = [own.name for own in prepared.variables.all if own.level is None and "__" in own.name]
+    labels = {own.level for own in prepared.variables.all if own.level and "__" in own.level}
     known = {
         "compat": prepared.options.compat,
         "classPos": prepared.target.class_pos,
         "plain": np.array(plain, object),
+        "labels": np.array(sorted(labels), object),
     }
     if isinstance(content, Resamples):
         same = {name: value for name, value in fingerprint(content).items() if name not in _DRAWING}

@@ -63,8 +63,12 @@ def compare_with_r(
 
     Examples
     --------
-    >>> check = endopy.compare_with_r(forest, "rf", X, y, ntree=20)  # doctest: +SKIP
-    >>> check.ok  # doctest: +SKIP
+    >>> import endopy
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> forest = RandomForestClassifier(5, max_depth=3, random_state=0).fit(X, y)
+    >>> endopy.compare_with_r(forest, "rf", X, y).ok
     True
     """
     if refused := sorted(options.keys() & {"compat", "light", "checkpoint"}):

@@ -17,11 +17,11 @@ from endopy.method.resample import resample_job
 from endopy.rbridge.carried import Answer, opened, to_bytes
 from endopy.rbridge.wording import with_r_calls
 from endopy.result.content import Content
-from endopy.result.edge_support import edges_with_support
+from endopy.result.edge_support import edge_ranks
 from endopy.result.endor_tables import rule_table
-from endopy.result.ensemble import DecisionEnsemble
 from endopy.result.runs import Runs
 from endopy.rformat.write import named
+from endopy.rules.variables import Variables
 
 
 def get_associations(saved: bytes) -> pd.DataFrame:
@@ -34,13 +34,20 @@ def get_interactions(saved: bytes, n_jobs: int) -> pd.DataFrame:
     return content.interactions
 
 
+def get_findings(saved: bytes) -> dict[str, Any]:
+    """What a result that holds no row keeps of its analysis: both tests, and the `columns` that `X[,j]` counts."""
+    return {
+        "associations": get_associations(saved),
+        "interactions": get_interactions(saved, 1),
+        "columns": Variables(_tested(saved).prepared.ruleset).names,
+    }
+
+
 def supported_edges(
-    saved: bytes, nodes: pd.DataFrame, edges: pd.DataFrame, new_features: pd.DataFrame | None = None
-) -> pd.Series:
-    """Whether the features of each of R's `edges` interact. `nodes` names each variable's feature."""
-    content = replace(_tested(saved), network=Network(nodes, edges, None, new_features))
-    content.interactions = get_interactions(saved, 1)
-    return edges_with_support(DecisionEnsemble(content))["supported"]
+    pairs: pd.DataFrame, nodes: pd.DataFrame, edges: pd.DataFrame, new_features: pd.DataFrame | None = None
+) -> np.ndarray:
+    """Whether the features of each of R's `edges` are among the supported `pairs`."""
+    return np.isfinite(edge_ranks(Network(nodes, edges, None, new_features), pairs))
 
 
 def write_report(

@@ -23,11 +23,10 @@ from endopy.method.options import Options, Selecting
 from endopy.method.prepare import Prepared
 from endopy.method.steps.dummies import level_columns, with_groups
 from endopy.method.task import read_target
-from endopy.rbridge.carried import opened
-from endopy.rbridge.pooled import variable_named
+from endopy.rbridge.pooled import Spelling
 from endopy.rbridge.session import pull
 from endopy.result.content import Content
-from endopy.result.endor_tables import EDGE_COLUMNS, NODE_COLUMNS, dummy_data, stable_rules
+from endopy.result.endor_tables import EDGE_COLUMNS, NODE_COLUMNS, stable_rules
 from endopy.result.ensemble import DecisionEnsemble
 from endopy.rformat.read import read_rds
 from endopy.rules.merge import distinct_tests, merge
@@ -158,11 +157,16 @@ def from_r(
             f"Expected the path of an .rds file or an rpy2 list, not a {type(result).__name__}."
         )
     value = read_rds(result) if is_path else pull(result)
-    return _ensemble(_tables(value), _carried_data(value) if data is None else data, target, class_pos)
+    return _ensemble(_tables(value), *_carried_names(value), data, target, class_pos)
 
 
 def _ensemble(
-    tables: dict[str, pd.DataFrame], data: Any, target: Any, class_pos: Hashable | None
+    tables: dict[str, pd.DataFrame],
+    columns: tuple[str, ...],
+    spelling: Spelling,
+    data: Any,
+    target: Any,
+    class_pos: Hashable | None,
 ) -> DecisionEnsemble:
     rules = _final_rules(tables)
     data = tables.get("data") if data is None else data
@@ -170,7 +174,7 @@ def _ensemble(
     if lacking == ("data",):
         raise InputError("This list does not hold the rows that target belongs to. Give data= too.")
     chosen = choices(True)
-    ruleset = _ruleset(rules, _columns_only(tables) if data is None else as_table(data))
+    ruleset = _ruleset(rules, _columns_only(tables, columns) if data is None else as_table(data))
     if target is None:
         read = _unknown_target(tables.get("rules_agg", rules), class_pos)
     else:
@@ -188,7 +192,7 @@ def _ensemble(
             for name in _MEASURES
             if name in rules
         },
-        network=_network(tables, ruleset if data is not None else None),
+        network=_network(tables, spelling, ruleset if data is not None else None),
         options=options,
         derived=derived,
         notes=[] if len(rules) else ["endoR found no stable rule."],
@@ -238,13 +242,13 @@ def _check_columns(name: str, table: pd.DataFrame) -> None:
             _expect(cells.dtype.kind in "biuf", f"{name}${column} holds no numbers")
 
 
-def _carried_data(value: Any) -> pd.DataFrame | None:
-    """The columns that the conditions count, where a list from endopy's R package holds them only in its analysis."""
-    saved = value.attribute("endopy").part("saved")
-    if saved.kind != "raw" or value.get("data"):
-        return None
-    prepared = opened(bytes(saved.value))._content.prepared
-    return dummy_data(prepared.branches, prepared.ruleset)
+def _carried_names(value: Any) -> tuple[tuple[str, ...], Spelling]:
+    """The names of the columns, and how to read them, which a selection from endopy's R package carries."""
+    columns, plain, labels = (
+        value.attribute("endopy").part(name).texts() for name in ("columns", "plain", "labels")
+    )
+    _expect(None not in (*columns, *labels) and len(set(columns)) == len(columns), "its names are damaged")
+    return tuple(columns), Spelling(set(plain), labels)
 
 
 def _final_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -263,8 +267,10 @@ def _final_rules(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return rules.iloc[np.argsort(-(rules["imp"] * rules["n"]).to_numpy(float), kind="stable")]
 
 
-def _columns_only(tables: Mapping[str, pd.DataFrame]) -> Table:
-    """A table of the right names, found from `nodes_agg`, which lists a rule's variables in the order of its text."""
+def _columns_only(tables: Mapping[str, pd.DataFrame], carried: tuple[str, ...]) -> Table:
+    """A table of the right names: those `carried`, or from `nodes_agg`, which follows the order of a rule's text."""
+    if carried:
+        return Table(carried, np.zeros((1, len(carried))))
     if "nodes_agg" not in tables:
         if "nodes" in tables:
             raise InputError("This list does not say which column each X[,j] is. Give data= too.")
@@ -299,14 +305,13 @@ def _unknown_target(rules: pd.DataFrame, class_pos: Hashable | None) -> Target:
     return Target("target", np.zeros(0), ("rest", label), label) if classes else Target("target", np.zeros(0))
 
 
-def _network(tables: Mapping[str, pd.DataFrame], ruleset: RuleSet | None) -> Network:
+def _network(tables: Mapping[str, pd.DataFrame], spelling: Spelling, ruleset: RuleSet | None) -> Network:
     nodes = tables.get("nodes", pd.DataFrame()).reindex(columns=NODE_COLUMNS)
     edges = tables.get("edges", pd.DataFrame()).reindex(columns=EDGE_COLUMNS)
-    plain: set[str] = set()
-    if ruleset is not None:
+    if ruleset is not None and not spelling.labels:
         levels = {level.column for group in ruleset.groups.values() for level in group.levels}
-        plain = {name for column, name in enumerate(ruleset.table.names) if column not in levels}
-    variables = [variable_named(name, plain) for name in nodes["var"]]
+        spelling = Spelling({name for j, name in enumerate(ruleset.table.names) if j not in levels})
+    variables = [spelling.variable(name) for name in nodes["var"]]
     nodes.insert(1, "feature", pd.Series([variable.feature for variable in variables], dtype=object))
     nodes.insert(2, "level", pd.Series([variable.level for variable in variables], dtype=object))
     nodes, edges = (

@@ -29,7 +29,10 @@ def to_r(result: DecisionEnsemble | Runs) -> Any:
 
     Examples
     --------
-    >>> to_r(de).rx2("nodes")  # doctest: +SKIP
+    >>> import endopy
+    >>> de = endopy.get_network(["X[,1]>19"], pd.DataFrame({"age": range(40)}), [0.0] * 20 + [1.0] * 20)
+    >>> list(to_r(de).rx2("nodes").rx2("var"))
+    ['age']
     """
     return push(endor_list(result))
 

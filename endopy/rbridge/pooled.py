@@ -1,7 +1,7 @@
 """Stability selection from endoR's tables of resamples, which come without their data."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,28 @@ from endopy.rules.variables import Variable
 _SUMMARY = ["condition", "inN", "len", "support", "err", "pred", "imp", "imp_sd", "n", "n_sd"]
 
 
+class Spelling(NamedTuple):
+    """How to read endoR's names `Feature__Level`, in which the level usually follows the last `__`.
+
+    The `plain` names only look like that, as g__Blautia does. `labels` are the levels that hold `__` themselves.
+    """
+
+    plain: Set[str]
+    labels: Iterable[str] = ()
+
+    def variable(self, name: str) -> Variable:
+        odd = (label for label in self.labels if name.endswith(f"__{label}"))
+        level = max(odd, key=len, default=name.rpartition("__")[2])
+        feature = name.removesuffix(level)[:-2]
+        if name in self.plain or not (feature and level):
+            return Variable(name, name, None, -1, -1)
+        return Variable(name, feature, level, -1, -1)
+
+
 class Pool:
     """The tables of all resamples, one below the other, with the `resample` of each row counted from 0.
 
-    `pdecisions` is NaN for a resample whose target did not vary. `plain` lists the variables that are no
-    level of a feature, whatever their names look like.
+    `pdecisions` is NaN for a resample whose target did not vary. `plain` and `labels` are those of a `Spelling`.
     """
 
     def __init__(
@@ -35,11 +52,13 @@ class Pool:
         nodes_agg: pd.DataFrame,
         edges_agg: pd.DataFrame,
         plain: Sequence[str] = (),
+        labels: Sequence[str] = (),
     ) -> None:
         rules = rules.iloc[
             np.lexsort([-significant((rules["imp"] * rules["n"]).to_numpy(float)), rules["resample"]])
         ]
-        self.rules, self.nodes_agg, self.edges_agg, self.plain = rules, nodes_agg, edges_agg, set(plain)
+        self.rules, self.nodes_agg, self.edges_agg = rules, nodes_agg, edges_agg
+        self.spelling = Spelling(set(plain), labels)
         # Votes only asks which rules are the same, so each condition stands as a rule of one test.
         ids, distinct = pd.factorize(rules["condition"])
         self.conditions = np.asarray(distinct, object)
@@ -79,7 +98,8 @@ class Pool:
 
         terms, names = self._terms(pd.Index(stable["condition"]), choices(compat))
         taxon_names = list(read_lineages(taxa, None)) if aggregate_taxa else []
-        variables = [variable_named(name, {*self.plain, *taxon_names}) for name in (*names, *taxon_names)]
+        spelling = self.spelling._replace(plain={*self.spelling.plain, *taxon_names})
+        variables = [spelling.variable(name) for name in (*names, *taxon_names)]
         network = sum_network(terms, (stable["imp"] * stable["n"]).to_numpy(), variables, options, taxa)
         parameters = {
             "pi_thr": pi_thr * len(self.outcomes),
@@ -117,7 +137,7 @@ class Pool:
         keys = [own[name].to_numpy(np.int64) for name in ("resample", "rule")]
         numbers = ("d", "importance", "influence", "support", "pred", "s.rm", "pred.rm")
         # The variables of one set of levels stand side by side.
-        feature = nodes["var"].astype(object).map(lambda name: variable_named(name, self.plain).feature)
+        feature = np.array([self.spelling.variable(name).feature for name in names], object)[variable]
         sets = nodes.groupby([*keys, feature if not chosen.endor_method else variable], sort=False)["rule"]
         levels = sets.transform("size").to_numpy(), sets.cumcount(ascending=False).to_numpy()
         terms = NodeTerms._make(
@@ -129,11 +149,3 @@ class Pool:
 def stacked(resamp: Sequence[Mapping[str, Any]], name: str) -> pd.DataFrame:
     """One table of every resample, one below the other."""
     return pd.concat([own[name].assign(resample=i) for i, own in enumerate(resamp)], ignore_index=True)
-
-
-def variable_named(name: str, plain: set[str]) -> Variable:
-    """What endoR's name `Feature__Level` stands for, unless it is among the `plain` ones."""
-    feature, _, level = name.rpartition("__")
-    if name in plain or not (feature and level):
-        return Variable(name, name, None, -1, -1)
-    return Variable(name, feature, level, -1, -1)

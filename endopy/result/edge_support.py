@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from endopy.method.analysis import renaming
+from endopy.method.analysis import Network, renaming
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -30,11 +30,16 @@ def largest_pairs(de: DecisionEnsemble) -> pd.DataFrame:
 
 def pair_ranks(de: DecisionEnsemble, edges: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarray:
     """For each edge, the place in `pairs` of its two features, or infinity. Aggregated taxa are followed."""
-    new = renaming(de.new_features)
+    return edge_ranks(de._content.network._replace(edges=edges), pairs)
+
+
+def edge_ranks(network: Network, pairs: pd.DataFrame) -> np.ndarray:
+    """`pair_ranks` for all edges of a network."""
+    nodes, edges, new = network.nodes, network.edges, renaming(network.new_features)
     places: dict[frozenset[str], int] = {}
     for place, pair in enumerate(zip(pairs["x"], pairs["y"], strict=True)):
         places.setdefault(frozenset(new.get(name, name) for name in pair), place)
-    feature = dict(zip(de.nodes["var"], de.nodes["feature"], strict=True))
+    feature = dict(zip(nodes["var"], nodes["feature"], strict=True))
     ends = zip(edges["x"], edges["y"], strict=True)
     return np.array([places.get(frozenset((feature[x], feature[y])), np.inf) for x, y in ends], float)
 

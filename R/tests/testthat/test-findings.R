@@ -4,6 +4,31 @@ model <- fit_study()
 runs <- model2DE_resampling(model, "rf", study$x, study$y, times = 10)
 stable <- unserialize(serialize(stabilitySelection(runs, 20), NULL))
 
+test_that("a selection or a network that is saved holds no row", {
+  holds_rows <- function(result) {
+    bytes <- serialize(result, NULL)
+    found <- function(order) grepRaw(writeBin(study$y[1], raw(), endian = order), bytes, fixed = TRUE)
+    length(c(found("little"), found("big"))) > 0
+  }
+  expect_true(holds_rows(runs))
+  network <- getNetwork(runs$resamp[[1]]$rules, runs$data, study$y)
+  for (result in list(stabilitySelection(runs), evaluateAlpha(runs, 5), network)) expect_false(holds_rows(result))
+  expect_match(plotNetwork(network)$labels$caption, "supported")
+  expect_null(plotNetwork(unserialize(serialize(network, NULL)))$labels$caption)
+})
+
+test_that("a level's name may hold two underscores", {
+  x <- data.frame(type = study$x$site, age = study$x$age)
+  levels(x$type) <- c("g__Prevotella", "mixed", "g__Blautia", "other")
+  y <- study$y + 9 * (x$age > 50) * startsWith(as.character(x$type), "g__")
+  selected <- stabilitySelection(model2DE_resampling(fit_forest(x, y), "rf", x, y, times = 3), 20)
+  expect_contains(selected$nodes$var, "type__g__Blautia")
+  expect_setequal(plotFeatures(selected, return_all = TRUE)$importance$Feature, names(x))
+  expect_setequal(featureImportance(selected$nodes_agg)$Feature, names(x))
+  expect_true(all(selected$edges$x == "age" | selected$edges$y == "age"))
+  expect_match(plotNetwork(selected)$labels$caption, "Outlined")
+})
+
 test_that("a stable result has its tests of features and pairs", {
   features <- getAssociations(stable)
   expect_setequal(features$feature[features$supported], c("g__Blautia", "g__Dorea", "age", "site"))
@@ -59,7 +84,8 @@ test_that("a few rules follow a forest, or any function", {
 
 test_that("the report shows the stable result", {
   path <- withr::local_tempfile(fileext = ".html")
-  writeReport(stable, path, title = "Two genera", rule_model = distill(model, study$x, max_rules = 2))
+  expect_error(writeReport(stable, path), "not saved with this result")
+  writeReport(stabilitySelection(runs, 20), path, title = "Two genera", rule_model = distill(model, study$x, max_rules = 2))
   page <- paste(readLines(path, warn = FALSE), collapse = "")
   expect_match(page, "Two genera")
   expect_match(page, "10 resamples")
@@ -71,6 +97,7 @@ test_that("the report shows the stable result", {
 test_that("Python reads a stable result that R saved", {
   saveRDS(stable, path <- withr::local_tempfile(fileext = ".rds"))
   back <- reticulate::import("endopy.rbridge", convert = FALSE)$from_r(path)
+  expect_match(reticulate::py_to_r(back$rules$condition$tolist()), "^(g__|age|site)")
   features <- reticulate::py_to_r(back$features$feature$tolist())
   expect_setequal(features, c("g__Blautia", "g__Dorea", "age", "site"))
 })
