@@ -9,8 +9,8 @@ from itertools import combinations
 import numpy as np
 
 from endopy._utils.decimals import shortest_between
-from endopy.distillation.grid import MISSING, Grid, Rule, Test
-from endopy.distillation.scan import scan
+from endopy.distillation.grid import Grid, Rule, Test
+from endopy.distillation.scan import Scan
 
 # All were tuned on benchmarks/distill.py. Prices are in units of `Step.noise`.
 BEAM = 2
@@ -83,8 +83,8 @@ class Step:
         self.noise = LEAST_NOISE + dispersion / problem.rows
         self.found: dict[Rule, float] = {}
         self._extended: set[Rule] = set()
-        self._cut_prices = CUT_PRICE * self.noise * self.grid.fineness
-        self._sums = np.empty((len(self.grid.sizes), MISSING + 1, self.channels.shape[1]))
+        prices = CUT_PRICE * self.noise * self.grid.fineness, LEVEL_PRICE * self.noise
+        self._scan = Scan(self.grid, self.channels, self.outputs, *prices, problem.fewest)
 
     def gain(self, rule: Rule) -> float:
         return float(self._gains(self.grid.holds(rule) @ self.channels))
@@ -160,30 +160,6 @@ class Step:
         if parent in self._extended:
             return
         self._extended.add(parent)
-        grid = self.grid
-        (worth, gains), chosen = (
-            np.empty((2, len(grid.sizes))),
-            np.zeros((len(grid.sizes), MISSING + 1), bool),
-        )
-        scan(
-            grid.codes,
-            np.flatnonzero(grid.holds(parent)),
-            self.channels,
-            self.outputs,
-            grid.sizes,
-            grid.categorical,
-            self._cut_prices,
-            LEVEL_PRICE * self.noise,
-            self.problem.fewest,
-            self._sums,
-            np.empty((3, self.channels.shape[1])),
-            np.empty(MISSING, np.int64),
-            worth,
-            gains,
-            chosen,
-        )
-        for column in np.argsort(-worth, kind="stable")[:BEAM].tolist():
-            if worth[column] > -np.inf:
-                bins = int.from_bytes(np.packbits(chosen[column], bitorder="little").tobytes(), "little")
-                rule = grid.extended(parent, Test(column, bins))
-                self.found.setdefault(rule, gains[column] - self.price(rule))
+        for test, gain in self._scan.best(np.flatnonzero(self.grid.holds(parent)), BEAM):
+            rule = self.grid.extended(parent, test)
+            self.found.setdefault(rule, gain - self.price(rule))
