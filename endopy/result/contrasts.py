@@ -59,6 +59,13 @@ def compare(
             events = sum_rows(bits | others, (target.row_case_weights * target.values > 0)[None])[0]
             enough = contrast.enough & (events >= MIN_ROWS) & ~np.isnan(effect)
             contrast = _student(effect, error**2, freedom, contrast.units, enough)
+    if target.power is not None:
+        # Counts are skewed too, so their rates must also differ as plain numbers.
+        rates = compare(bits, others, Target(target.name, target.y, case_weights=target.weights), subjects)[2]
+        contrast = contrast._replace(
+            p_above=np.maximum(contrast.p_above, rates.p_above),
+            p_below=np.maximum(contrast.p_below, rates.p_below),
+        )
     return inside, outside, contrast
 
 

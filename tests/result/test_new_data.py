@@ -140,15 +140,19 @@ def test_rounding_is_no_effect(groups):
 
 
 @pytest.mark.parametrize("repeats", [1, 3])
-@pytest.mark.parametrize("classes", [False, True])
-def test_small_rules_do_not_replicate_by_lacking_the_tail_of_a_skewed_target(classes, repeats):
+@pytest.mark.parametrize("kind", ["number", "class", "count"])
+def test_small_rules_do_not_replicate_by_lacking_the_tail_of_a_skewed_target(kind, repeats):
     rng, who = np.random.default_rng(0), np.repeat(np.arange(300), repeats)
     X = pd.DataFrame(rng.random((300, 150)) < 0.04).astype(float).add_prefix("x")
-    low = (X.sum(axis=1) < 6) * (1 if classes else 1.5)
-    rules = {"condition": [f"X[,{j + 1}]>0.5" for j in range(150)]}
-    de = endopy.get_network(rules, X, low, class_pos=1 if classes else None)
-    p_values = []
-    for _ in range(5):
-        y = 1 * (rng.random(300) < 0.08) if classes else rng.lognormal(0, 1.5, 300)
-        p_values += de.validate(X.iloc[who], y[who], groups=who)["p_value"].tolist()
+    rules, low = {"condition": [f"X[,{j + 1}]>0.5" for j in range(150)]}, X.sum(axis=1) < 6
+    years = {"exposure": rng.uniform(1, 2, 300)} if kind == "count" else {}
+    options = {"prune": False, "filter": False, "fdr": None, **years}
+    de = endopy.model2de(data=X, target=low if kind == "class" else 2 * low, rules=rules, **options)
+    draw = {
+        "number": lambda: rng.lognormal(0, 1.5, 300),
+        "class": lambda: rng.random(300) < 0.08,
+        "count": lambda: rng.negative_binomial(0.3, 0.3 / (0.3 + 2 * years["exposure"])),
+    }[kind]
+    given = {"groups": who, **{name: own[who] for name, own in years.items()}}
+    p_values = [de.validate(X.iloc[who], draw()[who], **given)["p_value"] for _ in range(4)]
     assert np.mean(np.array(p_values) < 0.05) < 0.05
