@@ -22,7 +22,7 @@ from endopy.neural.mofn import MAX_RULES
 from endopy.neural.trepan import rules, text
 from endopy.neural.trepan.grow import check_size
 from endopy.neural.trepan.layout import Layout, dense, own_copy
-from endopy.neural.trepan.oracle import Oracle, Regrower, fitted_oracle, imitate
+from endopy.neural.trepan.oracle import Oracle, Regrower, Regrown, fitted_oracle, imitate
 from endopy.neural.trepan.settings import Settings
 from endopy.neural.trepan.tree import Tree, winners
 from endopy.rules.literal import Literal
@@ -126,6 +126,7 @@ class Trepan(ClassifierMixin, BaseEstimator):
     history_: pd.DataFrame
     _columns: Table
     _kept: int
+    _regrower: Regrower | Regrown
 
     def __init__(
         self,
@@ -201,6 +202,13 @@ class Trepan(ClassifierMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the further trees in place of the rows that they are grown on."""
+        state = dict(super().__getstate__())
+        if isinstance(regrower := state.get("_regrower"), Regrower):
+            state["_regrower"] = Regrown(regrower.oracle, list(regrower.trees(self.n_rule_trees - 1)))
+        return state
 
     def fit(self, X: Any, y: Any = None, *, X_valid: Any = None, y_valid: Any = None) -> Self:
         """Extract the tree.

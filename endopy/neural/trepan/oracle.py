@@ -194,3 +194,18 @@ class Regrower(NamedTuple):
         settings = replace(self.settings, tree_size_limit=size, **_SMALL)
         # An oracle notes any new class that it meets, which must not change the fitted tree's.
         return imitate(copy(self.oracle), self.layout, {"train": given}, settings, rng, self.read).tree
+
+
+class Regrown(NamedTuple):
+    """Stands in for a `Regrower` in a pickle, which must not hold the training rows."""
+
+    oracle: Oracle
+    grown: list[Tree]
+
+    def trees(self, count: int) -> Iterator[Tree]:
+        if count > len(self.grown):
+            raise InputError(
+                f"A pickled Trepan has no training rows to grow more trees on. Set n_rule_trees to at most "
+                f"{len(self.grown) + 1}, or fit it again."
+            )
+        return iter(self.grown[:count])

@@ -159,11 +159,23 @@ def test_a_pipeline_with_an_encoder_survives_cloning_and_pickling():
     X = patients()
     coder = make_column_transformer((OneHotEncoder(), ["pain", "site", "visits"]), remainder=StandardScaler())
     oracle = make_pipeline(coder, LogisticRegression()).fit(X, diagnose(X))
-    tree = pickle.loads(pickle.dumps(clone(Trepan(oracle, tree_size_limit=4)).fit(X, diagnose(X))))
+    tree = pickle.loads(
+        pickle.dumps(clone(Trepan(oracle, tree_size_limit=4, n_rule_trees=2)).fit(X, diagnose(X)))
+    )
     new = patients(seed=5)
     assert tree.fidelity(new.iloc[:, ::-1].assign(extra=1)) == tree.score(new, oracle.predict(new)) > 0.85
     assert tree.history_["train accuracy"].iloc[-1] == tree.score(X, diagnose(X))
     assert tree.predict_proba(new.assign(pain="new")).sum(axis=1) == pytest.approx(1)
+
+
+def test_a_pickle_holds_no_row_and_gives_the_same_rules():
+    X = patients()
+    tree = Trepan(diagnose, shared_sample=500, n_rule_trees=3).fit(X)
+    saved, table = pickle.dumps(tree), as_table(X)
+    assert not any(age.tobytes() in saved for age in X["age"].to_numpy())
+    assert list(pickle.loads(saved).conjunctions(table)) == list(tree.conjunctions(table))
+    with pytest.raises(ValueError, match="n_rule_trees to at most 3"):
+        pickle.loads(saved).set_params(n_rule_trees=4).conjunctions(table)
 
 
 def test_a_class_that_only_queries_show():

@@ -19,7 +19,7 @@ QUICK = {"shared_sample": 600, "min_sample": 100}
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
-    [Trepan(LogisticRegression(), tree_size_limit=3, **QUICK)],
+    [Trepan(LogisticRegression(), tree_size_limit=3, n_rule_trees=2, **QUICK)],
     expected_failed_checks=lambda _: {
         "check_estimators_nan_inf": "A tree predicts rows with gaps, even if its oracle cannot."
     },
