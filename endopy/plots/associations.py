@@ -12,15 +12,13 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
-from endopy._utils.checks import check_range
 from endopy.method.keywords import names_its_options
 from endopy.plots import style
 from endopy.plots.feature_data import FeatureData, verdicts
-from endopy.plots.outcomes import outcome_words
-from endopy.plots.profiles import Profile, profiles
+from endopy.plots.profiles import Profile, Profiles, profiles
 from endopy.plots.rows import draw_estimates, row_panel, write_rows
 from endopy.plots.sheet import Sheet
-from endopy.plots.style import HIGH, INK, LABEL_LENGTH, LOW, MUTED, NOTE_SIZE, TEXT_SIZE, plain
+from endopy.plots.style import HIGH, INK, LABEL_LENGTH, LOW, MUTED, NOTE_SIZE, TEXT_SIZE
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -78,12 +76,11 @@ def plot_associations(
     >>> plot_associations(de, max_features=4).axes[0].get_title()
     'Features that go with target = 1'
     """
-    style.check_result(de)
-    check_range("max_features", max_features, 1, optional=True)
-    style.check_label_length(label_length)
-    sheet, words, data = Sheet(ax, fig, fit), outcome_words(de), FeatureData(de, abundances)
+    style.check_limits(label_length, max_features)
+    data, sheet = FeatureData(de, abundances), Sheet(ax, fig, fit)
     most = min(max_features or np.inf, max(1.0, (sheet.room[1] - _ABOVE - _BELOW - 30) / _ROW))
-    shown = profiles(verdicts(de, associations), data, words, most, _FEWEST_FOR_A_BOX)
+    shown = profiles(verdicts(de, associations), data, most, _FEWEST_FOR_A_BOX)
+    words = data.outcome
     if title is None:
         stands = not shown.rows or not shown.rows[0].caveat
         title = f"Features that go with {words.name}" if stands else f"No finding stands for {words.name}"
@@ -102,7 +99,7 @@ def plot_associations(
     effect_at = left + has_values * (_VALUES + _GAP) + has_prevalence * (_PREVALENCE + _GAP)
     text_width = style.widest(effects, NOTE_SIZE) + 8
     width = max(effect_at + _EFFECT + text_width + _Q, style.widest(shown.halves, NOTE_SIZE) * 2 + 70)
-    note = _note(has_values, any(data.is_abundance(row.feature) for row in rows), shown.note)
+    note = _note(has_values, data, shown)
     sheet.open(width, _ABOVE + _ROW * len(rows) + _BELOW, title, note)
     top, height = sheet.height - _ABOVE, _ROW * len(rows)
 
@@ -136,27 +133,19 @@ def plot_associations(
                 len(rows) - explained - 0.5, len(rows) - 0.5, color="white", alpha=0.55, lw=0, zorder=5
             )
     figure = sheet.close()
-    sheet.ax.legend(
-        [Patch(color=colour) for colour, _ in _HALVES],
-        map(plain, shown.halves),
-        loc="upper left",
-        bbox_to_anchor=sheet.at(0, sheet.height - 4),
-        ncols=2,
-        fontsize=NOTE_SIZE * sheet.zoom,
-        frameon=False,
-        borderpad=0,
-        borderaxespad=0,
-        handlelength=1.2,
-    )
+    samples = [Patch(color=colour) for colour, _ in _HALVES]
+    sheet.legend(0, sheet.height - 4, samples, shown.halves, ncols=2, handlelength=1.2)
     return figure
 
 
-def _note(has_values: bool, has_abundances: bool, left_out: str) -> str:
+def _note(has_values: bool, data: FeatureData, shown: Profiles) -> str:
     sentences = [
         "Boxes: median and quartiles; whiskers: 10th to 90th percentile." * has_values,
-        "Abundances are on a log scale." * has_abundances,
-        "Each effect compares the groups named under the feature. q: false discovery rate.",
-        left_out,
+        "Abundances are on a log scale." * any(data.is_abundance(row.feature) for row in shown.rows),
+        "Each effect compares the groups named under the feature.",
+        data.adjustment(),
+        "q: false discovery rate.",
+        shown.note,
     ]
     return " ".join(filter(None, sentences))
 

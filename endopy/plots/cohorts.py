@@ -10,12 +10,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from endopy._utils.checks import check_range
 from endopy._utils.errors import InputTypeError
 from endopy.method.keywords import names_its_options
 from endopy.plots import style
 from endopy.plots.feature_data import FeatureData, verdicts
-from endopy.plots.outcomes import outcome_words
 from endopy.plots.profiles import forest_plots
 from endopy.plots.rows import draw_estimates, row_panel, write_rows
 from endopy.plots.sheet import Sheet
@@ -71,15 +69,13 @@ def plot_cohorts(
     >>> plot_cohorts(de, Cohorts("site", effects, spread)).axes[0].get_title()
     'Effects on gain, by site'
     """
-    style.check_result(de)
     if not hasattr(cohorts, "heterogeneity"):
         raise InputTypeError(f"cohorts must be an endopy.report.Cohorts; got {type(cohorts).__name__}.")
-    check_range("max_features", max_features, 1, optional=True)
-    style.check_label_length(label_length)
-    sheet, words, data = Sheet(ax, fig, fit), outcome_words(de), FeatureData(de, abundances)
-    title = f"Effects on {words.name}, by {cohorts.column}" if title is None else title
+    style.check_limits(label_length, max_features)
+    data, sheet = FeatureData(de, abundances), Sheet(ax, fig, fit)
+    title = f"Effects on {data.outcome.name}, by {cohorts.column}" if title is None else title
     table = verdicts(de, associations)
-    plots, axis = forest_plots(cohorts, table, data, words, max_features or np.inf, 1)
+    plots, axis = forest_plots(cohorts, table, data, max_features or np.inf, 1)
     if not plots:
         return sheet.advise(title, "There is no finding to compare between cohorts.", [])
 
@@ -106,10 +102,13 @@ def plot_cohorts(
     tall = _ABOVE + _ROW * max(len(plot.rows) for plot in plots) + _BELOW
     across, down = min(_ACROSS, len(plots)), -(-len(plots) // _ACROSS)
     standing = int(table["standing"].sum())
-    note = (
-        f"{words.effect_name}s with 95% confidence intervals. I²: the share of their variation between cohorts "
-        "that is beyond chance; p: Cochran's Q."
-    ) + f" Showing {len(plots)} of {standing:,} findings." * (len(plots) < standing)
+    sentences = [
+        f"{data.outcome.effect_name}s with 95% confidence intervals.",
+        data.adjustment(),
+        "I²: the share of the variation between cohorts that is beyond chance; p: Cochran's Q.",
+        f"Showing {len(plots)} of {standing:,} findings." * (len(plots) < standing),
+    ]
+    note = " ".join(filter(None, sentences))
     sheet.open(left + block + (across - 1) * step, down * tall - 8, title, note)
     for place, plot in enumerate(plots):
         band, column = divmod(place, across)

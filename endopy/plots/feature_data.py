@@ -12,9 +12,12 @@ import pandas as pd
 
 from endopy._utils.decimals import decimal_text
 from endopy._utils.errors import InputTypeError
+from endopy._utils.phrases import counted, in_words
+from endopy.evidence.covariates import read_covariates
 from endopy.evidence.source import feature_columns, read_feature
 from endopy.plots.names import Names
-from endopy.plots.style import check_table, one_line
+from endopy.plots.outcomes import outcome_words
+from endopy.plots.style import check_result, check_table, one_line, shorten
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -31,6 +34,7 @@ _ASSOCIATIONS = (
 )
 # With fewer taxa, a table in percent might have no value above 1 and pass for shares.
 _TAXA_TO_TELL_UNITS = 10
+_MOST_NAMED = 5
 
 
 class Contrast(NamedTuple):
@@ -47,14 +51,21 @@ class Contrast(NamedTuple):
 
 
 class FeatureData:
-    """Reads the features of `de`. Those in `abundances` are shares of 1; with None, the taxa's values decide."""
+    """Reads the features and the `outcome` of `de`.
+
+    The features in `abundances` are shares of 1; with None, the taxa's values decide.
+    """
 
     def __init__(self, de: DecisionEnsemble, abundances: Iterable[str] | None = None) -> None:
+        check_result(de)
         if isinstance(abundances, str) or not isinstance(abundances, Iterable | None):
             raise InputTypeError(f"abundances must be a list of features' names; got {abundances!r}.")
         # A result that came from R without its rows says so here.
         self.y = de._content.y
-        self._branches = de._content.branches
+        self.outcome = outcome_words(de)
+        self._branches, self._design = de._content.branches, de._content.prepared.design
+        own = self._design.covariates
+        self.covariates = [*self._design.adjusted, *(() if own is None else own.names)]
         self._columns = feature_columns(self._branches)
         self._given = None if abundances is None else frozenset(abundances)
         self.names = Names(self._columns)
@@ -80,6 +91,27 @@ class FeatureData:
         # Columns that were scaled one by one, or that hold only 0 and 1, all reach 1.
         top = np.concatenate(greatest)
         return frozenset(taxa if top.max() <= 1 and np.median(top) < 1 else ())
+
+    @cached_property
+    def lacking(self) -> int:
+        """How many samples lack a covariate, and so took no part in the tests."""
+        values = [each.values for each in read_covariates(self._branches, self._design).values()]
+        return int(np.isnan(values).any(axis=0).sum())
+
+    def adjustment(self) -> str:
+        """Sentences on what the tests and effects allow for, and on the samples that this leaves out."""
+        if not self.covariates:
+            return ""
+        sentences = f"Tests and effects are adjusted for {self.covariates_in_words()}."
+        if self.lacking:
+            sentences += (
+                f" They leave out {self.lacking:,} of the {len(self.y):,} samples, for lack of a covariate."
+            )
+        return sentences
+
+    def covariates_in_words(self, besides: str | None = None) -> str:
+        names = shorten(name for name in self.covariates if name != besides)
+        return in_words(names) if len(names) <= _MOST_NAMED else counted(len(names), "covariate")
 
     def name(self, feature: str) -> str:
         return self.names.whole(feature)
@@ -126,7 +158,7 @@ class FeatureData:
         if pd.isna(row.cut):
             return Contrast(~known, known, f"no value for {name}", "missing vs known")
         amount = self.amount(row.feature, row.cut)
-        phrase, label = f"{name} over {amount}", f"over {amount} vs less"
+        phrase, label = f"{name} over {amount}", f"> {amount} vs ≤ {amount}"
         if self.is_abundance(row.feature) and not ((values > 0) & (values <= row.cut)).any():
             phrase, label = name, "present vs absent"
         elif self.is_switch(row.feature):

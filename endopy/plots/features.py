@@ -13,7 +13,6 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
-from endopy._utils.checks import check_range
 from endopy.method.keywords import names_its_options
 from endopy.plots import style
 from endopy.plots.levels import LevelMap, check_order
@@ -117,8 +116,7 @@ def draw_features(
     label_length: int | None,
 ) -> tuple[Figure, list[Axes]]:
     """Draw two panels for each result, on shared rows and scales. Return the figure and the panels."""
-    check_range("max_features", max_features, 1, optional=True)
-    style.check_label_length(label_length)
+    style.check_limits(label_length, max_features)
     order = check_order(levels_order)
     ranked = _ranked(results)
     if not ranked:

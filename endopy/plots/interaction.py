@@ -13,7 +13,6 @@ from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 from endopy.evidence.sample import MIN_CELL
 from endopy.plots import style
 from endopy.plots.feature_data import FeatureData
-from endopy.plots.outcomes import outcome_words
 from endopy.result.profile import Profile, pair_profile
 
 _MARKERS = "os^Dv<>"
@@ -58,7 +57,6 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
     >>> plot_interaction(endopy.model2de(forest, "rf", X, X.a * X.b), "a", "b").get_xlabel()
     'a'
     """
-    style.check_result(de)
     data = FeatureData(de)
     profile = pair_profile(de._content, de.interactions, x, y, name=partial(_label, data), number=data.amount)
     profile = profile._replace(table=profile.table[profile.table["n"] >= MIN_CELL])
@@ -76,7 +74,7 @@ def plot_interaction(de: Any, x: str, y: str, *, ax: Axes | None = None) -> Axes
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
     elif de._content.target.ratio and (profile.table["mean"] > 0).all():
         _log_height(ax, profile.table)
-    label = outcome_words(de).measure
+    label = data.outcome.measure
     ax.set_ylabel(style.plain(style.wrap(label, 0.8 * style.in_points(ax)[1])), size=style.TEXT_SIZE)
     width = 0.95 * style.in_points(ax)[0]
     height = _legend(ax, keys, width, 2 if profile.third else 4)
@@ -109,6 +107,8 @@ def _lay_axis(ax: Axes, profile: Profile, data: FeatureData) -> np.ndarray:
         )
         if profile.x in data.shares:
             ax.xaxis.set_major_formatter(PercentFormatter(1))
+        else:  # Matplotlib would write years, or any narrow range, as offsets from a number in the corner.
+            ax.xaxis.set_major_formatter(lambda value, _: style.tick_text(value))
         return table["place"].to_numpy(float)
     labels = style.shorten(bins["bin"], 24)
     room = width / len(labels)

@@ -21,7 +21,7 @@ from endopy.plots.graph import Graph, whole_graph
 from endopy.plots.layouts import check_layout
 from endopy.plots.names import Names
 from endopy.plots.sheet import SMALLEST_ZOOM, Sheet
-from endopy.plots.style import HIGH, INK, LABEL_LENGTH, LOW, MID, MUTED, NOTE_SIZE, TEXT_SIZE
+from endopy.plots.style import HIGH, INK, LABEL_LENGTH, LOW, MID, MUTED, TEXT_SIZE
 from endopy.plots.subnet import Subnet
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def plot_network(
     """
     style.check_result(de)
     _check_options(path_length, layout, text_size, seed, max_nodes, max_edges)
-    style.check_label_length(label_length)
+    style.check_limits(label_length)
     sheet = Sheet(ax, fig, fit)
     title = f"Network that explains {style.outcome(de)}" if title is None else title
     if de.nodes.empty:
@@ -275,18 +275,7 @@ def _draw_key(sheet: Sheet, key: list[tuple[str, dict[str, Any]]], top: float) -
         else:
             size = look.get("diameter", 0) * sheet.zoom
             samples.append(Line2D([], [], ls="", marker="o", ms=size, mfc="white", mec=INK, mew=0.7))
-    legend = sheet.ax.legend(
-        samples,
-        [label for label, _ in key],
-        loc="upper left",
-        bbox_to_anchor=sheet.at(sheet.width - _KEY_WIDTH + 12, top),
-        fontsize=NOTE_SIZE * sheet.zoom,
-        labelcolor=INK,
-        frameon=False,
-        borderpad=0,
-        borderaxespad=0,
-        handlelength=3,
-        labelspacing=1.55,
-    )
+    labels, x = [label for label, _ in key], sheet.width - _KEY_WIDTH + 12
+    legend = sheet.legend(x, top, samples, labels, labelcolor=INK, handlelength=3, labelspacing=1.55)
     for text, (_, look) in zip(legend.get_texts(), key, strict=True):
         text.set_fontweight("normal" if look else "bold")

@@ -15,8 +15,9 @@ from endopy.plots.style import p_text, percent, stated, tick_text
 # The ends of the whiskers, the ends of the box, and the median.
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 _MOST_EXPLAINED = 4
-_RATIOS = ((0.5, 1, 2), (0.2, 1, 5), (0.1, 1, 10), (0.01, 0.1, 1, 10, 100))
+_RATIOS = ((0.5, 1, 2), (0.2, 0.5, 1, 2, 5), (0.1, 0.3, 1, 3, 10), (0.01, 0.1, 1, 10, 100))
 _MARGIN = 0.04
+_PREVALENCE = {True: "in which it is present", False: "in the first of the groups compared"}
 
 Ticks = list[tuple[float, str]]
 
@@ -90,21 +91,23 @@ class Profile(NamedTuple):
 
 
 class Profiles(NamedTuple):
-    """The rows of the figure of associations, the labels of the two halves, the scales, and a note."""
+    """The rows of the figure of associations, the labels of the two halves, the scales, and a note.
+
+    `prevalence` says what those bars count, as it reads after "the share of samples".
+    """
 
     rows: list[Profile]
     halves: list[str]
     abundance_ticks: Ticks
     effects: EffectAxis
     note: str
+    prevalence: str
 
 
-def profiles(
-    table: pd.DataFrame, data: FeatureData, words: OutcomeWords, most: float, least: int
-) -> Profiles:
+def profiles(table: pd.DataFrame, data: FeatureData, most: float, least: int) -> Profiles:
     """The `most` leading features of `feature_data.verdicts`. Nothing is given of fewer than `least` samples."""
     shown = _leading(table[[feature in data for feature in table["feature"]]], most)
-    halves = words.halves()
+    halves = data.outcome.halves()
     quantiles = {name: _quantiles(data, name, halves, least) for name in shown["feature"]}
     of_shares = [box for name in data.shares & quantiles.keys() for box in quantiles[name] if box is not None]
     low, high = (np.floor(np.min(of_shares)), np.ceil(np.max(of_shares) + 1e-9)) if of_shares else (0, 1)
@@ -113,7 +116,7 @@ def profiles(
         ((power - low) / (high - low), f"{10 ** (power + 2):.10f}".rstrip("0").rstrip(".") + "%")
         for power in powers
     ]
-    axis, rows = EffectAxis(shown, words), []
+    axis, rows = EffectAxis(shown, data.outcome), []
     for row in shown.itertuples():
         boxes, contrast = quantiles[row.feature], data.contrast(row)
         start, stop, ends = (
@@ -144,16 +147,20 @@ def profiles(
         len(rows) < total
     )
     if any(row.caveat for row in rows):
-        note = f"A feature that a confounder explains is faded: it is no finding. {note}".strip()
+        faded = "A feature that a confounder explains is faded: it is no finding, and is shown before that adjustment."
+        note = f"{faded} {note}".strip()
     labels = [f"{label} (n = {half.sum():,})" for label, half in halves]
-    return Profiles(rows, labels, ticks if of_shares else [], axis, note)
+    barred = {data.is_abundance(row.feature) for row in rows if row.prevalence != [None] * len(halves)}
+    counts = [meaning for of_taxa, meaning in _PREVALENCE.items() if of_taxa in barred]
+    return Profiles(rows, labels, ticks if of_shares else [], axis, note, ", or ".join(counts))
 
 
 def _leading(table: pd.DataFrame, most: float) -> pd.DataFrame:
     """Standing features, those that lead a signal before the others; then a few that a confounder explains."""
     standing, explained = table[table["standing"]], table[table["supported"] & ~table["standing"]]
     room = int(min(most, len(table)))
-    explained = explained.head(max(min(_MOST_EXPLAINED, room // 3), room - len(standing)))
+    fair = -(-room * len(explained) // max(len(standing) + len(explained), 1))
+    explained = explained.head(max(min(_MOST_EXPLAINED, room // 3, fair), room - len(standing)))
     chosen = standing.sort_values("main", ascending=False, kind="stable").head(room - len(explained))
     return pd.concat([chosen.sort_index(), explained])
 
@@ -202,7 +209,7 @@ class ForestPlot(NamedTuple):
 
 
 def forest_plots(
-    cohorts: Any, table: pd.DataFrame, data: FeatureData, words: OutcomeWords, most: float, least: int
+    cohorts: Any, table: pd.DataFrame, data: FeatureData, most: float, least: int
 ) -> tuple[list[ForestPlot], EffectAxis]:
     """For the `most` leading findings that `cohorts` has, and their one scale."""
     # A cohort's effect is that of the feature alone, which no other pooled effect could be set beside.
@@ -211,7 +218,7 @@ def forest_plots(
     pooled = _leading(known, most)
     effects = cohorts.effects[cohorts.effects["feature"].isin(pooled["feature"])]
     effects = effects.assign(effect=effects["effect"].where(effects["n"] >= 2 * least))
-    axis = EffectAxis(pd.concat([effects.dropna(subset="effect"), pooled]), words)
+    axis = EffectAxis(pd.concat([effects.dropna(subset="effect"), pooled]), data.outcome)
     spread = cohorts.heterogeneity.drop_duplicates("feature").set_index("feature").reindex(pooled["feature"])
     plots = []
     for row, i2, p_value in zip(pooled.itertuples(), spread["i2"], spread["p_value"], strict=True):

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import PercentFormatter
 
 from endopy._utils.errors import InputError
 from endopy.method.keywords import names_its_options
 from endopy.plots import curves, style
 from endopy.plots.sheet import Sheet
-from endopy.plots.style import CATEGORIES, HIGH, INK, MUTED, NOTE_SIZE, TEXT_SIZE, plain
+from endopy.plots.style import CATEGORIES, HIGH, INK, MUTED, NOTE_SIZE, RISKS, TEXT_SIZE
 
 _SIDE, _LEFT, _BELOW, _KEY_ROW = 220.0, 52.0, 36.0, 13.0
-_MOST_DOTS = 3000
+_MOST_DOTS, _LONGEST_NAME = 3000, 70
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -62,7 +63,7 @@ def plot_score(
     if getattr(score, "observed", None) is None:
         raise InputError("score must be an endopy.report.Score with observed and predicted.")
     sheet, scores = Sheet(ax, fig, fit), [score, *score.beside]
-    names = style.shorten(each.name or "Model" for each in scores)
+    names = style.shorten((each.name or "Model" for each in scores), _LONGEST_NAME)
     key = [f"{name}: {each.metric} {score_text(each)}" for name, each in zip(names, scores, strict=True)]
     width = max(_SIDE + _LEFT + 14, *(style.text_size(line, NOTE_SIZE)[0] + 30 for line in key))
     below = _BELOW + _KEY_ROW * len(key) + 4
@@ -73,18 +74,9 @@ def plot_score(
     style.tidy(panel)
     draw = _draw_roc if curves.is_classes(score.observed) else _draw_fit
     samples = (_draw_survival if score.metric == curves.CONCORDANCE else draw)(panel, scores)
-    sheet.close()
-    panel.legend(
-        samples,
-        map(plain, key),
-        loc="upper left",
-        bbox_to_anchor=sheet.at(0, sheet.height - _SIDE - 6 - _BELOW),
-        fontsize=NOTE_SIZE * sheet.zoom,
-        frameon=False,
-        borderpad=0,
-        borderaxespad=0,
-    )
-    return panel.figure.figure
+    figure = sheet.close()
+    sheet.legend(0, sheet.height - _SIDE - 6 - _BELOW, samples, key)
+    return figure
 
 
 def _draw_roc(ax: Axes, scores: list[Any]) -> list[Any]:
@@ -108,13 +100,14 @@ def _draw_roc(ax: Axes, scores: list[Any]) -> list[Any]:
 def _draw_survival(ax: Axes, scores: list[Any]) -> list[Any]:
     thirds = curves.by_predicted_risk(scores[0].observed, scores[0].predicted)
     for place, (label, (times, events)) in enumerate(thirds.items()):
-        curve, colour = curves.kaplan_meier(times, events, np.ones(len(times))), CATEGORIES[place]
+        curve, colour = curves.kaplan_meier(times, events, np.ones(len(times))), RISKS[place]
         ax.step(curve.times, curve.survival, where="post", color=colour, ls=_DASHES[place])
         ax.text(0.03, 0.15 - 0.055 * place, label, size=NOTE_SIZE, color=colour, transform=ax.transAxes)
     ax.set(xlim=(0, None), ylim=(0, 1.02))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.locator_params(nbins=5)
     ax.set_xlabel("Time", size=TEXT_SIZE, color=INK)
-    ax.set_ylabel("Share without the event", size=TEXT_SIZE, color=INK)
+    ax.set_ylabel("Samples without the event", size=TEXT_SIZE, color=INK)
     return [ax.plot([], [], ls="")[0] for _ in scores]
 
 

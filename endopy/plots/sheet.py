@@ -3,7 +3,8 @@
 Planning in points is what keeps labels apart: their sizes are known before anything is drawn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -169,6 +170,15 @@ class Sheet:
         self.ax.add_artist(scaler)
         scaler.rescale()
         return self.ax.figure.figure
+
+    def legend(
+        self, x: float, top: float, samples: Sequence[Artist], labels: Iterable[str], **look: Any
+    ) -> Legend:
+        """Put a legend with its top left corner at a point of the body, once the sheet is closed."""
+        look |= {"fontsize": NOTE_SIZE * self.zoom, "frameon": False, "borderpad": 0, "borderaxespad": 0}
+        return self.ax.legend(
+            samples, list(map(plain, labels)), loc="upper left", bbox_to_anchor=self.at(x, top), **look
+        )
 
     def advise(self, title: str, headline: str, notes: list[str]) -> Figure:
         """Open and close the sheet with advice in place of content."""

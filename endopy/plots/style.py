@@ -26,6 +26,7 @@ from endopy.plots.italics import excerpt, runs, unmarked
 LOW, MID, HIGH = "#E69F00", "#DEDEDE", "#0072B2"
 CATEGORIES = (HIGH, LOW, "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
 INK, MUTED, GRID = "#222222", "#666666", "#E8E8E8"
+RISKS = (LOW, MUTED, HIGH)  # From low to high, in the colours of influence.
 TEXT_SIZE, NOTE_SIZE, TITLE_SIZE = 9.0, 8.0, 11.0
 LABEL_LENGTH, _SHORTEST_LABEL = 44, 10
 
@@ -152,8 +153,9 @@ def check_result(de: object) -> None:
         )
 
 
-def check_label_length(length: object) -> None:
-    check_range("label_length", length, _SHORTEST_LABEL, optional=True)
+def check_limits(label_length: object, max_features: object = None) -> None:
+    check_range("max_features", max_features, 1, optional=True)
+    check_range("label_length", label_length, _SHORTEST_LABEL, optional=True)
 
 
 def check_table(name: str, table: object, columns: Sequence[str], source: str) -> None:
@@ -177,10 +179,16 @@ def number(value: float, signed: bool = False, like: float | None = None) -> str
     size = abs(value if like is None else like)
     if 1e-4 <= size < 1e6:
         decimals = max(0, 1 - int(np.floor(np.log10(size))))
-        value, form = round(value, decimals), f",.{decimals}f"
+        value = round(value, decimals)
+        form = f"{_separator(value)}.{decimals}f"
     else:
         form = ".2g"
     return format(value or 0.0, ("+" if signed and value else "") + form).replace("-", "\N{MINUS SIGN}")
+
+
+def _separator(value: float) -> str:
+    """Four digits stand together, as in the SI's style, since they may be a year."""
+    return "," if abs(value) >= 10_000 else ""
 
 
 def percent(share: float) -> str:
@@ -217,7 +225,7 @@ def typeset(text: str) -> str:
 
 def tick_text(value: float) -> str:
     """A round number with the digits that it has."""
-    return f"{value + 0.0:,.7g}".replace("-", "\N{MINUS SIGN}")
+    return f"{value + 0.0:{_separator(value)}.12g}".replace("-", "\N{MINUS SIGN}")
 
 
 def _rgba(colour: ColorType) -> tuple[float, float, float, float]:

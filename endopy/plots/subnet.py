@@ -76,10 +76,9 @@ def choose(
     sentences = []
     isolated = np.setdiff1d(np.arange(len(nodes)), ends) if hide_isolated else np.arange(0)
     if len(taken) < len(edges) or (not hide_isolated and len(shown) < len(nodes)):
-        sentences.append(
-            f"Showing the most important: {len(shown):,} of {len(nodes):,} nodes "
-            f"and {len(kept):,} of {len(edges):,} edges."
-        )
+        counts = (len(shown), len(nodes), "nodes"), (len(kept), len(edges), "edges")
+        cut = [f"{some:,} of {every:,} {what}" for some, every, what in counts if some < every]
+        sentences.append(f"Showing the most important: {' and '.join(cut)}.")
     if len(kept) < len(taken):
         sentences.append(f"Edges removed to keep paths within {path_length:g}: {len(taken) - len(kept):,}.")
     if len(isolated):

@@ -17,7 +17,6 @@ from endopy.method.keywords import names_its_options
 from endopy.plots import style
 from endopy.plots.curves import kaplan_meier
 from endopy.plots.feature_data import FeatureData
-from endopy.plots.outcomes import outcome_words
 from endopy.plots.sheet import Sheet
 from endopy.plots.style import HIGH, INK, MUTED, NOTE_SIZE, TEXT_SIZE, plain
 from endopy.rules.bits import unpack
@@ -69,15 +68,15 @@ def plot_survival(
     >>> plot_survival(de).axes[0].get_ylabel()
     'Free of relapse'
     """
-    style.check_result(de)
+    data = FeatureData(de, abundances)
     if de.task != "survival":
         raise InputError(f"Kaplan-Meier curves need a result on survival, and this one is a {de.task}.")
-    content, words, table = de._content, outcome_words(de), de.rules
+    content, words, table = de._content, data.outcome, de.rules
     sheet, chosen = Sheet(ax, fig, fit), _positions(rules, table["condition"].tolist())
     title = f"Time to {words.name}, by rule" if title is None else title
     if not chosen:
         return sheet.advise(title, "There is no rule to draw.", de.notes)
-    data, kept = FeatureData(de, abundances), content.kept.take(np.array(chosen))
+    kept = content.kept.take(np.array(chosen))
     texts = conditions(
         content.prepared.holding(kept), name=lambda name: data.names.labels([name])[0], number=data.amount
     )

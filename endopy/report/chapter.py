@@ -14,7 +14,7 @@ from endopy.plots.feature_data import verdicts
 from endopy.plots.graph import whole_graph
 from endopy.plots.profiles import forest_plots, profiles
 from endopy.plots.score import score_text
-from endopy.plots.style import check_result, check_table, influence_scale, number, shares, typeset
+from endopy.plots.style import check_table, influence_scale, number, shares, typeset
 from endopy.report import charts, summary, tables
 from endopy.report.context import Explained
 from endopy.report.explorer import colour, network_data
@@ -43,7 +43,7 @@ class Chapter:
         chapters: int,
     ) -> None:
         self.de = de = explained.de
-        check_result(de)
+        self.words = words = Wording(de, min_group, abundances)
         self.explained, self.score = explained, explained.score
         self._most_rows = max(_FEWEST_ROWS, _MOST_ROWS // chapters)
         self._room = min(1.0, _FULL_NETWORKS / chapters)
@@ -52,7 +52,6 @@ class Chapter:
             check_table("alphas", self.alphas, ("alpha", "n_dec", "n_samp"), "evaluate_alpha")
         if explained.validation is not None:
             check_table("validation", explained.validation, _VALIDATION, "de.validate")
-        self.words = words = Wording(de, min_group, abundances)
         self.outcome, self.table = words.outcome, verdicts(de, explained.associations)
         self.data = summary.describe_data(de, len(self.table), words)
         self.notes = [words.data.names.in_note(note) for note in de.notes]
@@ -80,7 +79,7 @@ class Chapter:
     @cached_property
     def profiles(self) -> Any:
         # The quantiles of a box lie between samples, but of very few they would come close to each one's value.
-        return profiles(self.table, self.words.data, self.outcome, _MOST_PROFILES, 2 * self.words.min_group)
+        return profiles(self.table, self.words.data, _MOST_PROFILES, 2 * self.words.min_group)
 
     def scoring(self) -> dict[str, Any] | None:
         if (score := self.score) is None:
@@ -96,9 +95,7 @@ class Chapter:
         if (cohorts := self.explained.cohorts) is None:
             return None
         words = self.words
-        plots, axis = forest_plots(
-            cohorts, self.table, words.data, self.outcome, _MOST_FORESTS, words.min_group
-        )
+        plots, axis = forest_plots(cohorts, self.table, words.data, _MOST_FORESTS, words.min_group)
         scores = tables.scores_table("cohorts", "Cohort left out", cohorts.scores) if cohorts.scores else None
         return {"column": cohorts.column, "plots": plots, "axis": axis, "table": scores}
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from endopy.plots import curves
 from endopy.plots.profiles import Ticks
-from endopy.plots.style import CATEGORIES, percent, tick_text, typeset
+from endopy.plots.style import CATEGORIES, RISKS, percent, tick_text, typeset
 from endopy.report.context import Score
 from endopy.report.groups import Group
 from endopy.report.wording import Wording
@@ -143,7 +143,8 @@ def _survival_plot(score: Score, least: int) -> Plot | None:
                 shown, counted = [*shown, time], seen
         if shown:
             survival = curve.survival[np.searchsorted(curve.times, shown, "right") - 1]
-            lines.append(_line(place, label, across([0, *shown]), up([1, *survival.round(2)])))
+            line = _line(place, label, across([0, *shown]), up([1, *survival.round(2)]))
+            lines.append(line._replace(colour=RISKS[place]))
     return Plot(lines, "Time", across.ticks, "Samples without the event", up.ticks) if lines else None
 
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from endopy._utils.phrases import counted, in_words
+from endopy._utils.phrases import counted
 from endopy.plots.feature_data import Contrast
 from endopy.plots.style import stated
 from endopy.report.groups import Group, Part, crossed, heading_of, measured, split_feature
 from endopy.report.wording import Wording
-
-if TYPE_CHECKING:
-    pass
 
 MOST_FINDINGS = 10
 _MOST_COMPANIONS = 4
@@ -85,9 +82,7 @@ def _finding(row: Any, companions: list[str], words: Wording) -> Finding:
         claim, sentence = _claim(row, contrast, words), _comparison(contrast, words)
         evidence += _effect(row, contrast, words)
     if companions:
-        names = [words.data.name(other) for other in companions[:_MOST_COMPANIONS]]
-        names += [f"{len(companions) - len(names):,} more"] * (len(companions) > len(names))
-        evidence.append(f"The same signal is in {in_words(names)}.")
+        evidence.append(f"The same signal is in {words.named(companions, _MOST_COMPANIONS)}.")
     if row.entangled_with:
         evidence.append(f"The data cannot tell it from an effect of {row.entangled_with}.")
     if row.verdict:
@@ -136,10 +131,8 @@ def _effect(row: Any, contrast: Contrast, words: Wording) -> list[str]:
         return [f"{stated('q', row.q_value)}."]
     outcome = words.outcome
     ends = f" (95% CI {outcome.effect(row.effect_low)} to {outcome.effect(row.effect_high)})"
-    allowed = [name for name in words.covariates if name != row.feature]
-    allowed = ["the covariates"] if len(allowed) > _MOST_COMPANIONS else allowed
-    allowed += ["other features"] * (row.view == "after")
-    after = f", allowing for {in_words(allowed)}" * bool(allowed)
+    allowed = [words.data.covariates_in_words(besides=row.feature), "other features" * (row.view == "after")]
+    after = f", allowing for {', and for '.join(filter(None, allowed))}" * any(allowed)
     sentences = [
         f"{outcome.effect_name} {outcome.effect(row.effect)}{ends * bool(np.isfinite(row.effect_low))}{after}; "
         f"{stated('q', row.q_value)}."

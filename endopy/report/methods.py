@@ -90,8 +90,10 @@ def _tests(chapter: Chapter) -> list[str]:
         "other features found, and "
         f"within pairs, with the false discovery rate held at {options.level * 100:g}% (Benjamini-Hochberg)."
     ]
-    if covariates := chapter.words.covariates:
-        sentences.append(f"The tests were adjusted for {in_words(covariates)}.")
+    if covariates := chapter.words.data.covariates:
+        lacking = chapter.words.data.lacking
+        without = f", without the samples that lacked a covariate ({lacking:,})" * bool(lacking)
+        sentences.append(f"The tests were adjusted for {in_words(covariates)}{without}.")
     if design.groups is not None:
         sentences.append("The tests allowed for repeated samples of one subject.")
     if content.target.times is not None:

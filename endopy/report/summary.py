@@ -39,9 +39,14 @@ def describe_score(score: Score, tense: str = "is") -> str:
     """The model's score beside that of guessing."""
     tested = "" if score.p_value is None else f" ({stated('p', score.p_value)})"
     return (
-        f"The model's {score.metric} {tense} {score_text(score)} by {score.method}, "
+        f"The model's {metric_name(score)} {tense} {score_text(score)} by {score.method}, "
         f"against {score.guessing:.2f} for guessing{tested}."
     )
+
+
+def metric_name(score: Score) -> str:
+    """As it reads within a sentence."""
+    return score.metric.lower() if score.metric == CONCORDANCE else score.metric
 
 
 def explain_metric(score: Score) -> str:
@@ -76,22 +81,18 @@ def describe_rules(de: DecisionEnsemble, covered: int) -> str:
 
 def describe_confounders(table: pd.DataFrame, screened: Sequence[str], words: Wording) -> list[str]:
     """What each confounder explains, and where the data cannot tell."""
-
-    def named(features: pd.Series) -> str:
-        names = [words.data.name(name) for name in features[:_MOST_NAMED]]
-        return in_words(names + [f"{len(features) - len(names):,} more"] * (len(features) > len(names)))
-
     supported, sentences = table[table["supported"].astype(bool)], []
     for column, rows in supported[~supported["standing"]].groupby("explained_by", sort=False):
         sentences.append(
             f"The column {column} explains {counted(len(rows), 'feature')}, left out of the findings: "
-            f"{named(rows['feature'])}."
+            f"{words.named(list(rows['feature']), _MOST_NAMED)}."
         )
     entangled = supported[supported["standing"] & (supported["entangled_with"] != "")]
     for column, rows in entangled.groupby("entangled_with", sort=False):
         sentences.append(
             f"For {counted(len(rows), 'feature')}, the data cannot tell a link with {words.outcome.short} from "
-            f"one with the column {column}. These stay among the findings: {named(rows['feature'])}."
+            f"one with the column {column}. These stay among the findings: "
+            f"{words.named(list(rows['feature']), _MOST_NAMED)}."
         )
     if screened and len(supported):
         none = " None explains a finding." * bool(supported["standing"].all())
@@ -121,7 +122,9 @@ def describe_replication(explained: Explained, table: pd.DataFrame) -> Replicati
             alarm = f"{'Most' if held else 'The'} {what} did not replicate in the second cohort"
     if score := explained.validation_score:
         chance = ", which is no better than chance" * score.no_better_than_chance
-        sentences.append(f"On the second cohort, the model's {score.metric} is {score_text(score)}{chance}.")
+        sentences.append(
+            f"On the second cohort, the model's {metric_name(score)} is {score_text(score)}{chance}."
+        )
         if score.no_better_than_chance:
             alarm = alarm or "The model does not predict the second cohort"
     return Replication(alarm, sentences) if sentences else None

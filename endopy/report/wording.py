@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from endopy._utils.phrases import in_words
 from endopy.plots.feature_data import FeatureData
-from endopy.plots.outcomes import outcome_words
 from endopy.plots.style import number, one_line
 
 if TYPE_CHECKING:
@@ -44,14 +44,17 @@ class Wording:
     """
 
     def __init__(self, de: DecisionEnsemble, min_group: int, abundances: Iterable[str] | None = None) -> None:
-        self.outcome = outcome_words(de)
         self.data = FeatureData(de, abundances)
+        self.outcome = self.data.outcome
         self.min_group = min_group
         self.stable = de._content.options.resampled
         self.y = self.data.y
-        design = de._content.prepared.design
-        self._subjects = design.groups
-        self.covariates = [*design.adjusted, *(() if design.covariates is None else design.covariates.names)]
+        self._subjects = de._content.prepared.design.groups
+
+    def named(self, features: Sequence[str], most: int) -> str:
+        """For example "a, b and 3 more"."""
+        names = [self.data.name(feature) for feature in features[:most]]
+        return in_words(names + [f"{len(features) - most:,} more"] * (len(features) > most))
 
     def variable(self, feature: str, level: object) -> str:
         """The name of a node."""

@@ -20,6 +20,7 @@ from endopy.report.context import Choice, Cohorts, Score
 from endopy.study.bins import Bins
 from endopy.study.comparison import Comparison
 from endopy.study.confounders import Screened, screen_choices, screen_warnings
+from endopy.study.design import design_warnings
 from endopy.study.features import also_reading
 from endopy.study.findings import Findings
 from endopy.study.forest import Recipe
@@ -136,6 +137,7 @@ def _findings(this: Comparison, say: Say) -> Findings:
         warnings=[
             *_leaks(this, associations),
             *inputs.warnings,
+            *design_warnings(design, screened.adjusters),
             *screen_warnings(screened),
             *absent,
         ],

@@ -9,8 +9,7 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
-from endopy._utils.workers import Progress
-from endopy.files.abundances import WHOLES, with_abundances
+from endopy.files.abundances import with_abundances
 from endopy.files.joined import join
 from endopy.files.layout import Layout, read_layout
 from endopy.files.lineages import named_ranks
@@ -118,9 +117,9 @@ class Cohort:
         return replace(self.take(np.flatnonzero(~unwanted)), left_out=left_out)
 
 
-def read_cohort(study: Study, progress: Progress = "auto") -> Cohort:
+def read_cohort(study: Study) -> Cohort:
     """Read `study.table` and `study.metadata`, and match their samples."""
-    cohort = _joined(study, progress)
+    cohort = _joined(study)
     cohort.names(study.categorical)
     target = cohort.owner(study.target).find(study.target)
     if study.metadata is not None and target == cohort.ids.name:
@@ -140,7 +139,7 @@ def read_cohort(study: Study, progress: Progress = "auto") -> Cohort:
     if (reads := _reads(cohort.abundances, study)) is None:
         return cohort
     depths, assigned = reads.depths(), reads.totals()
-    if reads.are_counts() and not any(np.allclose(depths, each, rtol=0.01) for each in (*WHOLES, depths[0])):
+    if reads.are_counts() and not np.allclose(depths, depths[0], rtol=0.01):
         cohort = replace(cohort, depth=pd.Series(depths, cohort.ids, name=READ_DEPTH), assigned=assigned)
     if study.as_is:
         return cohort
@@ -149,9 +148,9 @@ def read_cohort(study: Study, progress: Progress = "auto") -> Cohort:
     return cohort.without(assigned <= 0, "have no read that is assigned to a taxon")
 
 
-def _joined(study: Study, progress: Progress) -> Cohort:
+def _joined(study: Study) -> Cohort:
     missing = study.missing or None
-    dialect = Dialect(study.encoding, study.decimal, study.sheet, missing, study.categorical, progress)
+    dialect = Dialect(study.encoding, study.decimal, study.sheet, missing, study.categorical, progress=False)
     ranks = None if study.lineage_ranks is None else named_ranks(study.lineage_ranks)
     sheet = None
     if study.metadata is not None:

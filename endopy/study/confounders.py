@@ -183,10 +183,8 @@ def screened_names(columns: pd.DataFrame) -> list[str]:
 def screen_choices(screened: Screened, design: Design) -> list[Choice]:
     columns, choices = screened.columns, []
     if names := screened_names(columns):
-        sentence = f"{counted(len(names), 'column')} of the sample sheet were screened as confounders: "
-        if len(names) == 1:
-            sentence = "One column was screened as a confounder: "
-        choices.append(Choice(f"{sentence}{listed(names, 12)}.", "--exclude"))
+        were = "were screened as confounders" if names[1:] else "was screened as a confounder"
+        choices.append(Choice(f"{counted(len(names), 'column')} {were}: {listed(names, 12)}.", "--exclude"))
     if added := [name for name in screened.adjusters if name not in design.adjusters]:
         sentence = f"Since many findings went with {in_words(added)}, every test was then adjusted for that."
         choices.append(Choice(sentence, "--exclude"))

@@ -88,7 +88,7 @@ def read_design(study: Study, cohort: Cohort, outcomes: list[Outcome], features:
     """Find the design, and refuse one that leaves nothing to compare. `features` are not taken for subjects."""
     target, excluded = cohort.column(cohort.target_name), _excluded(study, cohort)
     names = [name for name in cohort.names(study.covariates) if name not in excluded]
-    if cohort.target_name in names:
+    if cohort.target_name in cohort.names(study.covariates):
         raise InputError(f"{cohort.target_name!r} is the target, so it cannot be among the --covariates.")
     subjects = None if study.groups is None else named_subjects(cohort, study.groups)
     stratifier = None if study.cohort is None else cohort.owner(study.cohort).find(study.cohort)
@@ -184,19 +184,22 @@ def share_told(column: pd.Series, y: np.ndarray) -> float:
     return max(in_order, 1 - (within @ within) / freedom / y.var(ddof=1) if freedom else 1.0)
 
 
-def design_warnings(design: Design) -> list[str]:
-    """Which samples and cohorts take no part in the tests, for lack of which covariates."""
-    gaps = design.covariates.isna()
+def design_warnings(design: Design, adjusters: pd.DataFrame) -> list[str]:
+    """Which samples and cohorts take no part in the tests, for lack of which `adjusters`.
+
+    Those are the covariates, and the confounders that the screen added to them.
+    """
+    gaps = adjusters.isna()
     if not (lacking := int(gaps.any(axis=1).sum())):
         return []
     lack = f"Samples that lack a covariate take no part in the tests ({lacking:,} of {len(gaps):,})."
     missing = in_words([f"{name} in {count:,}" for name, count in gaps.sum().items() if count])
     warning = f"{lack} Missing: {missing}."
-    if lost := design.untested_cohorts:
-        warning += (
-            f" That leaves out all of {in_words(lost)}. To test them too, adjust for fewer --covariates."
-        )
-    return [warning]
+    if lost := replace(design, covariates=adjusters).untested_cohorts:
+        warning += f" That leaves out all of {in_words(lost)}."
+    asked_for = gaps.columns[gaps.any()].isin(design.covariates.columns).all()
+    way = "adjust for fewer --covariates" if asked_for else "fill those in, or --exclude the column"
+    return [f"{warning} To test them too, {way}."]
 
 
 def design_choices(design: Design, target: pd.Series) -> list[Choice]:

@@ -18,9 +18,10 @@ from endopy.report.context import Choice
 from endopy.study.cohort import Cohort
 from endopy.study.depth import READ_DEPTH
 from endopy.study.options import Study
+from endopy.study.subjects import ID_HEADER
 from endopy.study.taxa import PreparedTaxa, prepare_taxa
 
-_ID_HEADER = re.compile(r"(?i:[\W_]id|^index|^row|^unnamed: \d+)$|[a-z]I[dD]$")
+_ID_OR_ROW_HEADER = re.compile(rf"{ID_HEADER.pattern}|(?i:^(index|row|unnamed: \d+))$")
 _MOST_LEVELS = 50
 _OTHER_UNITS = 20
 
@@ -107,8 +108,6 @@ def _other_columns(
     study: Study, cohort: Cohort, excluded: set[str], design: Collection[str]
 ) -> tuple[pd.DataFrame, list[Choice]]:
     covariates = cohort.names(study.covariates)
-    if cohort.target_name in covariates:
-        raise InputError(f"{cohort.target_name!r} is the target, so it cannot be among the --covariates.")
     taken = {cohort.table.lookup(name) for name in (cohort.target_name, *design, *covariates)} | excluded
     plain = cohort.table.columns([name for name in cohort.plain_columns if name not in taken])
     choices = []
@@ -145,7 +144,7 @@ def _identifiers(table: pd.DataFrame) -> list[str]:
     most = min(_MOST_LEVELS, len(table) // 2)
     text = table.select_dtypes(exclude="number")
     useless = {*table.columns[table.isna().all()], *text.columns[text.nunique() > most]}
-    numbered = filter(_ID_HEADER.search, table.columns.difference(text.columns))
+    numbered = filter(_ID_OR_ROW_HEADER.search, table.columns.difference(text.columns))
     useless |= {name for name in numbered if table[name].is_unique and (table[name] % 1 == 0).all()}
     return [name for name in table.columns if name in useless]
 

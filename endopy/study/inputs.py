@@ -12,7 +12,7 @@ from endopy.models.forest import Forest
 from endopy.report.context import Choice
 from endopy.study.choosing import NOT_ASKED_FOR, compared_samples, pick_samples, settle_outcomes
 from endopy.study.cohort import Cohort, read_cohort
-from endopy.study.design import Design, design_choices, design_warnings, read_design
+from endopy.study.design import Design, design_choices, read_design
 from endopy.study.features import Features, check_units, choose_features, features_for_model
 from endopy.study.options import Study
 from endopy.study.outcome import Outcome
@@ -42,7 +42,7 @@ def read_inputs(study: Study) -> Inputs:
         raise InputError(
             "The model is one of survival. Name the event with --target, and its time with --time."
         )
-    cohort, picked = pick_samples(read_cohort(study, False), list(study.where))
+    cohort, picked = pick_samples(read_cohort(study), list(study.where))
     outcomes, warnings = settle_outcomes(cohort.column(cohort.target_name), study, forest, cohort.span)
     cohort = compared_samples(cohort, outcomes)
     column = cohort.column(cohort.target_name)
@@ -71,7 +71,6 @@ def read_inputs(study: Study) -> Inputs:
         for reason, ids in left_out.items()
         if not reason.endswith(NOT_ASKED_FOR)
     ] + warnings
-    warnings += design_warnings(design)
     if second is not None:
         choices, warnings = choices + second.choices, warnings + second.warnings
     return Inputs(

@@ -63,8 +63,11 @@ def run(
 
     Examples
     --------
-    >>> study = Study(table="taxa.tsv", metadata="samples.tsv", target="disease", covariates=["age", "sex"])
-    >>> findings = run(study, "results")  # doctest: +SKIP
+    >>> from sklearn.datasets import load_iris
+    >>> load_iris(as_frame=True).frame.query("target > 0").to_csv("iris.csv", index=False)
+    >>> findings = run(Study(table="iris.csv", target="target", trees=20, times=5), "results")
+    >>> Path("results/report.html").is_file()
+    True
     """
     folder = Folder(Path(out).expanduser(), FILES, overwrite)
     first = (study.table, study.metadata, study.taxonomy, study.model)

@@ -11,11 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from endopy.files.abundances import WHOLES
 from endopy.files.lineages import Lineage, Lineages, Ranks, Step, is_lineage, rank_lineages, trimmed
 from endopy.files.names import KINGDOMS, LETTERS, PHYLUM, RANKS, by_species, is_total, is_unassigned
 
 ASV = len(RANKS)
 """The rank of a table's own features."""
+
+RANK_NAMES = (*RANKS, "asv")
 
 _SEQUENCE = re.compile(r"[ACGTN]{41,}")
 _SAMPLES_SEEN = 100
@@ -69,7 +72,11 @@ class Reads:
     assumptions: list[str] = field(default_factory=list)
 
     def are_counts(self) -> bool:
-        return not (self.own[:, :: self.own.shape[1] // _SAMPLES_SEEN + 1] % 1).any()
+        """Whether the values are whole numbers, and no rounded percentages or the like."""
+        if (self.own[:, :: self.own.shape[1] // _SAMPLES_SEEN + 1] % 1).any():
+            return False
+        depths = self.depths()
+        return not any(np.allclose(depths, whole, rtol=0.01) for whole in WHOLES)
 
     def depths(self) -> np.ndarray:
         """Each sample's reads, assigned or not."""

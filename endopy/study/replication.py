@@ -64,7 +64,7 @@ def read_second_cohort(
         abundances=first.abundances is not None,
     )
     try:
-        cohort, picked = pick_samples(read_cohort(second, False), list(study.where), strict=False)
+        cohort, picked = pick_samples(read_cohort(second), list(study.where), strict=False)
         cohort = compared_samples(cohort, outcomes)
         data = _same_features(features, first, cohort, study.stacked)[training.columns]
         seen = _seen_before(data, training)

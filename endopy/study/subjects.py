@@ -17,7 +17,7 @@ _SUBJECT_HEADER = re.compile(
     r"(host|study)?(subject|subj|patient|pat|participant|individual|donor|person|volunteer|infant|baby|child"
     r"|mother|animal|mouse|rat|pig|cow|dog|pair|twinpair|household)(id|no|nr|num|number|code|name)?|[ps]id|hostid"
 )
-_ID_HEADER = re.compile(r"(?i:[\W_]id)$|[a-z]I[dD]$")
+ID_HEADER = re.compile(r"(?i:[\W_]id)$|[a-z]I[dD]$")
 _BATCH_HEADER = re.compile(
     r"batch|plate|run|lane|site|cent(er|re)|study|cohort|country|date|day|week|month|year"
 )
@@ -99,7 +99,7 @@ def _columns(cohort: Cohort, taken: set[str]) -> list[str]:
         names |= set(frame.columns.difference(numbers.columns[fractional]))
     if len(cohort.plain_columns) > _MOST_FEATURES:
         measured = cohort.table.frame.select_dtypes("number").columns
-        names -= {n for n in measured if not (_SUBJECT_HEADER.fullmatch(fold(n)) or _ID_HEADER.search(n))}
+        names -= {n for n in measured if not (_SUBJECT_HEADER.fullmatch(fold(n)) or ID_HEADER.search(n))}
     return sorted(names - taken - {cohort.target_name})
 
 
@@ -137,7 +137,7 @@ def _evidence(cohort: Cohort, name: str, codes: np.ndarray, share: float, p_valu
     one_outcome = (kinds == 1).all()
     if _BATCH_HEADER.search(fold(name)) and not one_outcome:
         return None
-    measured = numbers.notna().mean() > _MOSTLY and not _ID_HEADER.search(name)
+    measured = numbers.notna().mean() > _MOSTLY and not ID_HEADER.search(name)
     if not measured and one_outcome and (sizes - 1).sum() >= _FEWEST_UNNAMED_SUBJECTS:
         return "its samples always share their outcome"
     if measured and name in cohort.plain_columns:
@@ -145,7 +145,7 @@ def _evidence(cohort: Cohort, name: str, codes: np.ndarray, share: float, p_valu
         counts_up = numbers.max() - numbers.min() < len(sizes) / _MOSTLY
         if not (counts_up and (one_outcome or share >= _CLEAR_RESEMBLANCE)):
             return None
-    feature = name in cohort.plain_columns and not _ID_HEADER.search(name)
+    feature = name in cohort.plain_columns and not ID_HEADER.search(name)
     if p_value <= _LEVEL and (share >= _CLEAR_RESEMBLANCE or not (measured or feature) or one_outcome):
         return "its samples resemble each other"
     return None

@@ -1,13 +1,13 @@
 """A study's findings in a few lines of text."""
 
-import math
-
 import pandas as pd
 
 from endopy._utils.phrases import counted, listed
 from endopy.evidence.interactions.findings import leading
+from endopy.plots.outcomes import OutcomeWords, outcome_words
 from endopy.plots.style import one_line
 from endopy.report.context import Choice, Score
+from endopy.report.wording import share
 from endopy.study.choosing import NOT_ASKED_FOR
 from endopy.study.findings import Findings
 
@@ -29,7 +29,12 @@ def summarise(findings: Findings) -> str:
 
     Examples
     --------
-    >>> print(summarise(findings))  # doctest: +SKIP
+    >>> from endopy.study import Study, analyse
+    >>> from sklearn.datasets import load_iris
+    >>> load_iris(as_frame=True).frame.query("target > 0").to_csv("iris.csv", index=False)
+    >>> findings = analyse(Study(table="iris.csv", target="target", trees=20, times=5))
+    >>> summarise(findings).splitlines()[2]
+    'The target is target = 2 (50 samples), against 1 (50). [--class-pos, --reference]'
     """
     comparisons = findings.comparisons
     common = [choice for choice in findings.choices if all(choice in each.choices for each in comparisons)]
@@ -104,7 +109,7 @@ def _standing(findings: Findings) -> list[str]:
     shown = main.head(_SHOWN)
     width = shown["feature"].str.len().max()
     for _, row in shown.iterrows():
-        remarks = [_effect(row)]
+        remarks = [_effect(row, outcome_words(findings.de))]
         if alike[row["feature"]]:
             remarks.append(f"{alike[row['feature']]:,} more with this signal")
         if pd.notna(row["entangled_with"]):
@@ -115,18 +120,13 @@ def _standing(findings: Findings) -> list[str]:
     return lines
 
 
-def _effect(row: pd.Series) -> str:
-    numbers = row[["effect", "effect_low", "effect_high"]].tolist()
-    if math.isnan(numbers[0]):
-        return "no effect can be estimated"
-    name = "difference"
-    if row["scale"] != "target":
-        name, numbers = (
-            f"{row['scale'].removeprefix('log ')} ratio",
-            [math.exp(min(number, 700)) for number in numbers],
-        )
-    value, low, high = (f"{float(f'{number:.2g}'):g}" for number in numbers)
-    return f"{name} {value} ({low} to {high}), {row['contrast']}"
+def _effect(row: pd.Series, words: OutcomeWords) -> str:
+    numbers = words.effect_with_interval(*row[["effect", "effect_low", "effect_high"]])
+    return (
+        f"{words.effect_name.lower()} {numbers}, {row['contrast']}"
+        if numbers
+        else "no effect can be estimated"
+    )
 
 
 def _set_apart(findings: Findings) -> list[str]:
@@ -150,9 +150,13 @@ def _rules(findings: Findings) -> list[str]:
             *lines,
             "The data support no interaction: the network's edges only join features that share a rule.",
         ]
-    shown = pairs.head(_SHOWN)[["x", "y", "third"]].to_numpy()
+    shown = pairs.head(_SHOWN)
+    names = [" with ".join(filter(None, row)) for row in shown[["x", "y", "third"]].to_numpy()]
     return [
         *lines,
         f"Interactions that the data support ({len(pairs):,}):",
-        *(f"  {' with '.join(filter(None, row))}" for row in shown),
+        *(
+            f"  {name:{max(map(len, names))}}  q = {q_value:<7.1g}  explains {share(size)} of the variation"
+            for name, q_value, size in zip(names, shown["q_value"], shown["size"], strict=True)
+        ),
     ]

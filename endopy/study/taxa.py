@@ -1,8 +1,7 @@
 """Turning an abundance table into features."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha1
 
@@ -11,20 +10,16 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import in_words
-from endopy.files.abundances import WHOLES
-from endopy.files.delimited import fold
-from endopy.files.lineages import Lineages, named_ranks, spell
-from endopy.files.names import DOMAIN, FAMILY, GENUS, KINGDOM, LETTERS, RANKS, SPECIES
+from endopy.files.lineages import Lineages, named_ranks
+from endopy.files.names import DOMAIN, FAMILY, GENUS, KINGDOM, LETTERS, SPECIES
 from endopy.report.context import Choice
-from endopy.study.ranks import ASV, Reads, Taxon, lineages_of, own_reads
+from endopy.study.matching import counterparts, unit_ratio, whole_of
+from endopy.study.ranks import ASV, RANK_NAMES, Reads, Taxon, lineages_of, own_reads
+from endopy.study.taxon_names import distinct_names, lineage_row
 
-_RANK_NAMES = (*RANKS, "asv")
-_DEPTHS = {name: depth for names in (_RANK_NAMES, LETTERS) for depth, name in enumerate(names)} | {"otu": ASV}
+_DEPTHS = {name: depth for names in (RANK_NAMES, LETTERS) for depth, name in enumerate(names)} | {"otu": ASV}
 _DIGITS = 10
 _MOST_SHARES = 1.02  # What the shares of one rank may add up to, given that tables are rounded.
-_COUNTS = 0.0
-_HASH = re.compile(r"[0-9a-f]{32}")
-_OWN_NAME = re.compile(r"(?:.*[;|] ?(?=[dkpcofgst]__.))?(?:[dkpcofgst]__?)?(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +78,12 @@ class PreparedTaxa:
         theirs = {taxon.depth for taxon in members if taxon.is_named}
         if lacking := sorted({t.depth for t in self._taxa if t.is_named and t.lineage} - theirs):
             raise InputError(
-                f"The table names no {_RANK_NAMES[lacking[0]]}, so it cannot give the first cohort's features. "
+                f"The table names no {RANK_NAMES[lacking[0]]}, so it cannot give the first cohort's features. "
                 "Pass its taxonomy, or choose --ranks that both have."
             )
-        found = _counterparts(self._taxa, members, by_rank)
+        found = counterparts(self._taxa, members, by_rank)
         totals = reads.totals()
-        divisor = totals if self._shares else np.full_like(totals, _ratio(_whole(reads), self._whole))
+        divisor = totals if self._shares else np.full_like(totals, unit_ratio(whole_of(reads), self._whole))
         values = np.zeros((len(self._taxa), np.count_nonzero(totals > 0)))
         for block, sums in _divided(reads, {taxon: members[taxon] for taxon in found}, divisor):
             values[[found[taxon] for taxon in block]] = _rounded(sums)
@@ -170,7 +165,7 @@ def prepare_taxa(
     depths = _depths(ranks, reads)
     members, totals = reads.members(depths), reads.totals()
     samples = table.index[totals > 0]
-    names = _distinct_names(members)
+    names = distinct_names(members)
     noun = "taxa" if lineages else "features"
     choices = [*_summing_choices(reads, depths, len(members)), _shares_choice(shares)]
     if unnamed := sum(not taxon.is_named for taxon in members):
@@ -179,7 +174,7 @@ def prepare_taxa(
 
     # Memory is taken only for the rows that are written.
     values, common = np.empty((len(members), len(samples))), list[Taxon]()
-    by_rank = np.zeros((len(_RANK_NAMES), len(samples)))
+    by_rank = np.zeros((len(RANK_NAMES), len(samples)))
     for block, sums in _divided(reads, members, totals if shares else np.ones_like(totals)):
         of_rank = np.array([taxon.depth for taxon in block])
         for depth in set(of_rank.tolist()):
@@ -199,7 +194,7 @@ def prepare_taxa(
         choices.append(Choice(f"{noun.capitalize()} {sentence}", "--min-prevalence"))
 
     twins = {at: [] for at in range(len(common))} if keep_duplicates else _twins(common, values)
-    if not keep_duplicates:
+    if len(twins) < len(common):
         which = ", such as a genus and its only species, the most specific" if lineages else ", the first"
         counts = f"{len(common) - len(twins):,} dropped, {len(twins):,} left"
         sentence = f"Of {noun} with equal values in all samples{which} was kept ({counts})."
@@ -208,18 +203,18 @@ def prepare_taxa(
     final = sorted(twins)
     for row, at in enumerate(final):
         values[row] = values[at]
-    rows = [_describe(common[at], names, [names[common[twin]] for twin in twins[at]]) for at in final]
+    rows = [lineage_row(common[at], names, [names[common[twin]] for twin in twins[at]]) for at in final]
     described = pd.DataFrame(rows, columns=["Feature", "f", "g", "s", "rank", "lineage", "same_as"])
     frame = pd.DataFrame(values[: len(final)].T, samples, list(described["Feature"]), copy=False)
-    return PreparedTaxa(frame, described, choices, [common[at] for at in final], shares, _whole(reads))
+    return PreparedTaxa(frame, described, choices, [common[at] for at in final], shares, whole_of(reads))
 
 
 def same_columns(table: pd.DataFrame, first: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """The columns `names` of the abundances `first`, from another cohort's `table` and in the first's units."""
     ours, theirs = ([Taxon(ASV, (), str(name)) for name in each] for each in (names, table.columns))
-    found = _counterparts(ours, theirs, by_rank=False)
+    found = counterparts(ours, theirs, by_rank=False)
     values = table[[taxon.feature for taxon in found]].set_axis([names[at] for at in found.values()], axis=1)
-    if (ratio := _ratio(_whole_of(table), _whole_of(first))) != 1:
+    if (ratio := unit_ratio(_whole_of_table(table), _whole_of_table(first))) != 1:
         values = pd.DataFrame(_rounded(values.to_numpy(float) / ratio), values.index, values.columns)
     return values.reindex(columns=list(names), fill_value=0.0)
 
@@ -245,7 +240,7 @@ def _depths(ranks: str | Iterable[str] | None, reads: Reads) -> list[int]:
     if ranks is None:
         return sorted(available & {FAMILY, GENUS, SPECIES}) or [max(available, default=ASV)]
     wanted = [rank.strip().lower() for rank in (ranks.split(",") if isinstance(ranks, str) else ranks)]
-    offered = ", ".join(_RANK_NAMES[depth] for depth in [*sorted(available), ASV])
+    offered = ", ".join(RANK_NAMES[depth] for depth in [*sorted(available), ASV])
     depths = _DEPTHS if DOMAIN in available else _DEPTHS | {"domain": KINGDOM, "d": KINGDOM}
     for rank in wanted or [""]:
         if not available and depths.get(rank) != ASV:
@@ -280,76 +275,17 @@ def _check_sums(by_rank: np.ndarray, samples: pd.Index) -> None:
     depth, sample = np.unravel_index(by_rank.argmax(), by_rank.shape)
     if by_rank[depth, sample] > _MOST_SHARES:
         raise InputError(
-            f"In sample {samples[sample]!r}, the shares at the rank {_RANK_NAMES[depth]} add up to "
+            f"In sample {samples[sample]!r}, the shares at the rank {RANK_NAMES[depth]} add up to "
             f"{by_rank[depth, sample]:.2f}: some rows hold fewer reads than those under them. If each row holds "
             "its own reads only, pass --unstacked; else check that the table is whole."
         )
 
 
-def _whole(reads: Reads) -> float | None:
-    """What a sample's shares are parts of, though rare taxa may be gone; `_COUNTS`; or None for other units."""
-    depths = reads.depths()
-    if reads.are_counts() and not any(np.allclose(depths, whole, rtol=0.01) for whole in WHOLES):
-        return _COUNTS
-    return next((whole for whole in WHOLES if 0.1 * whole < depths.max() < 1.01 * whole), None)
-
-
-def _whole_of(table: pd.DataFrame) -> float | None:
+def _whole_of_table(table: pd.DataFrame) -> float | None:
     try:
-        return _whole(_reads(table, None, lineages_of(table)))
+        return whole_of(_reads(table, None, lineages_of(table)))
     except InputError:  # Transformed values have no unit.
         return None
-
-
-def _ratio(whole: float | None, wanted: float | None) -> float:
-    """What a table in shares of `whole` is divided by, to be in shares of `wanted`."""
-    if whole and wanted:
-        return whole / wanted
-    if (whole or wanted) and _COUNTS in (whole, wanted):
-        raise InputError(
-            "One cohort has counts and the other shares, so thresholds do not carry over. Pass both in the "
-            "same units, or leave out --as-is and --no-shares."
-        )
-    return 1.0
-
-
-def _counterparts(ours: list[Taxon], theirs: Collection[Taxon], by_rank: bool) -> dict[Taxon, int]:
-    """Each of `theirs` that is one of `ours`, with its position there."""
-
-    def own_name(taxon: Taxon) -> tuple[int, bool, str]:
-        name = _OWN_NAME.sub(r"\1", taxon.feature, count=1) if taxon.depth == ASV else taxon.lineage[-1]
-        return taxon.depth * by_rank, taxon.is_named, fold(name)
-
-    position = {taxon: at for at, taxon in enumerate(ours)}
-    found = {taxon: position.pop(taxon) for taxon in theirs if taxon in position}
-    spare = [taxon for taxon in theirs if taxon not in found]
-    counts = Counter(map(own_name, [*position, *spare]))
-    unmatched = {own_name(taxon): at for taxon, at in position.items() if counts[own_name(taxon)] == 2}
-    return found | {taxon: unmatched[own_name(taxon)] for taxon in spare if own_name(taxon) in unmatched}
-
-
-def _distinct_names(taxa: Collection[Taxon]) -> dict[Taxon, str]:
-    """Short names for `taxa` and their families and genera. Namesakes get the ancestor that parts them."""
-    everyone = {*taxa, *(t.above(depth) for t in taxa for depth in (FAMILY, GENUS) if depth < t.depth)}
-    namesakes = defaultdict(list)
-    for taxon in sorted(t for t in everyone if t.lineage or t.depth == ASV):
-        is_hash = _HASH.fullmatch(taxon.feature)
-        namesakes[taxon._replace(feature=taxon.feature[: 8 if is_hash else None]).short_name].append(taxon)
-    names: dict[Taxon, str] = {}
-    for name, group in namesakes.items():
-        marks = [""] if len(group) == 1 else _marks(group)
-        names |= {
-            taxon: f"{name} ({mark})" if mark else name for taxon, mark in zip(group, marks, strict=True)
-        }
-    return names
-
-
-def _marks(namesakes: list[Taxon]) -> list[str]:
-    for depth in reversed(range(len(RANKS))):
-        marks = ["".join(t.lineage[depth : depth + 1]) or f"no {RANKS[depth]}" for t in namesakes]
-        if len(set(marks)) == len(marks):
-            return marks
-    return [str(number + 1) for number in range(len(namesakes))]
 
 
 def _twins(taxa: list[Taxon], values: np.ndarray) -> dict[int, list[int]]:
@@ -365,15 +301,6 @@ def _twins(taxa: list[Taxon], values: np.ndarray) -> dict[int, list[int]]:
     return {first: rest for first, *rest in equal.values()}
 
 
-def _describe(taxon: Taxon, names: Mapping[Taxon, str], twins: list[str]) -> list[str | None]:
-    in_family = taxon.depth <= SPECIES and any(taxon.lineage[FAMILY : FAMILY + 1])
-    ranks = [
-        names[taxon.above(depth)][2:] if in_family and depth <= taxon.depth else None
-        for depth in (FAMILY, GENUS, SPECIES)
-    ]
-    return [names[taxon], *ranks, _RANK_NAMES[taxon.depth], spell(taxon.lineage), "; ".join(twins)]
-
-
 def assumptions(reads: Reads) -> list[Choice]:
     """What was assumed of the table's ranks."""
     has_lineages = any(taxon.lineage for taxon in reads.features.values())
@@ -384,7 +311,7 @@ def _summing_choices(reads: Reads, depths: list[int], n_taxa: int) -> list[Choic
     assumed = assumptions(reads)
     if depths == [ASV]:
         return [*assumed, Choice(f"The table's {n_taxa:,} features were not summed by rank.", "--ranks")]
-    ranks = in_words([_RANK_NAMES[depth].replace("asv", "ASV") for depth in depths])
+    ranks = in_words([RANK_NAMES[depth].replace("asv", "ASV") for depth in depths])
     if reads.noise is None:
         how = "Each row of the table holds its own reads only, so a taxon is the sum of the rows under it."
     else:

@@ -8,7 +8,6 @@ from endopy.plots.associations import plot_associations
 from endopy.plots.cohorts import plot_cohorts
 from endopy.plots.feature_data import FeatureData, verdicts
 from endopy.plots.files import save_figure
-from endopy.plots.outcomes import outcome_words
 from endopy.plots.profiles import profiles
 from endopy.plots.score import plot_score
 from endopy.report import Score
@@ -18,7 +17,7 @@ from tests.report.conftest import LONG
 
 def test_a_row_of_the_associations_holds_the_datas_own_numbers(stable, study):
     _, X, y = study
-    shown = profiles(verdicts(stable, None), FeatureData(stable), outcome_words(stable), 15, 5)
+    shown = profiles(verdicts(stable, None), FeatureData(stable), 15, 5)
     table = stable.associations.set_index("feature")
     assert {row.feature for row in shown.rows} == set(table.index[table["supported"]])
     [row] = [row for row in shown.rows if row.feature == LONG]

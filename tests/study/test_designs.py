@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.made_up_studies import made_up, paired, uneven_depth, with_batches, with_drug
+from benchmarks.made_up_studies import made_up, paired, uneven_depth, with_batches, with_drug, with_weight
 from endopy._utils.errors import InputError
 from endopy._utils.workers import Workers
 from endopy.study import Study, analyse, summarise
 from endopy.study.choosing import reads_as_control
 from endopy.study.comparison import Comparison
 from endopy.study.depth import matched_depth
+from endopy.study.design import design_warnings
 from endopy.study.inputs import read_inputs
+from tests.plots.made_up import words
 
 QUICK = {"trees": 30, "times": 5, "n_jobs": 1}
 
@@ -248,4 +250,14 @@ def test_a_cohort_that_lacks_a_covariate_is_not_counted_as_tested(tmp_path):
     table.to_csv(tmp_path / "table.csv", index=False)
     inputs = read(table=tmp_path / "table.csv", target="y", cohort="site", covariates=["age", "bmi"])
     assert any("2 of 3 cohorts: Lyon could not be tested" in choice.sentence for choice in inputs.choices)
-    assert any("Missing: bmi in 31. That leaves out all of Lyon." in warning for warning in inputs.warnings)
+    [warning] = design_warnings(inputs.design, inputs.design.adjusters)
+    assert "(31 of 90). Missing: bmi in 31. That leaves out all of Lyon." in warning
+
+
+def test_samples_that_lack_a_confounder_are_counted_once_all_tests_adjust_for_it(tmp_path):
+    study = with_weight(made_up(0, 240, taxa=64, true=3, effect=2.5))
+    study.sheet["bmi"] = study.sheet["bmi"].mask(np.arange(240) < 25)
+    findings = analyse(Study(**study.write(tmp_path), **QUICK))
+    assert "every test was then adjusted" in summarise(findings)
+    assert "take no part in the tests (25 of 240). Missing: bmi in 25." in summarise(findings)
+    assert "adjusted for bmi. They leave out 25 of the 240 samples" in words(findings.de.plot_associations())
