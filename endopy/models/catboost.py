@@ -18,7 +18,7 @@ from endopy.data.table import Table
 from endopy.models import cbm
 from endopy.models.coding import Coding
 from endopy.models.document import ARRAY, entry, labels, member, number, numbers
-from endopy.models.nodes import ModelError, Nodes, fold32, joined, link
+from endopy.models.nodes import ModelError, Nodes, fold32, joined, link, not_fitted
 from endopy.models.objectives import (
     GAUSSIAN,
     LOGISTIC,
@@ -118,7 +118,7 @@ def from_object(model: Any) -> PlainForest:
     if not hasattr(model, "is_fitted"):
         raise InputTypeError(f"A CatBoost {name} is not a model. Pass the fitted model.")
     if not model.is_fitted():
-        raise ModelError(f"This {name} is not fitted. Call fit first.")
+        raise not_fitted(name)
     with TemporaryDirectory() as folder:
         model.save_model(str(path := Path(folder, "model.cbm")))
         return replace(from_cbm(path.read_bytes()), name=name)

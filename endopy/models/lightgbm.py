@@ -16,7 +16,7 @@ from endopy.data.table import Table
 from endopy.models.coding import Coding
 from endopy.models.document import labels, member, number, numbers, parse_json, same_length
 from endopy.models.label_lists import assign_label_lists
-from endopy.models.nodes import ModelError, Nodes, bit_is_set, fold32, link
+from endopy.models.nodes import ModelError, Nodes, bit_is_set, fold32, link, not_fitted
 from endopy.models.objectives import GAUSSIAN, LOGISTIC, MULTINOMIAL, Objective, chained, logistic, look_up
 from endopy.models.plain import PlainForest
 from endopy.models.scoring import Scoring
@@ -68,7 +68,7 @@ def from_object(model: Any, task: str | None = None) -> PlainForest:
     """Read a `Booster`, or a scikit-learn wrapper round one."""
     if hasattr(model, "fit"):
         if not model.__sklearn_is_fitted__():
-            raise ModelError(f"This {type(model).__name__} is not fitted. Call fit first.")
+            raise not_fitted(type(model).__name__)
         classes = tuple(model.classes_.tolist()) if hasattr(model, "classes_") else None
         forest = from_object(model.booster_, "classification" if classes else "regression")
         return replace(forest, name=type(model).__name__, classes=classes)

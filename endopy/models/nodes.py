@@ -17,6 +17,10 @@ class ModelError(InputError):
     """A model that cannot be read truthfully."""
 
 
+def not_fitted(name: str, way_out: str = "Call fit first") -> ModelError:
+    return ModelError(f"This {name} is not fitted. {way_out}.")
+
+
 @dataclass(frozen=True, eq=False)
 class Nodes:
     """Flat node arrays as in `Trees`, but in the model's own columns.

@@ -11,6 +11,7 @@ import pandas as pd
 
 from endopy._utils.errors import EndopyError, InputError, InputTypeError
 from endopy.models.forest import Forest
+from endopy.models.nodes import not_fitted
 from endopy.models.objectives import ObjectiveError, variance_power
 from endopy.models.read import read_model
 
@@ -56,7 +57,7 @@ class Predictor:
             return
         self.name = getattr(model, "__name__", type(model).__name__).replace("<lambda>", "The function")
         if is_unfitted(model):
-            raise InputError(f"This {self.name} is not fitted. Call fit first.")
+            raise not_fitted(self.name)
         known = getattr(model, "classes_", None)
         if known is not None and not len(known):  # CatBoost's regressors have an empty list.
             known = None

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 
 from endopy.data.containers import NONE_LABEL
 from endopy.models.coding import Coding
-from endopy.models.nodes import ModelError, Nodes, bit_is_set, fold32, joined, link, numbered
+from endopy.models.nodes import ModelError, Nodes, bit_is_set, fold32, joined, link, not_fitted, numbered
 from endopy.models.plain import PlainForest
 from endopy.models.sklearn_leaves import is_a, predictions
 
@@ -44,7 +44,7 @@ def from_estimator(model: Any) -> PlainForest:
             "boosting of trees; model2de and distill explain any other model through its predictions."
         )
     if not any(hasattr(model, part) for part in ("tree_", "estimators_", "_predictors")):
-        raise ModelError(f"This {name} is not fitted. Call fit first.")
+        raise not_fitted(name)
     histogram = is_a(model, "BaseHistGradientBoosting")
     members = [tree for stage in model._predictors for tree in stage] if histogram else _members(model)
     return PlainForest(

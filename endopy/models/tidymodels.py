@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from endopy.models.design import formula_design, restate
-from endopy.models.nodes import ModelError
+from endopy.models.nodes import not_fitted
 from endopy.models.plain import PlainForest
 from endopy.models.r import from_value, with_classes
 from endopy.models.recipe import recipe_design
@@ -33,7 +33,7 @@ def _parsnip(model: RValue) -> PlainForest:
 
 def _workflow(model: RValue) -> PlainForest:
     if not (fit := model.part("fit", "fit")):
-        raise ModelError("This workflow is not fitted. Save what fit() returns.")
+        raise not_fitted("workflow", "Save what fit() returns")
     forest, blueprint = _parsnip(fit), model["pre"]["mold"]["blueprint"]
     if model.part("post", "actions").elements():
         forest = replace(forest, cannot_predict=_ADJUSTED)

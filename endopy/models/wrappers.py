@@ -9,7 +9,7 @@ import numpy as np
 
 from endopy.models.forest import Forest
 from endopy.models.joined import join
-from endopy.models.nodes import ModelError
+from endopy.models.nodes import not_fitted
 from endopy.models.objectives import SEVERAL_TARGETS, chained, past_threshold
 from endopy.models.plain import PlainForest
 from endopy.models.read import read_model
@@ -50,8 +50,9 @@ def from_object(model: Any) -> Forest:
     if attribute is None and not _bags_ensembles(model):
         return from_estimator(model)
     if attribute is not None and not hasattr(model, attribute):
-        way_out = "Fit it with refit=True" if attribute == "best_estimator_" else "Call fit first"
-        raise ModelError(f"This {name} is not fitted: it holds no model. {way_out}.")
+        raise (
+            not_fitted(name, "Fit it with refit=True") if attribute == "best_estimator_" else not_fitted(name)
+        )
     held = getattr(model, attribute or "estimators_")
     forest = _several(model, held) if isinstance(held, list) else _one(model, read_model(held))
     classes = class_labels(model)

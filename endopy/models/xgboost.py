@@ -26,7 +26,7 @@ from endopy.models.document import (
     parse_json,
     same_length,
 )
-from endopy.models.nodes import ModelError, Nodes, fold32, joined, link
+from endopy.models.nodes import ModelError, Nodes, fold32, joined, link, not_fitted
 from endopy.models.objectives import (
     GAUSSIAN,
     LOGISTIC,
@@ -69,7 +69,7 @@ def from_object(model: Any) -> PlainForest:
             )
         return from_document(_saved(model), stop_early=False)
     if not model.__sklearn_is_fitted__():
-        raise ModelError(f"This {type(model).__name__} is not fitted. Call fit first.")
+        raise not_fitted(type(model).__name__)
     task = "classification" if hasattr(model, "classes_") else "regression"
     forest = replace(from_document(_saved(model.get_booster()), True, task), name=type(model).__name__)
     if task == "classification":
@@ -84,7 +84,7 @@ def _saved(booster: Any) -> dict[str, Any]:
     try:
         raw = booster.save_raw("ubj")
     except ValueError as error:
-        raise ModelError("This XGBoost Booster is not fitted. Train it first.") from error
+        raise not_fitted("XGBoost Booster", "Train it first") from error
     return ubjson.loads(bytes(raw))
 
 
