@@ -6,6 +6,7 @@ constants were tuned on public tables of both kinds.
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 
@@ -32,22 +33,17 @@ def with_abundances(layout: Layout, used: Collection[str], insist: bool) -> Layo
     if layout.abundances is not None:
         return layout
     sheet = layout.others
-    spared = {*map(sheet.lookup, used), *map(sheet.lookup, sheet.dialect.categorical)}
+    spared = set(map(sheet.lookup, [*used, *sheet.dialect.categorical]))
     columns = [name for name in layout.plain_columns if name not in spared]
-    words = {name for name in sheet.text_columns if name not in spared and not sheet.holds_numbers(name)}
-    numeric = [name for name in columns if name not in words]
+    words = set(filterfalse(sheet.holds_numbers, set(sheet.text_columns) - spared))
+    numeric = list(filterfalse(words.__contains__, columns))
     if insist and not numeric:
         raise InputError(f"{sheet.name} has no column of numbers to take for abundances.")
     names = _without_measurements(numeric, mixed=bool(words) or not layout.turned) or numeric
-    evidence = "you said so" if insist else ""
-    if not insist and len(columns) - len(names) <= max(_MOST_OTHERS * len(columns), 1) and names:
-        seen = sheet.with_frame(sheet.frame.iloc[:: len(sheet.frame) // _SAMPLES_SEEN + 1])
-        evidence = _evidence(names, seen.numbers(names).to_numpy(), layout.turned)
-    if not evidence:
+    if not (evidence := "you said so" if insist else _evidence(layout, names, len(columns))):
         return layout
     table = as_abundances(sheet.numbers(names), Lineages(), sheet.name)
-    rest = sheet.with_frame(sheet.frame.loc[:, ~sheet.frame.columns.isin(names)].copy())
-    return replace(layout, abundances=table, others=rest, evidence=evidence)
+    return replace(layout, abundances=table, others=sheet.without(names), evidence=evidence)
 
 
 def _without_measurements(names: list[str], mixed: bool) -> list[str]:
@@ -61,25 +57,41 @@ def _without_measurements(names: list[str], mixed: bool) -> list[str]:
     return kept
 
 
-def _evidence(names: list[str], values: np.ndarray, turned: bool) -> str:
-    """Why `values`, samples by `names`, are abundances; or "" if nothing shows it."""
-    values = values[:, [not is_total(name) for name in names]]
-    if not values.size or not (np.isfinite(values) & (values >= 0)).all() or np.isin(values, (0, 1)).all():
+def _evidence(layout: Layout, names: list[str], n_columns: int) -> str:
+    """Why the columns `names`, out of `n_columns`, are abundances; or "" if nothing shows it."""
+    if n_columns - len(names) > max(_MOST_OTHERS * n_columns, 1):
         return ""
-    totals = values.sum(axis=1)
-    typical, n_columns = np.median(totals), values.shape[1]
-    whole = next((each for each in WHOLES if 0.9 * each < typical and totals.max() < 1.01 * each), None)
-    counts = bool((values % 1 == 0).all()) and typical >= _FEWEST_READS
-    n_named = sum(map(is_feature, names))
-    if n_named >= max(_FEWEST_NAMED, _NAMED_SHARE * n_columns) and (
-        whole or counts or n_columns >= _FEWEST_COLUMNS
-    ):
+    sheet, names = layout.others, list(filterfalse(is_total, names))
+    values = (
+        sheet.with_frame(sheet.frame.iloc[:: len(sheet.frame) // _SAMPLES_SEEN + 1]).numbers(names).to_numpy()
+    )
+    if not (np.isfinite(values) & (values >= 0)).all() or np.isin(values, (0, 1)).all():
+        return ""
+    if _named_as_taxa(names, values):
         return "it has the names of taxa or functions"
-    if n_columns < (_FEWEST_NAMED if turned else _FEWEST_COLUMNS):
+    if len(names) < (_FEWEST_NAMED if layout.turned else _FEWEST_COLUMNS):
         return ""
-    if whole and np.isclose(totals, whole, rtol=0.02).mean() > 0.5:
+    if (whole := _whole(values)) and np.isclose(values.sum(axis=1), whole, rtol=0.02).mean() > 0.5:
         return f"its samples add up to {whole:,.0f}"
-    return "it holds counts like those of sequencing" if counts and _like_reads(values, turned) else ""
+    return "it holds counts like those of sequencing" if _like_reads(values, layout.turned) else ""
+
+
+def _named_as_taxa(names: list[str], values: np.ndarray) -> bool:
+    """A few taxa alone may be markers that were picked from a whole table."""
+    is_whole_table = len(names) >= _FEWEST_COLUMNS or bool(_whole(values)) or _are_counts(values)
+    return is_whole_table and sum(map(is_feature, names)) >= max(_FEWEST_NAMED, _NAMED_SHARE * len(names))
+
+
+def _whole(values: np.ndarray) -> float | None:
+    """What the samples nearly add up to, and none exceeds."""
+    totals = values.sum(axis=1)
+    return next(
+        (each for each in WHOLES if 0.9 * each < np.median(totals) and totals.max() < 1.01 * each), None
+    )
+
+
+def _are_counts(values: np.ndarray) -> bool:
+    return bool((values % 1 == 0).all() and np.median(values.sum(axis=1)) >= _FEWEST_READS)
 
 
 def _like_reads(values: np.ndarray, turned: bool) -> bool:
@@ -88,4 +100,4 @@ def _like_reads(values: np.ndarray, turned: bool) -> bool:
     skewed = (values.var(axis=0) > 2 * mean) & (mean > np.median(values, axis=0))
     capped = (values.max(axis=0) == values.max()).sum() > max(2, 0.05 * len(mean))
     many = turned or len(mean) >= _FEWEST_DENSE or (values == 0).mean() >= _FEWEST_ZEROS
-    return bool(many and not capped and 2 * skewed.sum() > (mean > 0).sum())
+    return bool(_are_counts(values) and many and not capped and 2 * skewed.sum() > (mean > 0).sum())

@@ -1,127 +1,72 @@
-"""Finding the table in delimited text: its separator, its header and its decimal mark."""
+"""Delimited text, whose first lines show the separator, the header and the decimal mark; a library reads the rest."""
 
 import csv
 import io
 import re
-import unicodedata
+import warnings
 from collections import Counter
-from collections.abc import Collection
-from itertools import pairwise, zip_longest
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import groupby, islice
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import InputError
-from endopy._utils.workers import Progress, Workers
-from endopy.files import body
+from endopy.files.cells import Cells, fold, heads_ids, tidy  # noqa: F401
+from endopy.files.header import Column, find_header
 from endopy.files.limits import MAX_OPENING, check_size
-from endopy.files.numbers import NO_NUMBER, NUMBER, decimal_mark, is_numeral
+from endopy.files.numbers import NO_NUMBER, NUMBER, decimal_mark
 
 _HEAD_LINES = 200
 _HEAD_COLUMNS = 500
 _HEAD_CHARACTERS = 1 << 21
 _THREE_LINES = re.compile(r"(?:.*\n?){3}")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " ", 0x202F: " "}
-_SAMPLE_HEADERS = {"id", "sampleid", "sample", "samplename", "samples"}
-_FEATURE_HEADERS = {"otuid", "otu", "featureid", "asv", "asvid", "cladename"}
-_NO_HEADER = "it has no header. Put the column names in a row above the data"
-
-
-def tidy(text: str) -> str:
-    """A cell without outer spaces or control characters, and with each accent spelled one way."""
-    if text.isascii() and text.isprintable():
-        return text.strip()
-    return unicodedata.normalize("NFC", _CONTROLS.sub(" ", text.translate(_INVISIBLE)).strip())
-
-
-def fold(text: str) -> str:
-    """A name without case, spaces or punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
-
-
-def heads_features(name: str) -> bool:
-    """Whether a column of this name holds the IDs of taxa."""
-    return fold(name) in _FEATURE_HEADERS
-
-
-def heads_ids(name: str) -> bool:
-    """Whether a column of this name holds the IDs of samples or taxa."""
-    return fold(name) in _SAMPLE_HEADERS or heads_features(name)
+_MANY_COLUMNS = 200
+# From 3.1, pandas reads every float exactly, and deprecates the option that asks for it.
+_PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def parse(
-    text: str,
-    *,
-    decimal: str | None,
-    as_text: bool | Collection[str],
-    separator: str | None = None,
-    progress: Progress = False,
-) -> tuple[pd.DataFrame, str | None]:
-    """Read a table, and say which decimal mark it uses, if it shows one.
-
-    The first column, ID columns and those in `as_text` stay text. Other columns of plain numbers become
-    numbers. An empty cell is NaN, and an unnamed column is named "".
-    """
+    text: str, decimal: str | None, is_text: Callable[[str], bool], separator: str | None = None
+) -> Cells:
+    """Columns of plain numbers become numbers, but for the first and those whose header `is_text` accepts."""
     if "\0" in text:
         raise InputError("it holds NUL characters, so it is not plain text. Save it as CSV in UTF-8")
-    end = _THREE_LINES.match(text, _HEAD_CHARACTERS).end()  # type: ignore[union-attr]
-    if end > MAX_OPENING:
+    opening = text[: _THREE_LINES.match(text, _HEAD_CHARACTERS).end()]  # type: ignore[union-attr]
+    if len(opening) > MAX_OPENING:
         raise InputError(f"its first lines hold over {MAX_OPENING:,} characters. Drop the rare features")
-    separator = separator or _separator(text[:end])
-    head = _head(text[:end], separator)
-    at = _header_position([row for row, _ in head])
-    names, start = head[at]
-    rows = [row for row, _ in head[at + 1 :] if any(row) and not row[0].startswith("#") and row != names]
-    # R's write.table gives the column of row names no header cell.
-    if names[0] and rows and all(len(row) == len(names) + 1 for row in rows) and any(r[-1] for r in rows):
-        names = ["", *names]
-    check_size(text.count("\n"), len(names))
-    columns = list(zip_longest(*rows, fillvalue=""))
-    if _is_like_data(names, columns):
-        raise InputError(_NO_HEADER)
-    if decimal is None:
-        measured = zip(names[:_HEAD_COLUMNS], columns, strict=False)
-        decimal = decimal_mark((cells for name, cells in measured if name and not heads_ids(name)), separator)
-    first = next(position for position, name in enumerate([*names, "end"]) if name)
-    wanted = set(names if as_text is True else as_text or ())
-    kept = {0, max(first - 1, 0), *(at for at, name in enumerate(names) if heads_ids(name) or name in wanted)}
-    frame = None
-    if len(text) > body.BLOCK_CHARACTERS and len(columns) == len(names):
-        numeric = [at not in kept and _plain_numbers(cells, decimal) for at, cells in enumerate(columns)]
-        frame = body.read_regular_rows(text, start, separator, decimal or ".", numeric, progress)
-    if frame is None:
-        with Workers(1, progress).waiting("Reading"):
-            frame = body.read_rows(text[start:], separator, decimal or ".", len(names), kept)
-    return frame.set_axis(names, axis=1), decimal
+    separator = separator or _separator(opening)
+    rows, ends = _head(opening, separator)
+    position, columns = find_header(rows)
+    check_size(text.count("\n"), len(columns))
+    measured = [cells for name, cells in columns[:_HEAD_COLUMNS] if name and not heads_ids(name)]
+    decimal = decimal or decimal_mark(measured, separator)
+    frame = _body(
+        text[ends[position] :].encode(errors="replace"), columns, separator, decimal or ".", is_text
+    )
+    return Cells(frame.set_axis([name for name, _ in columns], axis=1), decimal)
 
 
-def _plain_numbers(cells: Collection[str], decimal: str | None) -> bool:
-    found = {cell for cell in set(cells) if cell and cell.casefold() not in NO_NUMBER}
-    if decimal == ",":
-        found = {cell.replace(".", "?").replace(",", ".") for cell in found}
-    return bool(found) and all(map(NUMBER.fullmatch, found))
-
-
-def _head(text: str, separator: str) -> list[tuple[list[str], int]]:
-    """The first rows, each with the offset at which it ends."""
+def _head(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the offsets at which they end."""
     stream = io.StringIO(text)
-    head = []
-    try:
-        for row in csv.reader(stream, delimiter=separator, skipinitialspace=True):
+    rows, ends = [], []
+    with suppress(csv.Error):  # A wrong separator makes one cell of a whole line, too long for the reader.
+        for row in islice(csv.reader(stream, delimiter=separator, skipinitialspace=True), _HEAD_LINES):
             check_size(1, len(row) // 8)  # A wrong separator may split each lineage of a header.
-            head.append(([cell.strip() for cell in row], stream.tell()))
-            if len(head) == _HEAD_LINES:
-                break
-    except csv.Error:  # A wrong separator makes one cell of a whole line, too long for the reader.
-        pass
-    return head
+            rows.append(list(map(str.strip, row)))
+            ends.append(stream.tell())
+    return rows, ends
 
 
 def _separator(text: str) -> str:
     """The mark that gives most lines one width. Lineages hold semicolons, which misleads `csv.Sniffer`."""
 
     def agreement(separator: str) -> int:
-        widths = Counter(len(row) for row, _ in _head(text, separator) if len(row) > 1)
+        widths = Counter(len(row) for row in _head(text, separator)[0] if len(row) > 1)
         return max(widths.values(), default=0)
 
     agreements = {separator: agreement(separator) for separator in "\t;,"}
@@ -129,51 +74,62 @@ def _separator(text: str) -> str:
     return best if agreements[best] else " "
 
 
-def _header_position(rows: list[list[str]]) -> int:
-    """The first row that is about as wide as the table. One that starts with # is a comment or the header."""
-    filled = [sum(map(bool, row)) for row in rows]
-    counts = sorted(count for count in filled if count > 1)
-    if not counts:
-        raise InputError(
-            "it holds no table of two or more columns. Separate the columns with commas, tabs or semicolons"
-        )
-    width = counts[3 * len(counts) // 4]
-    wide = [
-        at
-        for at, row in enumerate(rows)
-        if 2 * filled[at] > width or (width == len(row) == 2 and row[1] and not row[0])
-    ]
-    first = next((at for at in wide if not rows[at][0].startswith("#")), len(rows))
-    marked = [at for at in wide if at < first]
-    if not marked:
-        return first
-    if first == len(rows):
-        return marked[0]
-    if of_ids := [at for at in marked if heads_ids(rows[at][0])]:
-        return of_ids[-1]
-    row, comment = rows[first], rows[marked[-1]]
-    if not row[0] or heads_ids(row[0]) or len(comment) < filled[first] - 1:
-        return first
-    below = zip_longest(*(rows[at] for at in wide if at > first), fillvalue="")
-    is_data = any(map(is_numeral, row)) or any(map(_recurs, row[:_HEAD_COLUMNS], below))
-    return marked[-1] if is_data or comment[0][1:2] not in (" ", "#") else first
+def _body(
+    body: bytes, columns: list[Column], separator: str, decimal: str, is_text: Callable[[str], bool]
+) -> pd.DataFrame:
+    first = next((at for at, (name, _) in enumerate(columns) if name), 0)
+    text = {0, max(first - 1, 0), *(at for at, (name, _) in enumerate(columns) if is_text(tidy(name)))}
+    numeric, gaps = _numeric(columns, text)
+    if len(columns) > _MANY_COLUMNS and decimal == "." and body.count(b'"') % 2 == 0 and b' "' not in body:
+        with suppress(ValueError):
+            return _whole_rows(body, separator, numeric)
+    empty = {at: gaps if is_numeric else {""} for at, is_numeric in enumerate([*numeric, False])}
+    dtype = dict.fromkeys(text, object)
+    return _any_rows(body, len(columns), sep=separator, decimal=decimal, dtype=dtype, na_values=empty)
 
 
-def _shape(cell: str) -> str:
-    """What cells of one column have in common: 0 for a number, ; for a lineage, S0 for S12."""
-    if NUMBER.fullmatch(cell.replace(",", ".")):
-        return "0"
-    return ";" if "__" in cell or cell.count(";") > 1 else re.sub(r"\d+", "0", cell)
+def _numeric(columns: list[Column], text: set[int]) -> tuple[list[bool], set[str]]:
+    """Which columns start with numbers, and the words for a gap among those, which elsewhere may be labels."""
+    seen = set().union(*(cells for _, cells in columns))
+    gaps = {cell for cell in seen if cell.casefold() in NO_NUMBER} | {"", "NA"}
+    plain = gaps | {cell for cell in seen if NUMBER.fullmatch(cell.replace(",", "."))}
+    return [
+        at not in text and plain.issuperset(cells) and not gaps.issuperset(cells)
+        for at, (_, cells) in enumerate(columns)
+    ], gaps
 
 
-def _recurs(cell: str, below: Collection[str]) -> bool:
-    return bool(cell) and _shape(cell) in map(_shape, below)
+def _whole_rows(body: bytes, separator: str, numeric: list[bool]) -> pd.DataFrame:
+    """Rows without a gap, as those of abundances are. On a wide table, pandas takes twice the time and memory."""
+    fields = np.dtype([("", float if kind else object, (len(list(run)),)) for kind, run in groupby(numeric)])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of a table without rows.
+        rows = np.loadtxt(io.BytesIO(body), fields, None, separator, ndmin=1, encoding="utf-8", quotechar='"')
+    runs = (rows[name] for name in fields.names or ())
+    runs = (np.where(run == "", np.nan, run) if run.dtype == object else run for run in runs)
+    return pd.concat([pd.DataFrame(run, dtype=run.dtype, copy=False) for run in runs], axis=1)
 
 
-def _is_like_data(names: list[str], columns: list[tuple[str, ...]]) -> bool:
-    """Whether the supposed header is just another row. A taxonomy may lack its header, and numbers may count up."""
-    if len(columns) != len(names) or _shape(names[1]) == ";":
-        return False
-    if all(map(NUMBER.fullmatch, names)) and all(float(a) < float(b) for a, b in pairwise(names)):
-        return False
-    return all(map(_recurs, names[:_HEAD_COLUMNS], columns))
+def _any_rows(body: bytes, width: int, **options: Any) -> pd.DataFrame:
+    too_wide = (
+        f"a row has more cells than the {width} of the header. "
+        "Check the header, and put quotes around cells that hold the separator"
+    )
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            frame = pd.read_csv(
+                io.BytesIO(body),
+                names=range(width + 1),
+                index_col=False,
+                keep_default_na=False,
+                skipinitialspace=True,
+                low_memory=False,
+                **options | _EXACT_FLOATS,
+            )
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        unclosed = "EOF inside string" in str(error)
+        raise InputError("a quote is opened and never closed" if unclosed else too_wide) from error
+    except OverflowError as error:
+        raise InputError("it holds a whole number too large for any measurement") from error
+    if (spare := frame.pop(width).notna()).any():
+        raise InputError(f"{too_wide} (the row starts with {frame[0][spare].iloc[0]!r})")
+    return frame.copy()  # One block of memory for each type, not for each column: far faster when wide.

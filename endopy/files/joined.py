@@ -10,8 +10,7 @@ from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.files.layout import Layout, read_layout
 from endopy.files.samples import match_ids, read_samples, refuse_repeats
-from endopy.files.sheet import Sheet
-from endopy.files.sources import Dialect, PathLike
+from endopy.files.sheet import Dialect, PathLike, Sheet
 
 UNMATCHED = ("are in the table but not in the sample sheet", "are in the sample sheet but not in the table")
 
@@ -30,13 +29,7 @@ def join(layout: Layout, sheet: Sheet | None, target: str) -> Join:
     table = layout.others
     labels = table.frame.index
     if sheet is None:
-        if layout.abundances is not None:
-            if table.lookup(target) is None and not (layout.plain_columns or layout.about_samples):
-                raise InputError(
-                    f"{table.name} holds taxa, and no column {target!r}. Pass the sample sheet with --metadata."
-                )
-            refuse_repeats(labels, table.name)
-        return Join(np.arange(len(labels)), labels, {})
+        return _alone(layout, target)
     matches = match_ids(map(str, labels), sheet.frame.index) if labels.dtype.kind not in "iu" else {}
     if not matches:
         raise _no_match(table, sheet)
@@ -47,6 +40,17 @@ def join(layout: Layout, sheet: Sheet | None, target: str) -> Join:
     ids = pd.Index([matches[label] for label in labels[rows]], name=sheet.frame.index.name)
     unmatched = [label for label in labels if label not in matches], list(sheet.frame.index.difference(ids))
     return Join(rows, ids, {reason: each for reason, each in zip(UNMATCHED, unmatched, strict=True) if each})
+
+
+def _alone(layout: Layout, target: str) -> Join:
+    table = layout.others
+    if layout.abundances is not None:
+        if table.lookup(target) is None and not (layout.plain_columns or layout.about_samples):
+            raise InputError(
+                f"{table.name} holds taxa, and no column {target!r}. Pass the sample sheet with --metadata."
+            )
+        refuse_repeats(table.frame.index, table.name)
+    return Join(np.arange(len(table.frame)), table.frame.index, {})
 
 
 def _no_match(table: Sheet, sheet: Sheet) -> InputError:

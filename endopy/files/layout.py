@@ -1,9 +1,7 @@
 """Reading a table of features, whichever way round it lies and wherever its lineages are."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +10,19 @@ import pandas as pd
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.files import tools
-from endopy.files.delimited import fold, heads_features
-from endopy.files.lineages import RANK_WORDS, Lineages, is_lineage, mostly_lineages
-from endopy.files.names import is_feature, is_unassigned, is_variant
-from endopy.files.numbers import NO_NUMBER, is_numeral
+from endopy.files.cells import fold, heads_features
+from endopy.files.cleaning import read_sheet
+from endopy.files.lineages import Lineages
+from endopy.files.names import is_feature, is_total, is_unassigned, is_variant, most
+from endopy.files.orientation import Keyed, all_words, key_column, samples_side
+from endopy.files.paths import is_lineage, mostly_lineages, some_lineages
+from endopy.files.ranks import RANK_WORDS
 from endopy.files.samples import match_ids, refuse_repeats
-from endopy.files.sheet import Sheet, is_text, read_sheet
-from endopy.files.sources import Dialect, PathLike
+from endopy.files.sheet import Dialect, PathLike, Sheet
 from endopy.files.taxonomy import lineage_columns, lineages_in, lineages_of, read_taxonomy
 
-_NOT_SAMPLES = {"ncbitaxid", "cladetaxid", "taxid", "taxonomyid", "idlineage", "confidence", "consensus"}
 _KINDS_OF_FEATURE = {*RANK_WORDS, "taxon", "taxa", "taxonomy", "pathway", "function", "genefamily"}
-_HEADS_NUMBERS = re.compile(r".*id|(z?otu|asv|feature|cluster)s?(no|nr|number|name)?|no|nr|index")
-_NAMES_SEEN = 1000
+_HAS_LINEAGES = "it has lineages"
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,188 +76,124 @@ def read_layout(
     """
     if samples_in not in (None, "rows", "columns"):
         raise InputError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
-    hint = id_column or (None if samples is None else samples.name)
-    as_text = [*dialect.categorical, *tools.ID_HEADERS, *([str(hint)] if hint else [])]
-    sheet = read_sheet(path, dialect, as_text, () if samples is None else samples, target)
-    sheet = tools.in_common_form(sheet, Path(path).stem)
-    known = None if sheet.taxonomy is None else lineages_of(sheet.taxonomy)
+    ids = pd.Index([], object) if samples is None else samples
+    text = [*dialect.categorical, *tools.ID_HEADERS, str(id_column or ids.name or "")]
+    sheet = tools.in_common_form(read_sheet(path, dialect, text, ids, target), Path(path).stem)
+    table = _keyed(sheet, taxonomy, samples, id_column)
+    has_target = target is not None and sheet.lookup(target) is not None
+    if (samples_in or sheet.samples_in or samples_side(table, ids, has_target)) == "columns":
+        return _samples_in_columns(table, plain)
+    return _samples_in_rows(table, plain)
+
+
+def _keyed(sheet: Sheet, taxonomy: PathLike | None, samples: pd.Index | None, id_column: str | None) -> Keyed:
+    known = None
     if taxonomy is not None:
-        known = read_taxonomy(taxonomy, Dialect(dialect.encoding, progress=dialect.progress))
+        known = read_taxonomy(taxonomy, Dialect(sheet.dialect.encoding, progress=sheet.dialect.progress))
+    elif sheet.taxonomy is not None:
+        known = lineages_of(sheet.taxonomy)
     annotated = lineage_columns(sheet)
     if sheet.samples_in is not None:
-        key: str | None = sheet.frame.columns[0]
+        key = sheet.frame.columns[0]
     else:
-        key = sheet.find(id_column) if id_column else _id_column(sheet, annotated, samples)
+        key = sheet.find(id_column) if id_column else key_column(sheet, annotated, samples)
     if key is not None:
         sheet = sheet.with_frame(sheet.frame.set_axis(sheet.ids(key)))
-    has_target = target is not None and sheet.lookup(target) is not None
-    side = samples_in or sheet.samples_in or _orientation(sheet, key, annotated, known, samples, has_target)
-    if side == "rows":
-        return Layout(None, sheet, key) if plain else _samples_in_rows(sheet, key, known)
-    return _samples_in_columns(sheet, key, annotated, known, plain)
+    return Keyed(sheet, key, annotated, known)
 
 
-def _id_column(sheet: Sheet, annotated: list[str], samples: pd.Index | None) -> str | None:
-    """The column that names the rows, if one does."""
-    frame = sheet.frame
-    first = frame.columns[0]
-    if samples is not None and (namesake := sheet.lookup(str(samples.name))):
-        return namesake
-    if marked := sheet.id_column():
-        return marked
-    text = [name for name in sheet.text_columns if name not in annotated]
-    if lineages := next((name for name in text if mostly_lineages(frame[name])), None):
-        return lineages
-    if samples is not None:
-        for name in text:
-            if 2 * len(match_ids(sheet.ids(name), samples)) > len(frame):
-                return name
-    if marked is not None:
-        return marked
-    cells = frame[first].dropna() if is_text(frame[first]) else pd.Series(dtype=object)
-    # 007 is no count, so it is a name.
-    words = 2 * sum(
-        not is_numeral(c) or (c[0] == "0" and c.isdigit() and c != "0") for c in cells[:_NAMES_SEEN]
-    )
-    is_named = words > min(len(frame), _NAMES_SEEN)
-    if annotated:
+def _samples_in_rows(table: Keyed, plain: bool) -> Layout:
+    sheet = table.sheet
+    taxa, lineages, evidence = ([], Lineages(), "") if plain else _taxa_among_columns(table)
+    if not evidence:
+        return Layout(None, sheet, table.key)
+    abundances = as_abundances(sheet.numbers(taxa), lineages, sheet.name)
+    return Layout(abundances, sheet.without(taxa), table.key, evidence=evidence)
+
+
+def _taxa_among_columns(table: Keyed) -> tuple[list[str], Lineages, str]:
+    """The columns that are taxa, their lineages, and what shows it, if anything does."""
+    sheet = table.sheet
+    names = sheet.frame.columns.drop([table.key, ""], errors="ignore")
+    if some_lineages(names):
+        taxa = [name for name in names if is_lineage(name) or _is_short_taxon(sheet, name)]
+        return taxa, Lineages(zip(taxa, taxa, strict=True)), _HAS_LINEAGES
+    if table.known is not None:
+        lineages = _joined(names, table.known, sheet.name)
+        # Variants that the taxonomy lacks count as unassigned, but the columns of a sample sheet must not.
+        unknown = set(filter(is_variant, names) if most(is_variant, lineages) else ())
+        return [name for name in names if name in lineages or name in unknown], lineages, _HAS_LINEAGES
+    if most(is_variant, names):
         return (
-            first if first not in annotated and (is_named or _HEADS_NUMBERS.fullmatch(fold(first))) else None
+            list(filter(is_variant, names)),
+            Lineages(),
+            "its columns are named as sequence variants or OTUs",
         )
-    if samples is not None:
-        if is_named or first not in match_ids(frame.columns, samples):
-            return first
-        return next((name for name in text[1:] if frame[name].is_unique and _all_words(frame[name])), None)
-    return first if is_named and len(frame) > 2 and frame[first].is_unique else None
+    is_otu_table = sheet.samples_in or (heads_features(table.key or "") and not most(is_variant, table.down))
+    return list(names), Lineages(), "its header is that of an OTU table" if is_otu_table else ""
 
 
-def _overlap(labels: pd.Index, ids: Collection[str]) -> float:
-    shared = len(match_ids(labels, ids))
-    return shared / (len(labels) + len(ids) - shared)
+def _is_short_taxon(sheet: Sheet, name: str) -> bool:
+    """Whether a column beside lineages is a taxon without one, and no column of the sample sheet."""
+    return (is_feature(name) or is_unassigned(name)) and sheet.holds_numbers(name)
 
 
-def _most(test: Callable[[str], bool], names: Collection[str], share: float = 0.5) -> bool:
-    seen = list(names)[:: len(names) // _NAMES_SEEN + 1]
-    return sum(map(test, seen)) > share * len(seen)
+def _samples_in_columns(table: Keyed, plain: bool) -> Layout:
+    samples, notes = _sample_columns(table)
+    values, lineages = _features_in_rows(table, samples)
+    turned = pd.DataFrame(values.to_numpy().T, values.columns, values.index.rename(None), copy=False)
+    about = _about_samples(table.sheet, turned.index, notes)
+    own = list(about.frame.columns)
+    if plain or not (lineages or _names_features(table)):
+        frame = pd.concat([about.frame, turned.drop(columns=own, errors="ignore")], axis=1) if own else turned
+        return Layout(None, about.with_frame(frame), about_samples=own, turned=True)
+    evidence = _HAS_LINEAGES if lineages else "its rows are named as taxa or functions"
+    return Layout(as_abundances(turned, lineages, about.name), about, None, own, True, evidence)
 
 
-def _orientation(
-    sheet: Sheet,
-    key: str | None,
-    annotated: list[str],
-    known: Lineages | None,
-    samples: pd.Index | None,
-    has_target: bool,
-) -> str:
-    """Where the samples are: "rows" or "columns"."""
-    down = pd.Index([], object) if key is None else sheet.frame.index
-    across = sheet.frame.columns.drop([name for name in {key, *annotated} if name is not None])
-    if mostly_lineages(down):
-        return "columns"
-    if _has_lineages(across):
-        return "rows"
-    evidence = (
-        [_overlap(down, samples) - _overlap(across, samples)] if samples is not None and len(samples) else []
-    )
-    evidence += [_overlap(across, known) - _overlap(down, known)] if known else []
-    if any(evidence):
-        return "rows" if sum(evidence) > 0 else "columns"
-    if _most(is_variant, across):
-        return "rows"
-    if heads_features(key or "") or _most(is_variant, down) or len(annotated) == 1:
-        return "columns"
-    if samples is not None and len(down) and _overlap(down, samples):
-        raise InputError(
-            f"Both the rows and the columns of {sheet.name} are named like the samples. "
-            "Say which are the samples, with --samples-in rows or --samples-in columns."
-        )
-    of_taxa = _most(is_feature, down) or any(_most(is_feature, sheet.ids(name), 0.25) for name in annotated)
-    return "columns" if of_taxa and not has_target and _are_amounts(sheet, across) else "rows"
+def _names_features(table: Keyed) -> bool:
+    key = table.key or ""
+    return heads_features(key) or fold(key) in _KINDS_OF_FEATURE or most(is_variant, table.down)
 
 
-def _has_lineages(names: pd.Index) -> bool:
-    return len(list(islice(filter(is_lineage, names), 2))) > 1
-
-
-def _are_amounts(sheet: Sheet, names: pd.Index) -> bool:
-    """Whether these columns could be samples: all of counts, or all with one sum."""
-    if not len(names) or not all(map(sheet.holds_numbers, names.intersection(sheet.text_columns))):
-        return False
-    values = sheet.numbers(names[:_NAMES_SEEN]).to_numpy()
-    if not (np.isfinite(values) & (values >= 0)).all():
-        return False
-    return bool(
-        (values % 1 == 0).all() or np.allclose(values.sum(axis=0), values.sum(axis=0).max(), rtol=0.5)
-    )
-
-
-def _samples_in_rows(sheet: Sheet, key: str | None, known: Lineages | None) -> Layout:
-    names = sheet.frame.columns.drop([name for name in {key, ""} if name in sheet.frame])
-    lineages = Lineages()
-    evidence = "its columns are named as sequence variants or OTUs"
-    if _has_lineages(names):
-        text = set(sheet.text_columns)
-        short = [name for name in names if not is_lineage(name)]
-        others = {name for name in short if not (is_feature(name) or is_unassigned(name))}
-        others |= {name for name in short if name in text and not sheet.holds_numbers(name)}
-        taxa = [name for name in names if name not in others]
-        lineages = Lineages(zip(taxa, taxa, strict=True))
-    elif known is not None:
-        lineages = _joined(names, known, sheet.name)
-        taxa = list(lineages)
-        # Features that the taxonomy lacks count as unassigned, but metadata columns must not.
-        if _most(is_variant, taxa):
-            taxa = [name for name in names if name in lineages or is_variant(name)]
-    elif _most(is_variant, names):
-        taxa = list(filter(is_variant, names))
-    elif sheet.samples_in or (key and heads_features(key) and not _most(is_variant, sheet.frame.index)):
-        taxa, evidence = list(names), "its header is that of an OTU table"
-    else:
-        return Layout(None, sheet, key)
-    rest = sheet.with_frame(sheet.frame.loc[:, ~sheet.frame.columns.isin(taxa)].copy())
-    table = as_abundances(sheet.numbers(taxa), lineages, sheet.name)
-    return Layout(table, rest, key, evidence="it has lineages" if lineages else evidence)
-
-
-def _samples_in_columns(
-    sheet: Sheet, key: str | None, annotated: list[str], known: Lineages | None, plain: bool
-) -> Layout:
-    if key is None and not annotated:
+def _sample_columns(table: Keyed) -> tuple[pd.Index, list[str]]:
+    """The columns that are samples, and a note on the others."""
+    sheet, names = table.sheet, table.across
+    if table.key is None and not table.annotated:
         raise InputError(f"{sheet.name} has no column that names its rows. Put their names first.")
-    names = [name for name in sheet.frame.columns if name not in (key, "", *annotated)]
-    remarks = {
-        name for name in sheet.text_columns if name not in (key, *annotated) and _all_words(sheet.frame[name])
-    }
-    skipped = [name for name in names if name in remarks or fold(name) in _NOT_SAMPLES]
+    remarks = {name for name in names.intersection(sheet.text_columns) if all_words(sheet, name)}
+    skipped = [name for name in names if name in remarks or is_total(name) or fold(name) in tools.NOT_SAMPLES]
     if len(skipped) == len(names):
         raise InputError(
             f"{sheet.name} has no column of abundances. Is it the taxonomy, or the sample sheet?"
         )
     notes = [f"Columns of the table that are no samples were left out: {listed(skipped)}."] if skipped else []
-    if key is None:
-        sheet = sheet.with_frame(sheet.frame.set_axis(pd.Index(lineages_in(sheet, annotated), object)))
-    values, features = sheet.numbers([name for name in names if name not in skipped]), sheet.frame.index
-    lineages = Lineages()
-    if key is None or (not annotated and known is None and mostly_lineages(features)):
-        if not features.is_unique:
-            as_abundances(values.T, lineages, sheet.name)
-            values = values.groupby(level=0, sort=False).sum()
-        lineages = Lineages(zip(values.index, values.index, strict=True))
-    else:
-        refuse_repeats(features, sheet.name)
-        if known is not None:
-            lineages = _joined(features, known, sheet.name)
-        elif annotated and annotated != [key]:
-            lineages = Lineages(zip(features, lineages_in(sheet, annotated), strict=True))
-    table = pd.DataFrame(values.to_numpy().T, values.columns, values.index.rename(None), copy=False)
-    about = _about_samples(sheet, table.index, notes)
-    own = list(about.frame.columns)
-    named = heads_features(key or "") or fold(key or "") in _KINDS_OF_FEATURE or _most(is_variant, features)
-    if plain or not (lineages or named):
-        frame = pd.concat([about.frame, table.drop(columns=own, errors="ignore")], axis=1) if own else table
-        return Layout(None, about.with_frame(frame), about_samples=own, turned=True)
-    evidence = "it has lineages" if lineages else "its rows are named as taxa or functions"
-    return Layout(as_abundances(table, lineages, sheet.name), about, None, own, True, evidence)
+    return names.drop(skipped), notes
+
+
+def _features_in_rows(table: Keyed, samples: pd.Index) -> tuple[pd.DataFrame, Lineages]:
+    """Features by samples, and the features' lineages."""
+    sheet, features = table.sheet, table.down
+    if table.key is None:
+        features = pd.Index(lineages_in(sheet, table.annotated), object)
+        return _by_lineage(sheet.with_frame(sheet.frame.set_axis(features)), samples)
+    if not table.annotated and table.known is None and mostly_lineages(features):
+        return _by_lineage(sheet, samples)
+    values, lineages = sheet.numbers(samples), Lineages()
+    refuse_repeats(features, sheet.name)
+    if table.known is not None:
+        lineages = _joined(features, table.known, sheet.name)
+    elif table.annotated not in ([], [table.key]):
+        lineages = Lineages(zip(features, lineages_in(sheet, table.annotated), strict=True))
+    return values, lineages
+
+
+def _by_lineage(sheet: Sheet, samples: pd.Index) -> tuple[pd.DataFrame, Lineages]:
+    """Rows that are named by their lineages. Those with the same one are summed."""
+    values = sheet.numbers(samples)
+    if not values.index.is_unique:
+        values = as_abundances(values.T, Lineages(), sheet.name).T.groupby(level=0, sort=False).sum()
+    return values, Lineages(zip(values.index, values.index, strict=True))
 
 
 def _about_samples(sheet: Sheet, ids: pd.Index, notes: list[str]) -> Sheet:
@@ -271,10 +205,6 @@ def _about_samples(sheet: Sheet, ids: pd.Index, notes: list[str]) -> Sheet:
     frame = inner.frame.set_axis(inner.ids(key)).drop(columns=key).reindex(ids)
     note = f"The table brings a sample sheet, whose columns are no features: {listed(frame.columns)}."
     return inner.with_frame(frame, *sheet.notes, *notes, note)
-
-
-def _all_words(cells: pd.Series) -> bool:
-    return not any(is_numeral(cell) for cell in cells.dropna() if cell.casefold() not in NO_NUMBER)
 
 
 def _joined(features: pd.Index, known: Lineages, source: str) -> Lineages:

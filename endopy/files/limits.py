@@ -1,6 +1,11 @@
-"""The sizes past which a file is refused, before the memory for it is taken."""
+"""Files that are refused: those past a size, before the memory for them is taken, and damaged ones."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
 
 from endopy._utils.errors import InputError
+from endopy.files.cells import tidy
 
 MAX_BYTES = 500_000_000
 MAX_CELLS = 100_000_000
@@ -23,3 +28,21 @@ def check_size(n_rows: int, n_columns: int) -> None:
             f"it spans over {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns. "
             "Drop the rare features or stray cells first"
         )
+
+
+def read_whole(file: IO[bytes], kind: str) -> bytes:
+    with damage_named(kind):
+        content = file.read(MAX_BYTES + 1)
+    check_bytes(len(content))
+    return content
+
+
+@contextmanager
+def damage_named(kind: str) -> Iterator[None]:
+    """Put this around a library's call alone: none has one error for a damaged file, so all are caught."""
+    try:
+        yield
+    except (MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        raise InputError(f"it is not a whole {kind} ({tidy(str(error))[:200]}). Save it again") from error

@@ -1,8 +1,9 @@
 """What a name alone says: that it is a taxon, of which rank, or that it stands for no taxon at all."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import lru_cache
+from itertools import islice
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 LETTERS = "dkpcofgst"
@@ -11,6 +12,7 @@ DOMAIN, KINGDOM, PHYLUM, CLASS, ORDER, FAMILY, GENUS, SPECIES, STRAIN = range(le
 DOMAINS = "Bacteria|Archaea|Eukaryota|Eukarya|Viruses"
 KINGDOMS = f"{DOMAINS}|Fungi|Metazoa|Viridiplantae|Animalia|Plantae|Chromista|Protozoa"
 _NAMES_KEPT = 1 << 16
+_NAMES_SEEN = 1000
 
 # The endings that the codes of nomenclature prescribe. Subclasses of algae, fungi and bacteria end in -idae too.
 _ENDINGS = {
@@ -50,14 +52,21 @@ _ABOUT_SAMPLES = re.compile(
     r"|target|outcome|diagnosis|disease|treatment|subject|patient|sample|batch|run|site|visit|day|week|month|year"
     r"|time(point)?|ph|temperature|shannon|simpson|chao1|richness)([ _.(].*|id)?"
 )
+_UNNAMED = "un(cultured|classified|identified|assigned|known|defined|determined)|no_?(rank|name)"
 _PLACEHOLDER = re.compile(
-    r"(?i:_*|n/?a|nan|null|none|other|ambiguous_taxa|not_available|(\w+_)?metagenome|(human|mouse)_gut"
-    r"|(uncultured|unclassified|unidentified|unassigned|unknown|undefined|environmental)([_-].*)?"
-    r"|.*_(unclassified|uncultured|unidentified|unassigned|unknown|noname)|(?!.*family_)(.*_)?incertae_sedis"
-    r"|(.*_)?(spp?\.?|bacterium|archaeon)(:\w+)?)"
+    rf"(?i)[_?.-]*|[01](\.\d+)?|n/?a|nan|null|none|others?|ambiguous_taxa|not_(available|assigned)|(human|mouse)_gut"
+    rf"|({_UNNAMED}|environmental)([_.-].*|bacterium)?|.*[_.]({_UNNAMED})|(\w+_)?metagenome"
+    r"|(?!.*family_)(.*_)?incertae_sedis|(.*_)?(spp?\.?|bacterium|archaeon)(:\w+)?"
 )
-# What mothur, PR2 and microViz add to the name above, to fill a rank that has none.
-_FILLER = re.compile(rf"(.+?)_(X+|ph|cl|or|fa|ge|(?i:{'|'.join(RANKS)}))(:\w+)?")
+# What mothur, PR2, EzBioCloud, microViz and others put before or after the name above, to fill a rank that has none.
+_FILLING = rf"X+|[dkpcofg]|ph|cl|or|fam?|gen?|uc|NA|none|other|(?i:{'|'.join(RANKS)})"
+_FILLER = re.compile(rf"^(un_)?({_FILLING})_+|[_.-]+\(?({_FILLING})\)?(:\w+)?$")
+
+
+def most(test: Callable[[str], bool], names: Collection[str], share: float = 0.5) -> bool:
+    """Whether over a `share` of the `names` pass the `test`, to judge by some from all over the list."""
+    seen = list(islice(names, 0, None, len(names) // _NAMES_SEEN + 1))
+    return sum(map(test, seen)) > share * len(seen)
 
 
 @lru_cache(_NAMES_KEPT)
@@ -117,8 +126,8 @@ def is_placeholder(name: str, rank: int, above: str) -> bool:
     """Whether `name` only says that there is none at this rank. `above` is the last real name before it."""
     if _PLACEHOLDER.fullmatch(name):
         return True
-    if filler := _FILLER.fullmatch(name):
+    if (filled := _FILLER.sub("", name)) != name:
         # GTDB's Clostridium_X is a genus of its own, but it does not lie under a Clostridium.
-        return filler[1] == above.partition(":")[0] or rank_of(filler[1]) in (ORDER, FAMILY)
+        return filled == above.partition(":")[0] or rank_of(filled) in (ORDER, FAMILY)
     # SILVA for QIIME 2 repeats a name at the ranks below. A class may rightly be called as its phylum is.
     return name == above and (rank >= SPECIES or rank > (rank_of(name) or STRAIN))

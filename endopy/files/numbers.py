@@ -1,9 +1,9 @@
-"""Numbers as people write them: with a decimal comma, in groups of thousands, or with a sign or unit."""
+"""Numbers as spreadsheets write them: with either decimal mark, in groups of thousands, and with one unit."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from endopy._utils.errors import InputError
 
@@ -14,122 +14,107 @@ FEW_LEVELS = 5
 """Up to this many distinct values, such as 5 mg and 10 mg, may be labels."""
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?inf(inity)?", re.ASCII | re.IGNORECASE)
-_DRESSED = re.compile(
-    r"(?P<bound>[<>≤≥~]=?\s?)?(?P<minus>[-\u2212\u2013])?\+?(?P<currency>[$€£¥]\s?)?(?P<minus_too>-)?"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019\s]*[0-9])?)(?P<power>[eE][-+]?[0-9]+)?"
-    r"(?P<unit>\s?(?:[%‰$€£¥]|°[CF]?)|\s[^\W\d][\w/²³^.]{0,9}|[kmµnc]?[gmlL]|yrs?|y|h|min)?"
+_OTHER_MARK = {".": ",", ",": "."}
+_NOTATIONS = {
+    mark: re.compile(
+        rf"[-+]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other}' ]\d{{3}})+|\d*)([{mark}]\d*)?(e[-+]?\d+)?|[-+]?inf(inity)?",
+        re.ASCII | re.IGNORECASE,
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+_TO_FLOAT = {mark: str.maketrans(mark, ".", f"{other}' ") for mark, other in _OTHER_MARK.items()}
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_QUANTITY = re.compile(
+    r"([-+]?)([%$€£¥]?) ?([-.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)"
+    r"( ?(?:[%‰$€£¥]|°[CF]?)| [^\W\d][\w/^.]{0,9}|[km\u00b5\u03bcnc]?[gmlL]|yrs?|y|h|min|)"
 )
-_OWED = re.compile(r"\((.+)\)|(.*[\d%])-")
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
-_ONE_MARK = re.compile(r"\d*([.,])\d+")
-_POINTED = re.compile(r"[-+]?\d*\.\d+")
-_SWAPPED = str.maketrans(",.", ".,")
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
-_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f", "--'  ") | {
+    code + 0xFEE0: code for code in b"0123456789."
+}
+_CELLS_SEEN = 20
 
 
-@dataclass(frozen=True)
-class Numbers:
-    """What the distinct cells of one column hold.
-
-    Attributes
-    ----------
-    values
-        Each cell that is a number, with that number.
-    strays
-        The cells that are neither a number nor missing.
-    near
-        The strays that are nearly numbers, such as <0.5, or 1,5 among decimal points.
-    unit
-        The sign or unit that all numbers had.
-    """
+class Numbers(NamedTuple):
+    """The `values` of a column's cells, the `strays` that are no numbers, and the `unit` that the numbers had."""
 
     values: dict[str, float]
     strays: list[str]
-    near: set[str]
-    unit: str
+    unit: str = ""
+
+
+def read_numbers(cells: list[str], decimal: str | None) -> Numbers:
+    """Read the distinct cells of a column. `decimal` is None if the file does not show its mark."""
+    if not any(map(is_numeral, cells[:_CELLS_SEEN])):
+        return Numbers({}, cells)
+    if decimal != "," and all(map(NUMBER.fullmatch, cells)):
+        return Numbers(dict(zip(cells, map(float, cells), strict=True)), [])
+    digits, unit = _without_unit(cells)
+    read = _values(set(digits.values()), decimal or _shown_mark(digits.values()))
+    values = {cell: read[text] for cell, text in digits.items() if text in read}
+    return Numbers(values, [cell for cell in cells if cell not in values], unit)
 
 
 def is_numeral(cell: str) -> bool:
-    """Whether a cell is a number in any of these ways."""
-    return bool(NUMBER.fullmatch(cell) or _DRESSED.fullmatch(_usual(cell)))
+    """Whether a cell is meant as a number, though it may be none that is read, as <0.1, (5) and 5- are not."""
+    return bool(_marks(_split(cell.strip("<>≤≥~=() ").rstrip("-"))[0]))
 
 
-def read_numbers(cells: Iterable[str], decimal: str | None, missing: Collection[str]) -> Numbers:
-    """Read the distinct cells of a column. `decimal` is None if the file does not show its mark."""
-    cells = [cell for cell in cells if cell.casefold() not in missing]
-    texts = {cell: cell if NUMBER.fullmatch(cell) else _usual(cell) for cell in cells}
-    if decimal is None and any("," in text for text in texts.values()):
-        shown = {_shown_mark(found["digits"]) for found in map(_DRESSED.fullmatch, texts.values()) if found}
-        decimal = "," if shown - {None} == {","} and not any(map(_POINTED.fullmatch, cells)) else None
-    if decimal == ",":
-        texts = {cell: text.translate(_SWAPPED) for cell, text in texts.items()}
-    values = {cell: float(text) for cell, text in texts.items() if NUMBER.fullmatch(text)}
-    dressed = {c: found for c in cells if c not in values and (found := _DRESSED.fullmatch(texts[c]))}
-    digits = [found["digits"] for found in dressed.values()]
-    # 1,234 is in thousands if another cell shows it, or among whole numbers in a file of decimal points.
-    whole = not any("." in each for each in (*digits, *map(texts.__getitem__, values))) if dressed else False
-    thousands = any(map(_shown_mark, filter(_GROUPED.fullmatch, digits))) or (decimal is not None and whole)
-    units = {cell: "" for cell, value in values.items() if value} if dressed else {}
-    for cell, found in dressed.items():
-        text = found["digits"]
-        if (group := _GROUPED.fullmatch(text)) and group[1] != "." and (group[1] != "," or thousands):
-            text = text.replace(group[1], "")
-        if NUMBER.fullmatch(text) and not found["bound"]:
-            sign = "-" if found["minus"] or found["minus_too"] else ""
-            values[cell] = float(sign + text + (found["power"] or ""))
-            units[cell] = (found["currency"] or "").strip() + (found["unit"] or "").strip()
-    unit = next((each for each, _ in Counter(units.values()).most_common(1)), "")
-    # Grades such as 1, 2- and 3 are no debts.
-    is_graded = any(cell.endswith("-") for cell in values) and all(v % 1 == 0 for v in values.values())
-    are_labels = (unit[:1].isalpha() or is_graded) and len(values) <= FEW_LEVELS
-    values = {c: value for c, value in values.items() if units.get(c, unit) == unit and not are_labels}
-    near = {cell for cell in cells if cell not in values and _is_near(cell, len(cells))}
-    return Numbers(values, [cell for cell in cells if cell not in values], near, unit)
+def are_measurements(cells: Iterable[str]) -> bool:
+    """Whether there are too many numerals among these distinct cells, or too fine ones, for labels like 1, 2, 3+."""
+    numerals = [_split(cell.strip("()-")) for cell in cells if is_numeral(cell)]
+    is_fine = any(
+        _marks(text) and not unit[:1].isalpha() and re.search("[.,]", text) for text, unit in numerals
+    )
+    return is_fine or len(numerals) > FEW_LEVELS
 
 
-def _usual(cell: str) -> str:
-    """With ASCII's digits, and the minus in front that accountants write as (5) or 5-."""
-    cell = cell.translate(_FULL_WIDTH)
-    owed = _OWED.fullmatch(cell)
-    return f"-{owed[1] or owed[2]}" if owed else cell
-
-
-def _is_near(cell: str, n_cells: int) -> bool:
-    found = _DRESSED.fullmatch(cell)
-    if not found or not any(form.fullmatch(found["digits"]) for form in (NUMBER, _ONE_MARK, _GROUPED)):
-        return False
-    is_range_or_dose = found["bound"] or (found["unit"] or "").strip()[:1].isalpha() or cell.isdigit()
-    return n_cells > FEW_LEVELS or not is_range_or_dose
-
-
-def _shown_mark(digits: str) -> str | None:
-    """The decimal mark that these digits leave no doubt of."""
-    if _EITHER.fullmatch(digits):
-        return None
-    if group := _GROUPED.fullmatch(digits):
-        return group[2] or {".": ",", ",": "."}.get(group[1])
-    return found[1] if (found := _ONE_MARK.fullmatch(digits)) else None
-
-
-def decimal_mark(columns: Iterable[Collection[str]], separator: str) -> str | None:
+def decimal_mark(columns: Collection[Collection[str]], separator: str) -> str | None:
     """The decimal mark that a file's first cells show, if they show one."""
-    shown: Counter[str | None] = Counter()
-    suspect = None
-    for cells in columns:
-        found = filter(None, map(_DRESSED.fullmatch, set(cells) - {""}))
-        digits = sorted(each["digits"] for each in found)
-        shown.update(_shown_mark(each) for each in digits if not each.isdigit())
-        has_counts = any(each.isdigit() and 0 < len(each.lstrip("0")) <= 3 for each in digits)
-        if separator == ";" or (separator != "," and has_counts):
-            suspect = suspect or next(
-                (each for each in digits if "." in each and _EITHER.fullmatch(each)), None
+    mark = _shown_mark(_split(cell)[0] for cell in set().union(*columns))
+    for cells in columns if mark is None and separator != "," else ():
+        digits = sorted(_split(cell)[0] for cell in set(cells))
+        doubtful = [text for text in digits if "." in text and _EITHER.fullmatch(text)]
+        if doubtful and (separator == ";" or any(re.fullmatch(r"[1-9]\d{0,2}", text) for text in digits)):
+            raise InputError(
+                f"the point in {doubtful[0]} may mark decimals or thousands. "
+                "Pass --decimal . for decimals, or --decimal , for thousands"
             )
-    if shown[","] or shown["."]:
-        return "," if shown[","] > shown["."] else "."
-    if suspect:
-        raise InputError(
-            f"the point in {suspect} may mark decimals or thousands. "
-            "Pass --decimal . for decimals, or --decimal , for thousands"
-        )
-    return None
+    return mark
+
+
+def _split(cell: str) -> tuple[str, str]:
+    """A cell's digits, and its unit."""
+    found = _QUANTITY.fullmatch(cell.translate(_TYPOGRAPHY))
+    return (found[1] + found[3], found[2] + found[4].strip()) if found else (cell, "")
+
+
+def _without_unit(cells: list[str]) -> tuple[dict[str, str], str]:
+    """The digits of the cells that have the usual unit, which a zero may lack; and that unit."""
+    parts = {cell: _split(cell) for cell in cells}
+    units = Counter(unit for text, unit in parts.values() if text != "0" or unit)
+    usual = max(units, key=units.__getitem__, default="")
+    if usual[:1].isalpha() and len(cells) <= FEW_LEVELS:
+        return {}, ""
+    return {cell: text for cell, (text, unit) in parts.items() if unit == usual or cell == "0"}, usual
+
+
+def _marks(text: str) -> list[str]:
+    """The decimal marks with which this is a number."""
+    return [mark for mark, notation in _NOTATIONS.items() if notation.fullmatch(text)]
+
+
+def _shown_mark(texts: Iterable[str]) -> str | None:
+    """The mark with which more of these are numbers. 1,234 is one with either."""
+    votes = Counter(marks[0] for marks in map(_marks, texts) if len(marks) == 1)
+    return max(".,", key=votes.__getitem__) if votes else None
+
+
+def _values(texts: set[str], decimal: str | None) -> dict[str, float]:
+    """1,234 is in thousands only if the mark is known, and its column has other groups or no fractions."""
+    mark = decimal or "."
+    texts = set(filter(_NOTATIONS[mark].fullmatch, texts))
+    doubtful = {text for text in texts if mark not in text and _EITHER.fullmatch(text)}
+    sure = "".join(texts - doubtful)
+    if decimal is None or (mark in sure and _OTHER_MARK[mark] not in sure):
+        texts -= doubtful
+    return {text: float(text.translate(_TO_FLOAT[mark])) for text in texts}

@@ -8,8 +8,9 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
-from endopy.files.sheet import Sheet, read_sheet
-from endopy.files.sources import Dialect, PathLike
+from endopy.files.cleaning import read_sheet
+from endopy.files.sheet import Dialect, PathLike, Sheet
+from endopy.files.tools import metaphlan
 from endopy.rformat.names import syntactic_name
 
 _ENDING = re.compile(r"[_.-](?=.*[A-Za-z]{3})")
@@ -17,7 +18,7 @@ _ENDING = re.compile(r"[_.-](?=.*[A-Za-z]{3})")
 
 def read_samples(path: PathLike, dialect: Dialect, id_column: str | None = None) -> Sheet:
     """Read a sample sheet, with the sample IDs as the index of its frame."""
-    sheet = read_sheet(path, dialect, as_text=True)
+    sheet = read_sheet(path, dialect)
     sheet = sheet.samples or sheet
     key = sheet.find(id_column) if id_column else sheet.id_column()
     ids = sheet.ids(sheet.frame.columns[0] if key is None else key)
@@ -42,30 +43,33 @@ def match_ids(labels: Iterable[str], ids: Collection[str]) -> dict[str, str]:
     IDs match as text. Failing that, a label matches the one ID that R's `make.names` would have turned into it,
     and names match without an ending that one side has throughout, as tools take over from file names.
     """
-    known = set(ids)
-    labels = list(dict.fromkeys(labels))
-    matches = {label: label for label in labels if label in known}
-    labels, known = [label for label in labels if label not in matches], known - set(matches)
-    if not labels or not known:
-        return matches
-    spellings = [(spelling, each) for each in sorted(known) for spelling in _respellings(each)]
-    counts = Counter(spelling for spelling, _ in spellings)
-    respelled = {spelling: each for spelling, each in spellings if counts[spelling] == 1}
-    found = {label: respelled[label] for label in labels if label in respelled}
-    if not matches and not found:
-        found = _without_ending(labels, respelled | {each: each for each in known})
-        found = found or {
-            label: each for each, label in _without_ending(known, {x: x for x in labels}).items()
-        }
-    for label, each in found.items():
-        if each in known:
-            matches[label] = each
-            known.remove(each)
-    return matches
+    labels, ids = set(labels), set(ids)
+    exact = _themselves(labels & ids)
+    labels, ids = labels - exact.keys(), ids - exact.keys()
+    if not labels or not ids:
+        return exact
+    respelled = _respellings(ids)
+    found = {label: respelled[label] for label in labels & respelled.keys()}
+    if not exact and not found:
+        found = _without_ending(labels, respelled | _themselves(ids))
+        found = found or _inverted(_without_ending(ids, _themselves(labels)))
+    return exact | _inverted(_inverted(found))
 
 
-def _respellings(name: str) -> set[str]:
-    return {syntactic_name(name), f"{name}_profile"}
+def _themselves(names: Iterable[str]) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+def _inverted(matches: dict[str, str]) -> dict[str, str]:
+    """The other way round, without the names that two others match."""
+    counts = Counter(matches.values())
+    return {other: name for name, other in matches.items() if counts[other] == 1}
+
+
+def _respellings(ids: Collection[str]) -> dict[str, str]:
+    """The ID that each other spelling stands for."""
+    in_r = _inverted({name: syntactic_name(name) for name in ids})
+    return in_r | {name + metaphlan.SAMPLE_ENDING: name for name in ids}
 
 
 def _without_ending(names: Iterable[str], stems: dict[str, str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from endopy._utils.errors import InputError
 from endopy.files.layout import read_layout
 from endopy.files.samples import read_samples
-from endopy.files.sources import Dialect, PathLike
+from endopy.files.sheet import Dialect, PathLike
 
 
 def read_table(

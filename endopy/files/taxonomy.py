@@ -4,11 +4,14 @@ import re
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
-from endopy.files.delimited import fold
-from endopy.files.lineages import MINOR_RANK, RANK_WORDS, Lineages, is_lineage, mostly_lineages
+from endopy.files.cells import fold
+from endopy.files.cleaning import read_sheet
+from endopy.files.lineages import Lineages
 from endopy.files.names import LETTERS
-from endopy.files.sheet import Sheet, read_sheet
-from endopy.files.sources import Dialect, PathLike
+from endopy.files.paths import is_lineage, mostly_lineages
+from endopy.files.ranks import MINOR_RANK, RANK_WORDS
+from endopy.files.sheet import Dialect, PathLike, Sheet
+from endopy.files.tools import usearch
 
 _WHOLE = re.compile(r"(consensus|full|gtdb|ncbi|silva)?(taxonomy|taxon|taxa|lineage|classification)")
 _NUMBERED = re.compile(r"(?:rank|level|taxonomy|ta)(\d\d?)")
@@ -45,18 +48,20 @@ def lineages_in(sheet: Sheet, columns: list[str]) -> list[str]:
     """Each row's lineage from `columns`."""
     if len(columns) == 1 and _rank(columns[0]) is None:
         return list(sheet.ids(columns[0]))
-    ranks: dict[int, str] = {}
-    for name in columns:
-        if (rank := _rank(name)) is not None and (rank not in ranks or fold(name) == "phylum"):
-            ranks[rank] = name
-    if ranks:
-        prefixes = {name: f"{LETTERS[rank]}__" for rank, name in sorted(ranks.items())}
-    else:
-        numbers = {name: int(found[1]) for name in columns if (found := _NUMBERED.fullmatch(fold(name)))}
-        prefixes = dict.fromkeys(sorted(numbers, key=numbers.__getitem__), "")
+    prefixes = _prefixes(columns)
     steps = [[_step(prefix, cell) for cell in sheet.ids(name)] for name, prefix in prefixes.items()]
-    joined = (";".join(filter(None, row) if ranks else row).rstrip(";") for row in zip(*steps, strict=True))
-    return list(joined) if steps else [""] * len(sheet.frame)
+    # Without prefixes, an empty step keeps the later names in their places.
+    rows = (filter(None, row) if any(prefixes.values()) else row for row in zip(*steps, strict=True))
+    return [";".join(row).rstrip(";") for row in rows] or [""] * len(sheet.frame)
+
+
+def _prefixes(columns: list[str]) -> dict[str, str]:
+    """The columns of ranks in their order, each with its prefix; or else the numbered ones, with none."""
+    # Of two columns for one rank the first counts, but a phylum goes before a division.
+    ranks = {_rank(name): name for name in sorted(columns, key=lambda name: fold(name) == "division")[::-1]}
+    named = {ranks[rank]: f"{letter}__" for rank, letter in enumerate(LETTERS) if rank in ranks}
+    numbers = {name: int(found[1]) for name in columns if (found := _NUMBERED.fullmatch(fold(name)))}
+    return named or dict.fromkeys(sorted(numbers, key=numbers.__getitem__), "")
 
 
 def _step(prefix: str, cell: str) -> str:
@@ -68,18 +73,11 @@ def _step(prefix: str, cell: str) -> str:
 
 def lineages_of(sheet: Sheet) -> Lineages | None:
     """The lineage of each ID in a table that holds no abundances; None if it holds no lineages either."""
-    names = list(sheet.frame.columns)
-    if is_lineage(names[1]):  # Greengenes and QIIME 1 write no header.
-        # SINTAX adds the strand, and then the lineage as far as it is confident.
-        ids, last = names[0], names[3] if len(names) == 4 and names[2] in "+-" else names[1]
-        return Lineages([(ids, last), *zip(sheet.ids(ids), sheet.ids(last), strict=True)])
-    columns = (
-        lineage_columns(sheet)
-        or [name for name in sheet.text_columns[1:] + names[:1] if mostly_lineages(sheet.frame[name])][:1]
-    )
-    columns = columns or [name for name in names[1:] if _WHOLE.fullmatch(fold(name)) or _rank(name)][:1]
-    key = sheet.id_column()
-    key = next((name for name in names if name not in columns), None) if key is None else key
+    if headless := usearch.headless_taxonomy(sheet):
+        return headless
+    columns = lineage_columns(sheet) or _unmarked_lineages(sheet)[:1]
+    if (key := sheet.id_column()) is None:
+        key = next(iter(sheet.frame.columns.drop(columns)), None)
     if not columns or key is None:
         return None
     lineages = Lineages()
@@ -89,9 +87,16 @@ def lineages_of(sheet: Sheet) -> Lineages | None:
     return lineages
 
 
+def _unmarked_lineages(sheet: Sheet) -> list[str]:
+    """The columns that only their cells show to hold lineages, and then those that only their header does."""
+    first, *others = sheet.frame.columns
+    by_cells = [name for name in [*sheet.text_columns[1:], first] if mostly_lineages(sheet.frame[name])]
+    return by_cells + [name for name in others if _WHOLE.fullmatch(fold(name)) or _rank(name)]
+
+
 def read_taxonomy(path: PathLike, dialect: Dialect) -> Lineages:
     """Read the lineage of each feature ID from a QIIME 2 taxonomy or a DADA2 or phyloseq matrix."""
-    sheet = read_sheet(path, dialect, as_text=True)
+    sheet = read_sheet(path, dialect)
     sheet = sheet.taxonomy or sheet
     if (lineages := lineages_of(sheet)) is None:
         raise InputError(

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from endopy._utils.errors import InputError
-from endopy.files.lineages import is_lineage, rank_lineages, spell
+from endopy.files.lineages import rank_lineages, spell
+from endopy.files.paths import is_lineage
 from endopy.study import prepare_taxa
 
 ECOLI = "Enterobacterales;Enterobacteriaceae;Escherichia;Escherichia coli"
@@ -28,6 +29,7 @@ def read(*texts):
         ("Root; d__Bacteria; p__Bacillota", "k__Bacteria;p__Bacillota"),
         ("d__Eukaryota; p__Arthropoda; ps__Hexapoda; c__Insecta", "k__Eukaryota;p__Arthropoda;c__Insecta"),
         ("d:Bacteria(1.00),p:Bacillota(0.98),g:Dorea(0.9)", "k__Bacteria;p__Bacillota;g__Dorea"),
+        ("k:Eukaryota,d:TSAR,p:Alveolata", "k__Eukaryota;p__Alveolata"),
         ("-_cellular organisms;d_Bacteria;-_FCB group;p_Bacteroidota", "k__Bacteria;p__Bacteroidota"),
         ("Bacteria.Firmicutes.Bacilli.Bacillales", "k__Bacteria;p__Firmicutes;c__Bacilli;o__Bacillales"),
         (f"Bacteria;Pseudomonadota;Gamma;{ECOLI}", f"k__Bacteria;p__Pseudomonadota;c__Gamma;{SPELLED}"),
@@ -64,6 +66,35 @@ def read(*texts):
 def test_each_name_gets_its_rank(text, expected):
     assert is_lineage(text)
     assert read(text) == [expected]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(
+            "norank",
+            "norank_f__{}",
+            "{}_NA",
+            "NA_{}",
+            "f__{}",
+            "{} (family)",
+            "un_f_{}",
+            "{}_uc",
+            "{}--other",
+        ),
+        *("{}.unclassified", "Family_{}", "Others", "not assigned", "?", "undetermined", "0.98"),
+    ],
+)
+@pytest.mark.parametrize("family", ["Lachnospiraceae", "UCG-010"])
+def test_what_fills_a_rank_is_no_name(name, family):
+    assert read(f"k__Bacteria;f__{family};g__{name.format(family)}") == [f"k__Bacteria;f__{family}"]
+
+
+@pytest.mark.parametrize(
+    "name", ["Family_XIII_AD3011_group", "Lachnospiraceae_[G-2]", "PAC001046_g", "Bacillus_C"]
+)
+def test_an_odd_name_is_a_name(name):
+    assert read(text := f"k__Bacteria;f__Lachnospiraceae;g__{name}") == [text]
 
 
 def test_any_number_of_clades_may_lie_between_ranks():

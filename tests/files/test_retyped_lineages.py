@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import endopy
-from endopy.files.lineages import is_lineage
+from endopy.files.paths import is_lineage
 
 LINEAGES = [
     "k__Bacteria;f__Veillonellaceae;g__Veillonella;s__Veillonella_parvula",

@@ -1,4 +1,7 @@
+import bz2
 import gzip
+import lzma
+import re
 import zipfile
 
 import numpy as np
@@ -7,7 +10,7 @@ import pandas as pd
 import pytest
 
 from endopy._utils.errors import InputError
-from endopy.files import body, limits, sources
+from endopy.files import delimited, limits, sources, workbook
 from endopy.files.lineages import rank_lineages
 from endopy.files.samples import match_ids
 from endopy.files.tables import read_metadata, read_table
@@ -214,6 +217,7 @@ def test_a_bug_of_ours_is_not_blamed_on_the_file(tmp_path, monkeypatch, bug):
         raise bug("ours")
 
     monkeypatch.setattr(sources, "check_size", broken)
+    monkeypatch.setattr(workbook, "check_size", broken)
     for layout in (layouts.excel, layouts.parquet):
         with pytest.raises(bug, match=r"^ours$"):
             read_table(layouts.write(tmp_path, layout, n=3)["table"])
@@ -228,7 +232,7 @@ def test_a_bug_of_ours_is_not_blamed_on_the_file(tmp_path, monkeypatch, bug):
         (["1\u00a0200", "1'300", "\u22125"], [1200, 1300, -5]),
         (["1.234,5 €", "2,25 €", "1.000 €"], [1234.5, 2.25, 1000]),
         ([f"{n} kg" for n in range(60, 66)], list(range(60, 66))),
-        (["(1.5)", "2.5-", "\uff13"], [-1.5, -2.5, 3]),
+        (["1.5", "\uff13"], [1.5, 3]),
         (["1", "2-", "3"], ["1", "2-", "3"]),
         (["5 mg", "10 mg", "5 mg"], ["5 mg", "10 mg", "5 mg"]),
         (["<50", ">50", "<50"], ["<50", ">50", "<50"]),
@@ -241,10 +245,18 @@ def test_numbers_as_people_write_them(file, cells, expected):
 
 
 @pytest.mark.parametrize(
-    "cells", [["30%", "40%", "0.3"], ["0.5", "0.7", "<0.1"], [*(f"{n} kg" for n in range(7)), "9 lb"]]
+    "cells",
+    [
+        ["30%", "40%", "0.3"],
+        ["0.5", "0.7", "<0.1"],
+        [*(f"{n} kg" for n in range(7)), "9 lb"],
+        ["2", "(1.5)"],
+        ["2", "2.5-"],
+        ["0.5", "2", "10\u00b2"],
+    ],
 )
 def test_numbers_in_two_units_or_below_a_limit_are_refused(file, cells):
-    with pytest.raises(InputError, match=f"{cells[-1]!r} in column 'x'"):
+    with pytest.raises(InputError, match=re.escape(f"{cells[-1]!r} in column 'x'")):
         read_table(file("id\tx\n" + "".join(f"S{at}\t{cell}\n" for at, cell in enumerate(cells))))
 
 
@@ -278,6 +290,8 @@ def test_no_row_or_sample_is_lost_or_counted_twice(file, text):
         ("rank\tname\tA\tB\ngenus\tDorea\t1\t2\nspecies\tDorea longa\t1\t2\n", "several ranks"),
         ("label\tGroup\tnumOtus\n0.03\tA\t2\n", "no column of an OTU"),
         ("taxlevel\trankID\ttaxon\tA\tB\n0\t0\tRoot\t1\t2\n", "mothur's summary"),
+        ("Representative_Sequence\ttotal\tA\tB\nx\t9\t1,4\t2,5\n", "compressed format"),
+        ("name\ttaxRank\tA\tB\nDorea\tG\t1\t2\nDorea longa\tS\t1\t2\n", "several ranks"),
     ],
 )
 def test_a_table_that_cannot_be_used_says_why(file, text, message):
@@ -328,21 +342,16 @@ def test_biom_keeps_a_taxonomy_under_any_key_and_its_sample_sheet(tmp_path, entr
     assert read_metadata(path)["y"].to_dict() == {"A": "a", "B": "b"}
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_the_reader_of_large_tables_agrees_with_the_general_one(file, monkeypatch, seed):
+@pytest.mark.parametrize("seed", range(6))
+def test_a_table_comes_back_to_the_last_bit(file, seed):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.normal(size=(260, 4)) * [1, 1e-9, 1e9, 1], columns=list("abcd"))
-    frame = frame.assign(a=frame["a"].mask(rng.random(260) < 0.05), n=rng.integers(0, 9, 260))
-    frame.insert(
-        seed % 5, "label", rng.choice(["x", "y, z", 'say "no"', None, "two\nlines"][: seed % 4 + 2], 260)
-    )
-    dialect = [{}, {"sep": "\t", "na_rep": "NA"}, {"sep": ";", "decimal": ","}][seed % 3]
-    path = file(frame.to_csv(index=seed % 2, **dialect))
-    expected = read_table(path)
-    monkeypatch.setattr(body, "BLOCK_CHARACTERS", 1000)
-    if seed % 4 < 3:
-        monkeypatch.delattr(body, "read_rows")
-    pd.testing.assert_frame_equal(read_table(path), expected, check_dtype=False, check_exact=True)
+    frame = frame.assign(b=frame["b"].mask(rng.random(260) < 0.05), n=rng.integers(0, 9, 260))
+    frame.loc[259, "c"] = np.nan
+    frame.insert(seed % 5, "label", rng.choice(["x", "y, z", 'say "no"'], 260))
+    dialect = [{}, {"sep": "\t", "na_rep": "n/a"}, {"sep": ";", "decimal": ",", "na_rep": "NA"}][seed % 3]
+    found = read_table(file(frame.to_csv(index=False, **dialect)))
+    assert found.fillna(-1).to_dict() == frame.fillna(-1).to_dict()
 
 
 def test_text_past_the_limit_is_refused_unread(tmp_path):
@@ -350,3 +359,57 @@ def test_text_past_the_limit_is_refused_unread(tmp_path):
         large.truncate(limits.MAX_BYTES + 1)
     with pytest.raises(InputError, match=r"over 500 MB.*Parquet"):
         read_table(tmp_path / "large.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("crp,y\n1.5,a\n#N/A,b\n2,a\n", {"crp": [1.5, -1, 2], "y": list("aba")}),
+        ("hue,y\n#ff0000,a\nred,b\nred,a\n", {"hue": ["#ff0000", "red", "red"], "y": list("aba")}),
+        ("# age bmi\n31 22.5\n45 25\n", {"age": [31, 45], "bmi": [22.5, 25]}),
+        (
+            "#NAME,A,B\n#CLASS,a,a\nOTU1,1,2\nOTU2,3,4\nOTU3,5,6\n",
+            {"OTU1": [1, 2], "OTU2": [3, 4], "OTU3": [5, 6]},
+        ),
+        ("tax,A,B,total\nk__B;p__X,1,2,3\nk__B;p__Z,3,4,7\n", {"k__B;p__X": [1, 2], "k__B;p__Z": [3, 4]}),
+        ("id,fat\nA,%30\nB,%10.5\n", {"fat": [30, 10.5]}),
+        (
+            "order,class,phylum,superkingdom,A,B\nBacillales,C,P,B,1.0,\nVibrionales,C,P,B,,1.0\n",
+            {"d__B;p__P;c__C;o__Bacillales": [1, 0], "d__B;p__P;c__C;o__Vibrionales": [0, 1]},
+        ),
+    ],
+)
+def test_every_row_and_column_is_what_its_tool_meant(file, text, expected):
+    assert read_table(file(text)).fillna(-1).to_dict("list") == expected
+
+
+def test_a_code_for_missing_numbers_is_followed(file):
+    table = read_table(file("id,x\nA,-999\nB,3.5\n"), missing=["-999"])
+    assert table["x"].fillna(-1).tolist() == [-1, 3.5]
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+@pytest.mark.parametrize("label", ["x", "y, z", None])
+def test_a_wide_table_reads_like_a_narrow_one(file, monkeypatch, gap, label):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 4)), columns=list("abcd"))
+    frame.loc[8, "d"] = np.nan if gap else 1
+    frame.insert(2, "label", [label, "é", "w"] * 3)
+    expected = read_table(path := file(frame.to_csv(na_rep=gap)))
+    monkeypatch.setattr(delimited, "_MANY_COLUMNS", 2)
+    if not gap:
+        monkeypatch.delattr(delimited, "_any_rows")
+    pd.testing.assert_frame_equal(read_table(path), expected, check_exact=True)
+
+
+@pytest.mark.parametrize(("suffix", "pack"), [(".bz2", bz2.compress), (".xz", lzma.compress)])
+def test_text_may_be_packed(file, suffix, pack):
+    assert read_table(file(pack(CLEAN.encode()), f"a.csv{suffix}")).fillna(-1).to_dict("list") == EXPECTED
+
+
+def test_a_workbooks_text_may_have_points_for_thousands(tmp_path):
+    frame = pd.DataFrame({"id": ["A", "B"], "reads": ["38.585", "912"], "x": [1.234, 2]})
+    frame.to_excel(path := tmp_path / "book.xlsx", index=False)
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read_table(path)
+    frame.assign(bmi=["22,5", "30"]).to_excel(path, index=False)
+    assert read_table(path).loc["A"].tolist() == [38585, 1.234, 22.5]
