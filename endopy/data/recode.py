@@ -78,14 +78,16 @@ def with_level(table: Table, column: int, label: Hashable, rows: np.ndarray) -> 
 
 
 def with_fill(table: Table, imputed: Mapping[int, Any]) -> Table:
-    """Note the number or label that a model imputes in each column, where the column is complete."""
+    """Note the number or label that a model imputes in each column, where the column is complete.
+
+    A label that no row has, such as "missing", gets the code of any unseen one.
+    """
     fill = {}
     for block in table.blocks(list(imputed)):
         for j in block[~np.isnan(table.values(block)).any(axis=1)].tolist():
-            if j not in table.levels:
-                fill[j] = float(imputed[j])
-            elif (code := label_codes([imputed[j]], table.levels[j])[0]) >= 0:
-                fill[j] = float(code)
+            fill[j] = float(
+                label_codes([imputed[j]], table.levels[j])[0] if j in table.levels else imputed[j]
+            )
     return replace(table, fill=fill)
 
 

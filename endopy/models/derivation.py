@@ -48,19 +48,27 @@ class Imputation(NamedTuple):
 
 
 class Derivation(NamedTuple):
-    """One output column: its raw column, each increasing step with its place there, any encoder and imputer."""
+    """One output column: its raw column, each increasing step with its place there, any encoder and imputer.
+
+    `labels` are what the codes of an encoder stand for, if it leaves a missing value to a later imputer.
+    """
 
     raw: int
     steps: tuple[tuple[Any, int], ...] = ()
     encoded: bool = False
     imputation: Imputation | None = None
+    labels: tuple[Any, ...] = ()
 
     def encode(self) -> "Derivation":
         return self._replace(encoded=self.encoded or not self.steps)
 
     def impute(self, value: Any, marker: Any = np.nan) -> "Derivation":
-        if self.imputation is not None or self.encoded or value is None or value != value:
+        if self.imputation is not None or value is None or value != value:
             return self
+        if self.encoded:
+            if self.steps or not pd.isna(marker) or value not in range(len(self.labels)):
+                return self
+            value = self.labels[int(value)]
         return self._replace(imputation=Imputation(value, len(self.steps), marker))
 
 
@@ -124,9 +132,12 @@ def _through(step: Any, derivations: list[Derivation]) -> list[Derivation]:
         isinstance(step, preprocessing.KBinsDiscretizer) and step.encode == "ordinal"
     ):
         return _followed_by(step, derivations)
+    if isinstance(step, preprocessing.OrdinalEncoder):
+        labels = (_left_to_impute(step, own.tolist()) for own in step.categories_)
+        return [each.encode()._replace(labels=own) for each, own in zip(derivations, labels, strict=True)]
     if isinstance(step, preprocessing.OneHotEncoder):
         widths = step._n_features_outs
-    elif isinstance(step, preprocessing.OrdinalEncoder | preprocessing.TargetEncoder):
+    elif isinstance(step, preprocessing.TargetEncoder):
         widths = [len(step.get_feature_names_out()) // len(derivations)] * len(derivations)
     else:
         raise NotInvertibleError(type(step).__name__)
@@ -135,6 +146,12 @@ def _through(step: Any, derivations: list[Derivation]) -> list[Derivation]:
         for derivation, width in zip(derivations, widths, strict=True)
         for _ in range(width)
     ]
+
+
+def _left_to_impute(encoder: Any, labels: list[Any]) -> tuple[Any, ...]:
+    """An ordinal encoder's labels in code order, if a missing value stays one and no rare labels share a code."""
+    code = encoder.encoded_missing_value if labels[-1] != labels[-1] else encoder.unknown_value
+    return tuple(labels) if code != code and not encoder._infrequent_enabled else ()
 
 
 def _through_frame(step: Any, derivations: list[Derivation]) -> list[Derivation]:

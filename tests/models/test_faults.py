@@ -139,6 +139,32 @@ def test_new_rows_are_imputed_though_the_explained_ones_were_complete(steps):
     np.testing.assert_array_equal(leaves(replace(trees, table=seen)), own_leaves(pipe, new))
 
 
+@pytest.mark.parametrize(
+    ("steps", "label"),
+    [
+        (
+            [SimpleImputer(strategy="constant", fill_value="?"), prep.OneHotEncoder(handle_unknown="ignore")],
+            "?",
+        ),
+        (
+            [
+                prep.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan),
+                SimpleImputer(strategy="constant", fill_value=1),
+            ],
+            "blue",
+        ),
+    ],
+)
+def test_the_rules_match_an_imputed_label(steps, label):
+    X, y = table(labels=True)
+    X = X.astype({"colour": object})[["a", "colour"]]
+    columns = make_column_transformer((make_pipeline(*steps), ["colour"]), remainder="passthrough")
+    de = endopy.model2de(make_pipeline(columns, forest()).fit(X, y), data=X, target=y)
+    gaps = X.assign(colour=pd.Series(np.nan, X.index, object))
+    np.testing.assert_array_equal(de.matches(gaps), de.matches(X.assign(colour=label)))
+    assert conform(gaps, de._content.table).cells[0, 1] == (1 if label == "blue" else -1)
+
+
 def test_the_rules_match_imputed_rows():
     X, y = table()
     pipe = make_pipeline(SimpleImputer(), forest()).fit(X, y)
@@ -184,7 +210,7 @@ def test_feature_engine():
         selection.DropConstantFeatures(),
         forest(),
     ).fit(X, y)
-    assert assert_undone(pipe, X, X).table.fill == {0: X.a.median()}
+    assert assert_undone(pipe, X, X).table.fill == {0: X.a.median(), 1: -1}
     dropping = make_pipeline(imputation.DropMissingData(), forest()).fit(X[NUMBERS].fillna(1), y)
     dropping[0].variables_ = ["b"]
     with pytest.raises(ValueError, match="DropMissingData drops some of the rows"):
