@@ -3,7 +3,7 @@
 import json
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from endopy.data.table import Table
 from endopy.models import cbm
 from endopy.models.coding import Coding
 from endopy.models.document import ARRAY, entry, labels, member, number, numbers
-from endopy.models.nodes import ModelError, Nodes, fold32, joined, link, not_fitted
+from endopy.models.nodes import Nodes, fold32, in_table, joined, link, not_fitted, padded
 from endopy.models.objectives import (
     GAUSSIAN,
     LOGISTIC,
@@ -31,6 +31,7 @@ from endopy.models.objectives import (
 )
 from endopy.models.plain import PlainForest
 from endopy.models.scoring import Scoring
+from endopy.models.target_statistics import read_statistic
 from endopy.models.trees import Trees
 
 _REGRESSIONS = ("RMSE", "MAE", "MAPE", "Quantile", "Expectile", "Huber", "Lq", "LogCosh")
@@ -131,9 +132,8 @@ def from_cbm(raw: bytes) -> PlainForest:
 
 def from_document(document: dict[str, Any]) -> PlainForest:
     """Read what `save_model(format="json")` wrote."""
-    numeric = member(document, "features_info.float_features", list, [])
-    categorical = member(document, "features_info.categorical_features", list, [])
-    features = sorted([*numeric, *categorical], key=_column)
+    reader = _Splits(document)
+    features = sorted([*reader.numeric, *reader.categorical], key=_column)
     expect(list(map(_column, features)) == list(range(len(features))), "it does not list all its columns")
     names = tuple(member(feature, "feature_id", str, "") for feature in features)
     stored = member(document, "scale_and_bias", list)
@@ -145,8 +145,8 @@ def from_document(document: dict[str, Any]) -> PlainForest:
         shape = _symmetric(member(document, "oblivious_trees", list), splits, len(intercept))
     else:
         shape = _nested(member(document, "trees", list), splits, len(intercept))
-    tested: dict[int, dict[int, int]] = {_column(feature): {} for feature in categorical}
-    nodes = _nodes(shape, [_test(split, numeric, categorical, tested) for split in splits])
+    tested: dict[int, dict[int, int]] = {_column(feature): {} for feature in reader.categorical}
+    nodes = _nodes(shape, list(map(reader.test, splits)), tested)
     values = np.zeros((len(shape.left), len(intercept)))
     values[shape.left < 0] = scale * shape.values
     return CatBoostForest(
@@ -190,31 +190,64 @@ def _column(feature: Any) -> int:
     return member(feature, "flat_feature_index", int)
 
 
-def _test(
-    split: Any, numeric: list[Any], categorical: list[Any], tested: dict[int, dict[int, int]]
-) -> tuple[int, float, bool, int]:
-    """A split's column, border, whether a missing value goes right, and the code that goes right."""
-    kind = member(split, "split_type", str)
-    if kind == "FloatFeature":
-        feature = entry(numeric, member(split, "float_feature_index", int))
-        return (
-            _column(feature),
-            number(split.get("border")),
-            feature.get("nan_value_treatment") == "AsTrue",
-            -1,
+class _Test(NamedTuple):
+    """A split. On a categorical column, the labels with `hashes` go the other way than all others."""
+
+    column: int
+    border: float = 0.0
+    missing_right: bool = False
+    hashes: tuple[int, ...] | None = None
+    others_left: bool = True
+
+
+class _Splits:
+    """Reads the splits of a document. They are numbered through all borders, one-hot values and statistics."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        self.numeric, self.categorical, self.described = (
+            member(document, f"features_info.{key}", list, [])
+            for key in ("float_features", "categorical_features", "ctrs")
         )
-    if kind == "OneHotFeature":
-        column = _column(entry(categorical, member(split, "cat_feature_index", int)))
-        code = tested[column].setdefault(member(split, "value", int) & _UNSIGNED, len(tested[column]))
-        return column, 0.0, False, code
-    raise ModelError(
-        f"The model splits on CatBoost's target statistics ({kind}), which are not tests on a "
-        "column. Fit it with one_hot_max_size at least the largest number of levels."
-    )
+        self.first = sum(len(member(each, "borders", list, ())) for each in self.numeric)
+        self.first += sum(len(member(each, "values", list, ())) for each in self.categorical)
+        self.owners = [k for k, each in enumerate(self.described) for _ in member(each, "borders", list)]
+        tables = member(document, "ctr_data", dict, {})
+        self.statistic = cache(lambda k: read_statistic(self.described[k], tables))
+        self.of_statistic = cache(self._of_statistic)
+
+    def test(self, split: Any) -> _Test:
+        kind = member(split, "split_type", str)
+        if kind == "FloatFeature":
+            feature = entry(self.numeric, member(split, "float_feature_index", int))
+            return _Test(
+                _column(feature), number(split.get("border")), feature.get("nan_value_treatment") == "AsTrue"
+            )
+        if kind == "OneHotFeature":
+            feature = entry(self.categorical, member(split, "cat_feature_index", int))
+            return _Test(_column(feature), hashes=(member(split, "value", int) & _UNSIGNED,))
+        expect(kind == "OnlineCtr", "a split is of no known kind")
+        owner = entry(self.owners, member(split, "split_index", int) - self.first)
+        return self.of_statistic(owner, number(split.get("border")))
+
+    def _of_statistic(self, owner: int, border: float) -> _Test:
+        feature, hashes, values = self.statistic(owner)
+        left = values <= np.float32(border)
+        apart = tuple(hashes[left[:-1] != left[-1]].tolist())
+        return _Test(_column(entry(self.categorical, feature)), hashes=apart, others_left=bool(left[-1]))
 
 
-def _nodes(shape: _Shape, tests: list[tuple[int, float, bool, int]]) -> Nodes:
-    column, border, missing_right, code = np.array([*tests, (0, 0.0, False, -1)], np.float64).T
+def _nodes(shape: _Shape, tests: list[_Test], tested: dict[int, dict[int, int]]) -> Nodes:
+    """Gives each hash that is tested its code in `tested`."""
+    sets = {
+        test: k for k, test in enumerate(dict.fromkeys(test for test in tests if test.hashes is not None))
+    }
+    codes = [
+        [tested[test.column].setdefault(each, len(tested[test.column])) for each in test.hashes or ()]
+        for test in sets
+    ]
+    rows = [np.bincount(np.array(own, np.intp)) > 0 for own in codes]
+    by_split = [(*test[:3], sets.get(test, -1)) for test in (*tests, _Test(0))]
+    column, border, missing_right, code_set = np.array(by_split, np.float64).T
     return link(
         shape.sizes,
         shape.left,
@@ -223,13 +256,13 @@ def _nodes(shape: _Shape, tests: list[tuple[int, float, bool, int]]) -> Nodes:
         column.astype(np.int32)[shape.split],
         fold32(border.astype(np.float32))[shape.split],
         leaf_id=shape.leaf_id,
-        code_set=code.astype(np.int32)[shape.split],
-        goes_left=_other_code,
+        code_set=code_set.astype(np.int32)[shape.split],
+        goes_left=partial(_goes_left, padded(rows), np.array([test.others_left for test in sets], bool)),
     )
 
 
-def _other_code(tested: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    return tested[:, None] != codes
+def _goes_left(apart: np.ndarray, others_left: np.ndarray, sets: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return in_table(apart, sets, codes) ^ others_left[sets, None]
 
 
 def _symmetric(trees: list[Any], splits: list[Any], outputs: int) -> _Shape:

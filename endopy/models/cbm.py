@@ -1,7 +1,7 @@
 """CatBoost's binary format, decoded into the document that its JSON format holds.
 
 It is read by hand because the library's loader follows the offsets in a file unchecked, and a damaged one can
-crash the process. The format is a FlatBuffer; the numbers of the fields are those of CatBoost's `model.fbs`.
+crash the process. The format is a FlatBuffer; the numbers of the fields are those of CatBoost's `.fbs` files.
 """
 
 import struct
@@ -12,6 +12,7 @@ import numpy as np
 from endopy._utils.damage import DamagedError, expect
 from endopy.models.document import decode, entry, parse_json, same_length
 from endopy.models.nodes import ModelError
+from endopy.models.target_statistics import NO_KEY
 
 _HEADER = 8  # "CBM1" and the size of the buffer.
 _TREES, _INFO = 1, 2
@@ -20,6 +21,15 @@ _STEPS, _VALUE_OF_NODE, _TEXTS, _ESTIMATED, _SCALE, _BIAS, _BIASES = range(10, 1
 _EMBEDDINGS = 18
 _ABOUT = ("params", "class_params", "binclass_probability_threshold")
 _NAN_TREATMENTS = ("AsIs", "AsFalse", "AsTrue")
+_STATISTIC_KINDS = (
+    "Borders",
+    "Buckets",
+    "BinarizedTargetMeanValue",
+    "FloatTargetMeanValue",
+    "Counter",
+    "FeatureFreq",
+)
+_SLOT = np.dtype([("key", "<u8"), ("row", "<u4")])
 
 
 class _Record:
@@ -81,7 +91,8 @@ def loads(raw: bytes) -> dict[str, Any]:
     outputs, numeric = model.scalar(_OUTPUTS, "i", 0), model.records(_NUMERIC)
     values = model.array(_VALUES, "<f8")
     expect(0 < outputs <= len(values), "it lacks leaf values")
-    splits = _splits(model, numeric)
+    statistics = list(map(_statistic, model.records(_STATISTICS)))
+    splits = _splits(model, numeric, statistics)
     starts, sizes = model.array(_STARTS, "<i4").tolist(), model.array(_SIZES, "<i4").tolist()
     same_length(starts, sizes)
     expect(min(sizes, default=0) >= 0 and sum(sizes) == len(splits), "its trees differ from their sizes")
@@ -91,7 +102,9 @@ def loads(raw: bytes) -> dict[str, Any]:
         trees = {"oblivious_trees": _symmetric(splits, sizes, values, outputs)}
     return trees | {
         "model_info": {key: parse_json(text) for key, text in about.items()},
+        "ctr_data": _tables(memoryview(raw)[_HEADER + size :]) if statistics else {},
         "features_info": {
+            "ctrs": statistics,
             "float_features": [
                 {
                     "flat_feature_index": feature.scalar(2, "i", -1),
@@ -112,7 +125,7 @@ def loads(raw: bytes) -> dict[str, Any]:
     }
 
 
-def _splits(model: _Record, numeric: list[_Record]) -> list[dict[str, Any]]:
+def _splits(model: _Record, numeric: list[_Record], statistics: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Splits are numbered through all borders, then all one-hot values, then the target statistics."""
     tests = [
         {"split_type": "FloatFeature", "float_feature_index": k, "border": border}
@@ -124,11 +137,65 @@ def _splits(model: _Record, numeric: list[_Record]) -> list[dict[str, Any]]:
         for feature in model.records(_ONE_HOT)
         for value in feature.array(1, "<i4").tolist()
     ]
-    numbers = model.array(_SPLITS, "<i4")
-    if len(model.array(_STATISTICS, "<u4")):
-        numbers = np.minimum(numbers, len(tests))
-        tests.append({"split_type": "OnlineCtr"})
-    return [entry(tests or [{}], number) for number in numbers.tolist()]
+    borders = [border for each in statistics for border in each["borders"]]
+    tests += [
+        {"split_type": "OnlineCtr", "split_index": k, "border": border} for k, border in enumerate(borders)
+    ]
+    return [entry(tests or [{}], number) for number in model.array(_SPLITS, "<i4").tolist()]
+
+
+def _statistic(feature: _Record) -> dict[str, Any]:
+    own = feature.record(0)
+    settings = (("prior_numerator", 0.0), ("prior_denomerator", 1.0), ("shift", 0.0), ("scale", 1.0))
+    return (
+        _base(own.record(0))
+        | {key: own.scalar(field, "f", default) for field, (key, default) in enumerate(settings, 2)}
+        | {"target_border_idx": own.scalar(1, "i", 0), "borders": feature.array(1, "<f4").tolist()}
+    )
+
+
+def _base(base: _Record) -> dict[str, Any]:
+    """What a statistic counts: its kind, and its columns. Tests on other columns may be among those."""
+    combined, kind = base.record(0), entry(_STATISTIC_KINDS, base.scalar(1, "b", 0))
+    features, n_tests = (
+        combined.array(0, "<i4").tolist(),
+        sum(len(combined.array(field, "<u8")) for field in (1, 2)),
+    )
+    return {
+        "ctr_type": kind,
+        "elements": [{"cat_feature_index": feature} for feature in features] + [{}] * n_tests,
+        "identifier": f"{kind} {features} {n_tests} {base.scalar(2, 'i', 0)}",
+    }
+
+
+def _tables(rest: memoryview) -> dict[str, Any]:
+    """After the model come the number of the statistics' tables, and each with its size. Only some are of use."""
+    tables, at = {}, 4
+    for _ in range(int.from_bytes(rest[:4], "little")):
+        end = at + 4 + int.from_bytes(rest[at : at + 4], "little")
+        expect(end <= len(rest), "it ends early")
+        table, at = _Record(rest[at + 4 : end], 0), end
+        if len((base := _base(table.record(0)))["elements"]) == 1:
+            tables[base["identifier"]] = _table(table, "Mean" in base["ctr_type"])
+    return tables
+
+
+def _table(table: _Record, of_means: bool) -> dict[str, Any]:
+    """Slots of a key and a row number, and the rows: of counts, or of a sum and a count."""
+    slots, cells = table.array(1, "u1"), table.array(2, "u1")
+    width = 2 if of_means else max(table.scalar(4, "i", 0), 1)
+    expect(
+        len(slots) % _SLOT.itemsize == 0 == len(cells) % (4 * width), "a target statistic lacks its counts"
+    )
+    rows = cells.view("<i4").reshape(-1, width).astype(np.float64)
+    if of_means:
+        rows[:, 0] = cells.view("<f4")[::2]
+    held = [(key, at) for key, at in slots.view(_SLOT).tolist() if key != NO_KEY]
+    return {
+        "hash_map": [cell for key, at in held for cell in (key, *entry(rows, at))],
+        "hash_stride": 1 + width,
+        "counter_denominator": table.scalar(3, "i", 0),
+    }
 
 
 def _symmetric(splits: list[Any], depths: list[int], values: np.ndarray, outputs: int) -> list[Any]:

@@ -17,6 +17,10 @@ class ModelError(InputError):
     """A model that cannot be read truthfully."""
 
 
+class NoTreesError(ModelError, TypeError):
+    """A model that is not made of trees on single columns. It may still be explained through its predictions."""
+
+
 def not_fitted(name: str, way_out: str = "Call fit first") -> ModelError:
     return ModelError(f"This {name} is not fitted. {way_out}.")
 

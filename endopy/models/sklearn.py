@@ -9,7 +9,17 @@ from sklearn.base import is_classifier
 
 from endopy.data.containers import NONE_LABEL
 from endopy.models.coding import Coding
-from endopy.models.nodes import ModelError, Nodes, bit_is_set, fold32, joined, link, not_fitted, numbered
+from endopy.models.nodes import (
+    ModelError,
+    Nodes,
+    NoTreesError,
+    bit_is_set,
+    fold32,
+    joined,
+    link,
+    not_fitted,
+    numbered,
+)
 from endopy.models.plain import PlainForest
 from endopy.models.sklearn_leaves import is_a, predictions
 
@@ -23,10 +33,6 @@ _TYPES = {
     ("BaseGradientBoosting", "BaseHistGradientBoosting"): ("gbm",),
 }
 _HASH = 2
-
-
-class NoTreesError(ModelError, TypeError):
-    """An estimator of a kind that is not made of trees."""
 
 
 def from_estimator(model: Any) -> PlainForest:

@@ -9,12 +9,11 @@ import numpy as np
 
 from endopy.models.forest import Forest
 from endopy.models.joined import join
-from endopy.models.nodes import not_fitted
+from endopy.models.nodes import NoTreesError, not_fitted
 from endopy.models.objectives import SEVERAL_TARGETS, chained, past_threshold
 from endopy.models.plain import PlainForest
 from endopy.models.read import read_model
 from endopy.models.sklearn import (
-    NoTreesError,
     acts_in_prediction,
     class_labels,
     fitted_names,

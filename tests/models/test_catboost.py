@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pytest
 
+import endopy
 from endopy.models import read_model
 from tests.models.cases import assert_routes, classes, probes, reordered, table, with_unseen
 
@@ -48,9 +49,44 @@ def test_a_model_fitted_on_an_array_takes_any_names():
     assert read_model(model).task == "regression"
 
 
-def test_refusals():
+@pytest.mark.parametrize(
+    ("n_classes", "options"),
+    [
+        (0, {}),
+        (2, {}),
+        (3, {"grow_policy": "Depthwise"}),
+        (0, {"simple_ctr": ["Borders:TargetBorderCount=3", "Buckets:TargetBorderCount=2"]}),
+        (0, {"simple_ctr": ["BinarizedTargetMeanValue:TargetBorderCount=4", "Counter:Prior=0.3"]}),
+    ],
+    ids=str,
+)
+def test_a_target_statistic_is_a_set_of_levels(n_classes, options, tmp_path):
     X, y = table(labels=True)
-    with pytest.raises(ValueError, match=r"target statistics.*one_hot_max_size"):
-        read_model(catboost.CatBoostRegressor(**SMALL, cat_features=["size", "colour"]).fit(X, y))
+    X = X.assign(flag=X.a > 0.5, site=np.arange(len(X)) % 17 * 3)
+    y = y + 4 * X.flag + 3 * (X.site % 2)
+    kinds = ["size", "colour", "flag", "site"]
+    kind = catboost.CatBoostClassifier if n_classes else catboost.CatBoostRegressor
+    model = kind(**SMALL | {"iterations": 40}, cat_features=kinds, **options)
+    model.fit(X, classes(y, n_classes) if n_classes else y)
+    rows = with_unseen(probes(model, X))
+    model.save_model(str(path := tmp_path / "model.json"), format="json")
+    for form in (model, path):
+        assert_routes(form, reordered(rows), model.calc_leaf_indexes(rows))
+    trees = read_model(model).bind(X)
+    assert {trees.table.names[j] for j in trees.column[trees.level_set >= 0]} >= {"colour", "site"}
+
+
+def test_statistics_of_several_columns_are_explained_through_the_predictions():
+    X, y = table(labels=True)
+    options = SMALL | {"iterations": 40, "max_ctr_complexity": 4}
+    model = catboost.CatBoostRegressor(**options, cat_features=["size", "colour"]).fit(X, y)
+    with pytest.raises(ValueError, match=r"several columns.*max_ctr_complexity=1"):
+        read_model(model)
+    de = endopy.model2de(model, data=X, target=y)
+    assert "colour" in set(de.features["feature"])
+    assert any("predictions" in note for note in de.notes)
+
+
+def test_an_unfitted_model_is_refused():
     with pytest.raises(ValueError, match="not fitted"):
         read_model(catboost.CatBoostRegressor())

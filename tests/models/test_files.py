@@ -51,7 +51,7 @@ def sample(name, folder):
     else:
         catboost = pytest.importorskip("catboost")
         pool = catboost.Pool(X, y, cat_features=["size", "colour"])
-        options = {"one_hot_max_size": 9, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
+        options = {"one_hot_max_size": 3, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
         model = catboost.CatBoostRegressor(iterations=2, depth=3, grow_policy=path.stem, **options).fit(pool)
         if path.suffix == ".cbm":
             model.get_metadata()["params"] = '{"loss_function": {"type": "RMSE"}}'
