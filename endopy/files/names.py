@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from functools import lru_cache
 from itertools import islice
+from typing import Any
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 LETTERS = "dkpcofgst"
@@ -63,9 +64,14 @@ _FILLING = rf"X+|[dkpcofg]|ph|cl|or|fam?|gen?|uc|NA|none|other|(?i:{'|'.join(RAN
 _FILLER = re.compile(rf"^(un_)?({_FILLING})_+|[_.-]+\(?({_FILLING})\)?(:\w+)?$")
 
 
+def some_of(names: Collection[Any]) -> list[Any]:
+    """Enough to judge by, from all over a list."""
+    return list(islice(names, 0, None, len(names) // _NAMES_SEEN + 1))
+
+
 def most(test: Callable[[str], bool], names: Collection[str], share: float = 0.5) -> bool:
-    """Whether over a `share` of the `names` pass the `test`, to judge by some from all over the list."""
-    seen = list(islice(names, 0, None, len(names) // _NAMES_SEEN + 1))
+    """Whether over a `share` of the `names` pass the `test`."""
+    seen = some_of(names)
     return sum(map(test, seen)) > share * len(seen)
 
 

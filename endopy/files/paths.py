@@ -4,11 +4,11 @@ The path alone says which row of a table lies under which.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from itertools import islice
 
-from endopy.files.names import KINGDOMS, RANKS, is_unassigned, most
+from endopy.files.names import KINGDOMS, RANKS, is_unassigned, most, some_of
 
 Step = tuple[str, str]
 """A name in a path: its prefix without the underscores, and the name itself."""
@@ -38,9 +38,11 @@ def is_lineage(text: str) -> bool:
     return bool(_START.match(text) or _RETYPED.match(text))
 
 
-def mostly_lineages(cells: Iterable[object]) -> bool:
+def mostly_lineages(cells: Collection[object]) -> bool:
     """Whether most cells are lineages, leaving aside the empty and the unassigned ones."""
-    return most(is_lineage, [cell for cell in cells if isinstance(cell, str) and not is_unassigned(cell)])
+    return most(
+        is_lineage, [cell for cell in some_of(cells) if isinstance(cell, str) and not is_unassigned(cell)]
+    )
 
 
 def some_lineages(names: Iterable[str]) -> bool:
