@@ -18,8 +18,8 @@ S, T = TypeVar("S"), TypeVar("T")
 
 MOST_THREADS = 8
 """More would mostly wait for Python's lock, each with its own scratch arrays."""
-LEAST_LENGTH = 8_000
-"""NumPy calls on shorter arrays end before another thread has woken. Tuned."""
+LEAST_LENGTH = 16_000
+"""NumPy calls on shorter arrays end before another thread has woken, and two threads are then slower than one."""
 
 
 class _Helpers(NamedTuple):
@@ -83,6 +83,8 @@ def together(*calls: Callable[[], Any], length: int = LEAST_LENGTH) -> list[Any]
 
 
 def spans(total: int, most: int) -> list[slice]:
-    """Cut `range(total)` into even runs of at most `most`. There is at least one."""
+    """Cut `range(total)` into even runs of at most `most`. There is one, or an even number, so that two threads end
+    together."""
     count = max(1, -(-total // max(most, 1)))
+    count += count % 2 if 1 < count < total else 0
     return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]

@@ -1,10 +1,12 @@
 """Forward selection and backward elimination of terms, and the search for the best place of each cut."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from endopy._utils.jit import bare_kernel
+from endopy._utils.threads import each, spans
 from endopy.evidence.fit import Fit, ridge
 from endopy.evidence.sample import (
     ABOVE,
@@ -13,6 +15,7 @@ from endopy.evidence.sample import (
     LEVEL,
     LINEAR,
     MIN_CELL,
+    MOST_LEVELS,
     Atom,
     Feature,
     Sample,
@@ -42,8 +45,8 @@ _COLLINEAR = 1e-4
 _LARGE = 2.5
 # Information that is added to each step's, so that a nearly pure one does not count for much.
 _STEP_RIDGE = 0.1
-# The columns that are held in double precision at a time.
-_BATCH = 32
+# The terms that a thread weighs at a time, and the cells of the features whose steps it seeks.
+_BATCH, _CELLS_A_PIECE = 32, 1 << 17
 
 
 def terms_left(fit: Fit) -> int:
@@ -64,71 +67,93 @@ def min_deviance_gain(sample: Sample, term: Term) -> float:
     return _CURVE_GAIN if atom.kind == CURVE and atom.at != LINEAR else _PLAIN_GAIN
 
 
-def add_main_effects(fit: Fit, passes: int = _PASSES) -> Fit:
-    """Add steps and curves of single features, for as long as they pay."""
+def add_main_effects(fit: Fit, passes: int = _PASSES, refresh: Callable[[Fit], Fit] = lambda fit: fit) -> Fit:
+    """Add steps and curves of single features, for as long as they pay. Each new fit goes through `refresh`."""
     for _ in range(passes):
         chosen = forward_select(fit, _candidates(fit), terms_left(fit))
         if not chosen:
             break
-        fit = fit.plus(chosen)
+        fit = refresh(fit.plus(chosen))
     return fit
 
 
 def _candidates(fit: Fit) -> list[Term]:
     """Terms for the features whose residuals still show a pattern."""
-    features = fit.sample.features
-    gains, cuts = best_steps(features, fit.weights, fit.residuals / np.sqrt(fit.dispersion))
+    features, residuals = fit.sample.features, fit.residuals / np.sqrt(fit.dispersion)
+    gains, cuts = best_steps(features, fit.weights, residuals)
     active = {index for term in fit.terms for index in members(term)}
-    atoms = []
-    for index in np.argsort(-gains, kind="stable")[:_FEATURES_A_PASS].tolist():
-        if gains[index] <= _PLAIN_GAIN:
-            break
-        atoms += [Atom(index, KNOWN)] * features[index].has_missing
+
+    def offered(index: int) -> list[Atom]:
         # Beside other curves, one that is weak alone may be strong.
-        least = 0 if index in active and gains[index] > _MISFIT_GAIN else _OFFERED_GAIN * fit.dispersion
-        atoms += promising_atoms(fit.sample, index, cuts[index], fit.weights, fit.residuals, least)
-    return [(atom,) for atom in atoms if (atom,) not in fit.terms]
+        least = 0 if index in active and gains[index] > _MISFIT_GAIN else _OFFERED_GAIN
+        atoms = promising_atoms(fit.sample, index, cuts[index], fit.weights, residuals, least)
+        return [Atom(index, KNOWN)] * features[index].has_missing + atoms
+
+    leading = [
+        i for i in np.argsort(-gains, kind="stable")[:_FEATURES_A_PASS].tolist() if gains[i] > _PLAIN_GAIN
+    ]
+    known = set(fit.terms)
+    return [
+        (atom,) for atoms in each(offered, leading, len(residuals)) for atom in atoms if (atom,) not in known
+    ]
 
 
 def best_steps(
     features: list[Feature], weights: np.ndarray, residuals: np.ndarray
 ) -> tuple[np.ndarray, list[int]]:
     """Each feature's largest score statistic of a cut or a level, and its code."""
-    found, work = np.empty((len(features), 2)), np.empty((max(feature.size for feature in features) + 1, 3))
-    for feature, out in zip(features, found, strict=True):
-        _best_step(feature.codes, feature.size, feature.ordered, weights, residuals, work, out)
+    found = np.empty((len(features), 2))
+
+    def seek(span: slice) -> None:
+        work = np.empty((max(feature.size for feature in features[span]) + 1, 3))
+        for feature, out in zip(features[span], found[span], strict=True):
+            _best_step(feature.codes, feature.size, feature.ordered, weights, residuals, work, out)
+
+    each(seek, spans(len(features), _CELLS_A_PIECE // len(weights)), len(weights))
     return found[:, 0].round(6), found[:, 1].astype(int).tolist()
 
 
 def promising_atoms(
     sample: Sample, index: int, cut: int, weights: np.ndarray, residuals: np.ndarray, least: float
 ) -> list[Atom]:
-    """A feature's step at `cut` and the curves that explain at least this deviance alone, or its best levels."""
+    """A feature's step at `cut` and the curves that gain at least this much alone, or its best levels.
+
+    Of very many levels, one must gain more than the best of them would by chance.
+    """
     feature = sample.features[index]
-    sums = np.bincount(feature.codes, residuals, feature.size + 1)
     if feature.ordered:
-        shapes = np.flatnonzero((feature.curves @ sums.astype(np.float32)) ** 2 >= least * weights.sum())
+        shapes = np.flatnonzero(
+            feature.curves.dot(residuals.astype(np.float32)) ** 2 >= least * weights.sum()
+        )
         return [*(Atom(index, CURVE, shape) for shape in shapes.tolist()), Atom(index, ABOVE, cut)]
-    scores = sums[:-1] ** 2 / (np.bincount(feature.codes, weights)[: feature.size] + 1e-9)
+    sums, mass = (np.bincount(feature.codes, own)[: feature.size] for own in (residuals, weights))
+    scores, bar = sums**2 / (mass + 1e-9), 2 * np.log(feature.size) * (feature.size > MOST_LEVELS)
     levels = np.argsort(-scores.round(6), kind="stable")[:_LEVELS_A_PASS].tolist()
-    return [Atom(index, LEVEL, level) for level in levels if feature.counts[level] >= MIN_CELL]
+    return [Atom(index, LEVEL, at) for at in levels if feature.counts[at] >= MIN_CELL and scores[at] >= bar]
 
 
 def forward_select(fit: Fit, pool: list[Term], most: int) -> list[Term]:
     """Forward selection under the fit's weights, by a Cholesky factor that grows."""
     if not pool:
         return []
-    sample, z = fit.sample, fit.sample.matrix(pool, np.float32)
-    scores, root = (z @ fit.residuals.astype(np.float32)).astype(float), np.sqrt(fit.weights)
-    z *= root.astype(np.float32)
-    cross = np.concatenate(
-        [fit.columns.dot((z[i : i + _BATCH] * root).T).T for i in range(0, len(z), _BATCH)]
-    )
+    sample, root = fit.sample, np.sqrt(fit.weights)
+    z = np.empty((len(pool), sample.size), np.float32)
+
+    def weighed(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        block = sample.matrix(pool[span])
+        scores = block.dot(fit.residuals)
+        block *= root
+        z[span], whole = block, np.einsum("ij,ij->i", block, block)
+        block *= root
+        return scores, whole, fit.columns.dot(block).T
+
+    parts = each(weighed, spans(len(pool), min(_BATCH, -(-len(pool) // 2))), sample.size)
+    scores, whole, cross = map(np.concatenate, zip(*parts, strict=True))
     slopes = cross @ fit.inverse
-    whole = np.einsum("ij,ij->i", z, z, dtype=float)
     left = whole - np.einsum("ij,ij->i", cross, slopes) + ridge(sample, pool)
     owner = np.array([term[0].feature for term in pool])
-    new = ~np.isin(owner, [feature for term in fit.terms for feature in members(term)])
+    active = {feature for term in fit.terms for feature in members(term)}
+    new = np.array([term[0].feature not in active for term in pool])
     penalties = np.array([min_deviance_gain(sample, term) for term in pool]) + _ENTRY_MARGIN
     entry = max(0.0, 2 * np.log(sample.n_features) - _FREE_ENTRY)
     chosen: list[Term] = []
@@ -209,9 +234,9 @@ def move_cuts(fit: Fit, only: int | None = None) -> Fit:
                 rest = tuple(atom for atom in term if atom.feature != cut.feature)
                 jump += (beta if cut in term else -beta) * sample.matrix([rest])[0]
         low = eta - jump * sample.atom(cut)
-        change = sample.weights * (losses(low) - losses(low + jump))
+        change = sample.weigh(losses(low) - losses(low + jump))
         loss = np.cumsum(np.bincount(feature.codes, change)[: feature.size - 1])
-        below = np.cumsum(feature.counts)
+        below = feature.below
         at = int(
             np.where(np.minimum(below, below[-1] - below)[:-1] < MIN_CELL, np.inf, loss).round(6).argmin()
         )

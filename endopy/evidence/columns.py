@@ -1,16 +1,20 @@
 """A design matrix that gains and loses columns without being copied."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+
+from endopy._utils.lazy import lazy
+from endopy._utils.threads import each, spans
 
 # Blocks of up to this many numbers are cheaper to copy than to keep apart; tuned.
 _SMALL_BLOCK = 1 << 17
 # A matrix is gathered anew when it has this many blocks, or only this share of them is in use; tuned.
 _MOST_BLOCKS, _LEAST_USED = 12, 0.6
-# Rows whose terms fit in the processor's cache.
-_CHUNK = 1024
+# The rows that a thread takes at a time, whose terms stay in the processor's cache.
+_CHUNK = 4096
+# Up to this many vectors are quicker one by one than in a product of matrices, which first copies both; tuned.
+_FEW_VECTORS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +28,14 @@ class Columns:
     def of(cls, matrix: np.ndarray) -> "Columns":
         return cls((matrix,), np.arange(len(matrix)))
 
-    @cached_property
+    @lazy
     def dense(self) -> np.ndarray:
         if len(self.blocks) == 1 and np.array_equal(self.slots, np.arange(self._height)):
             return self.blocks[0]
         rows = [row for block in self.blocks for row in block]
         return np.array([rows[slot] for slot in self.slots.tolist()])
 
-    @cached_property
+    @lazy
     def _height(self) -> int:
         return sum(map(len, self.blocks))
 
@@ -50,30 +54,35 @@ class Columns:
         return np.concatenate([block.take(rows, axis=1) for block in self.blocks])[self.slots]
 
     def dot(self, right: np.ndarray) -> np.ndarray:
-        """`x @ right`."""
-        if len(self.blocks) == 1:
-            return (self.blocks[0] @ right)[self.slots]
-        return np.concatenate([block @ right for block in self.blocks])[self.slots]
+        """`x @ right.T`, for a vector or for vectors by rows."""
+        if right.ndim == 1:
+            if len(self.blocks) == 1:
+                return self.blocks[0].dot(right)[self.slots]
+            return np.concatenate([block.dot(right) for block in self.blocks])[self.slots]
+        if len(right) <= _FEW_VECTORS and right.shape[1] > _CHUNK:
+            return np.array(each(self.dot, right, right.shape[1])).T
+        return np.concatenate([block.dot(right.T) for block in self.blocks])[self.slots]
 
     def combine(self, beta: np.ndarray) -> np.ndarray:
         """`beta @ x`."""
         full, start = np.zeros((*beta.shape[:-1], self._height)), len(self.blocks[0])
         full[..., self.slots] = beta
-        total = full[..., :start] @ self.blocks[0]
+        total = full[..., :start].dot(self.blocks[0])
         for block in self.blocks[1:]:
-            total += full[..., start : start + len(block)] @ block
+            total += full[..., start : start + len(block)].dot(block)
             start += len(block)
         return total
 
     def gram(self, weights: np.ndarray) -> np.ndarray:
         """`x @ diag(weights) @ x.T`."""
-        root, total = np.sqrt(weights), np.zeros((self._height,) * 2)
-        scaled = np.empty((self._height, min(_CHUNK, len(root))))
-        for start in range(0, len(root), _CHUNK):
-            part, top = slice(start, start + _CHUNK), 0
-            run = scaled[:, : len(root[part])]
+        root = np.sqrt(weights)
+
+        def among(span: slice) -> np.ndarray:
+            scaled, top = np.empty((self._height, span.stop - span.start)), 0
             for block in self.blocks:
-                np.multiply(block[:, part], root[part], out=run[top : top + len(block)])
+                np.multiply(block[:, span], root[span], out=scaled[top : top + len(block)])
                 top += len(block)
-            total += run @ run.T
-        return total[self.slots][:, self.slots]
+            return scaled.dot(scaled.T)
+
+        parts = each(among, spans(len(root), _CHUNK), len(root))
+        return sum(parts[1:], parts[0]).take(self.slots, 0).take(self.slots, 1)

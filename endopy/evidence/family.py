@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
 
+from endopy._utils.lazy import lazy
 from endopy.data.risk_sets import RiskSets
 from endopy.data.target import Target
 
@@ -135,10 +135,15 @@ class Binomial(Family):
 
     def working(self, y: np.ndarray, eta: np.ndarray) -> Working:
         low, high = self.label_noise
-        chance = 1 / (1 + np.exp(np.minimum(np.maximum(-eta, -_LOG_ODDS_LIMIT), _LOG_ODDS_LIMIT)))
+        chance = np.negative(eta)
+        np.minimum(np.maximum(chance, -_LOG_ODDS_LIMIT, out=chance), _LOG_ODDS_LIMIT, out=chance)
+        np.divide(1.0, np.add(np.exp(chance, out=chance), 1.0, out=chance), out=chance)
         p = low + (1 - low - high) * chance if low or high else chance
-        scores, information = y - p, p * (1 - p)
-        deviances = -2 * np.log(1 - np.abs(scores))
+        scores, information = y - p, 1.0 - p
+        information *= p
+        deviances = np.abs(scores)
+        np.log(np.subtract(1.0, deviances, out=deviances), out=deviances)
+        deviances *= -2.0
         if low or high:
             slope = (1 - low - high) * chance * (1 - chance) / information
             scores, information = scores * slope, information * slope**2
@@ -239,11 +244,11 @@ class Cox(LogLinear):
     scale = "log hazard"
     overstates_information = True
 
-    @cached_property
+    @lazy
     def _sets(self) -> RiskSets:
         return RiskSets(self.times, self.events, self.case_weights)
 
-    @cached_property
+    @lazy
     def _constant(self) -> np.ndarray:
         """What makes the deviances at an `eta` of 0 those of Therneau's deviance residuals."""
         sets, expected = self._sets, self._sets.cumulative_hazard()

@@ -5,11 +5,12 @@ last one's columns, Gram matrix and coefficients, which statsmodels and scikit-l
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from operator import attrgetter
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+from endopy._utils.lazy import lazy
 from endopy.evidence.columns import Columns
 from endopy.evidence.family import NOISE_FLOOR
 from endopy.evidence.sample import CURVE, Sample, Term
@@ -24,6 +25,7 @@ _FEW_DRIFTED, _FEW_ROWS = 0.15, 2000
 _TOLERANCE, _MOST_STEPS = 0.02, 100
 # The same where the Gram matrix overstates the information, and so understates that gain; tuned.
 _CAUTIOUS_TOLERANCE = 0.002
+_KIND = attrgetter("kind")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,26 +50,31 @@ class Fit:
         """Terms by rows."""
         return self.columns.dense
 
-    @cached_property
+    @lazy
     def eta(self) -> np.ndarray:
         """The linear predictor, with the sample's offset."""
         return self.columns.combine(self.beta) + self.sample.offset
 
-    @cached_property
+    @lazy
     def residuals(self) -> np.ndarray:
         """Weighted, so that a term's score is its product with them."""
-        return self.sample.weights * self.sample.family.scores(self.sample.y, self.eta)
+        return self.sample.weigh(self.sample.family.scores(self.sample.y, self.eta))
 
-    @cached_property
+    @lazy
+    def interleaved(self) -> np.ndarray:
+        """Each row's weight and residual in turn."""
+        return np.column_stack([self.weights, self.residuals]).ravel()
+
+    @lazy
     def inverse(self) -> np.ndarray:
         return solve(self.gram, np.eye(len(self.terms)))
 
-    @cached_property
+    @lazy
     def df(self) -> float:
         """Residual degrees of freedom."""
         return max(1.0, self.sample.size - self.sample.offset_df - _DF_A_TERM * len(self.terms))
 
-    @cached_property
+    @lazy
     def noise(self) -> float:
         """The dispersion parameter: `deviance / df` for numbers, and 1 for classes and survival.
 
@@ -88,7 +95,7 @@ class Fit:
     def effect_variance(self) -> float:
         return self.sample.family.effect_variance(self.noise)
 
-    @cached_property
+    @lazy
     def weighting_effect(self) -> float:
         """Kish's design effect of case weights `c` on residuals `e`: `sum(c^2 e^2) / sum(c e^2)`, at least 1."""
         cases = self.sample.case_weights
@@ -97,7 +104,7 @@ class Fit:
         squares = self.residuals**2 / self.sample.weights
         return max(1.0, float(squares @ cases / (squares.sum() + 1e-300)))
 
-    @cached_property
+    @lazy
     def dispersion(self) -> float:
         """The noise, times the design effects of case weights and of rows that share a subject.
 
@@ -159,11 +166,13 @@ class Fit:
         columns, weighted = self.columns.plus(block), block * self.weights
         gram = np.empty((size + len(new),) * 2)
         gram[:size, :size] = self.gram
-        gram[:, size:] = columns.dot(weighted.T)
+        gram[:, size:] = columns.dot(weighted)
         gram[size:, size:] += np.diag(ridge(sample, new))
         gram[size:, :size] = gram[:size, size:].T
-        moments = None if self.moments is None else np.append(self.moments, weighted @ sample.less_offset)
-        beta = np.append(self.beta, np.zeros(len(new)))
+        moments = (
+            None if self.moments is None else np.concatenate([self.moments, weighted.dot(sample.less_offset)])
+        )
+        beta = np.concatenate([self.beta, np.zeros(len(new))])
         return Fit(sample, self.terms + new, columns, beta, self.weights, gram, self.deviance, moments)
 
     def _reduced(self, keep: list[int]) -> "Fit":
@@ -182,12 +191,8 @@ def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def ridge(sample: Sample, terms: list[Term]) -> np.ndarray:
     """The penalty on each term's squared coefficient."""
-    return sample.family.ridge(np.array(list(map(_is_smooth, terms))), sample.size)
-
-
-@lru_cache(maxsize=1 << 14)
-def _is_smooth(term: Term) -> bool:
-    return not term or any(atom.kind == CURVE for atom in term)
+    smooth = [not term or CURVE in map(_KIND, term) for term in terms]
+    return sample.family.ridge(np.array(smooth), sample.size)
 
 
 def fit_terms(sample: Sample, terms: list[Term], beta: np.ndarray | None = None) -> Fit:
@@ -239,13 +244,13 @@ def _newton(start: Fit) -> Fit:
             step /= 2
             beta = beta - step
             continue
-        residuals, current = sample.weights * scores, sample.weights * information
-        drifted = np.flatnonzero(np.abs(current - weights) > _DRIFT * current)
+        residuals, current = sample.weigh(scores), sample.weigh(information)
+        drifted = (np.abs(current - weights) > _DRIFT * current).nonzero()[0]
         if len(drifted) > _FEW_DRIFTED * max(0, sample.size - _FEW_ROWS):
             gram, weights = columns.gram(current) + np.diag(penalty), current
         elif len(drifted):
             x, weights, change = columns.among(drifted), weights.copy(), (current - weights)[drifted]
-            gram, weights[drifted] = gram + (x * change) @ x.T, current[drifted]
+            gram, weights[drifted] = gram + (x * change).dot(x.T), current[drifted]
         last, score = score, columns.dot(residuals) - penalty * beta
         if sample.family.overstates_information and step @ (last - score) > 0:
             secants.append((step, last - score))

@@ -1,14 +1,14 @@
 """The rows under study as ranks, and the terms that models of them are made of."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import chain, combinations, islice
+from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
+from endopy._utils.lazy import lazy
 from endopy.evidence.family import Family
 
 ABOVE, LEVEL, CURVE, KNOWN, AMONG = range(5)
@@ -21,8 +21,9 @@ MOST_LEVELS = 100
 _ROWS_A_CURVE = 10
 # The kurtosis from which a feature has long tails. A normal one has 3.
 _LONG_TAILED = 5
-# The cosines of the rank among the curves, and the quantiles of the hinges that follow them.
-_WAVES, _KNOTS = 8, (0.1, 0.9, 0.02, 0.98)
+# The frequencies of the cosines of the rank among the curves, and the quantiles of the hinges that follow them.
+_FREQUENCIES = (np.pi * np.arange(1, 9)[:, None]).astype(np.float32)
+_KNOTS = np.array([0.1, 0.9, 0.02, 0.98], np.float32)
 
 
 class Atom(NamedTuple):
@@ -82,61 +83,64 @@ class Feature:
     def size(self) -> int:
         return len(self.values)
 
-    @cached_property
+    @lazy
     def has_missing(self) -> bool:
         return bool(self.counts.sum() < len(self.codes))
 
-    @cached_property
+    @lazy
     def n_curves(self) -> int:
         """How many curves the feature's values can bear."""
         if not self.ordered or self.size <= 2:
             return 0
         return int(min(CURVES, self.size - 1, (self.counts.sum() - self.counts.max()) // _ROWS_A_CURVE))
 
-    @cached_property
+    @lazy
+    def below(self) -> np.ndarray:
+        """The rows up to each code."""
+        return self.counts.cumsum()
+
+    @lazy
     def simple_curves(self) -> np.ndarray:
         """`LINEAR` and `QUADRATIC` by codes, as far as the feature bears them."""
         return self._curves(min(2, self.n_curves))
 
-    @cached_property
+    @lazy
     def curves(self) -> np.ndarray:
-        """All its curves by codes."""
-        return self._curves(self.n_curves)
+        """All its curves by rows."""
+        return self._curves(self.n_curves).take(self.codes, axis=1)
 
     def _curves(self, count: int) -> np.ndarray:
-        """Standardized smooth functions. `LINEAR` and `QUADRATIC` go by rank if the values have long tails."""
+        """Standardized smooth functions of the codes. `LINEAR` and `QUADRATIC` go by rank if the tails are long."""
         curves = np.zeros((count, self.size + 1), np.float32)
         if not count:
             return curves
-        share, rank, raw, score = self._scores()
+        share, rank, raw, score = self._scores
         line, other = (raw, score) if share @ (raw * raw) ** 2 < _LONG_TAILED else (score, raw)
-
-        def shapes() -> Iterator[np.ndarray]:
-            waves = (np.cos(np.float32(np.pi * k) * rank) for k in range(1, _WAVES + 1))
-            yield from chain([line, line * line, other], islice(waves, 3), [other * other], waves)
-            for knot in _KNOTS:
-                beyond = raw - raw[min(np.searchsorted(rank, np.float32(knot)), self.size - 1)]
-                yield np.maximum(beyond if knot > 0.5 else -beyond, 0)
-
-        for row, shape in zip(curves, shapes(), strict=False):
-            row[:-1] = _standardize(shape, share)
+        shapes = [line, line * line]
+        if count > len(shapes):
+            waves = np.cos(_FREQUENCIES * rank)
+            knots = raw[np.minimum(np.searchsorted(rank, _KNOTS), self.size - 1), None]
+            hinges = np.maximum((raw - knots) * np.sign(_KNOTS - 0.5)[:, None], 0)
+            shapes += [other, *waves[:3], other * other, *waves[3:], *hinges]
+        curves[:, :-1] = _standardize(np.array(shapes[:count]), share)
         return curves
 
+    @lazy
     def _scores(self) -> np.ndarray:
         """Each value's share of the rows and mid-rank, and the standardized value and normal score."""
-        share = self.counts / self.counts.sum()
-        rank = np.cumsum(share) - share / 2
+        share = self.counts / self.below[-1]
+        rank = self.below / self.below[-1] - share / 2
         finite = self.values[np.isfinite(self.values)]
         raw = self.values.clip(finite[0], finite[-1]) / (max(-finite[0], finite[-1]) or 1)
-        return np.array([share, rank, _standardize(raw, share), _standardize(ndtri(rank), share)], np.float32)
+        return np.array([share, rank, *_standardize(np.array([raw, ndtri(rank)]), share)], np.float32)
 
 
-def _standardize(shape: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """With a mean of 0 and a variance of 1, or all 0 if it does not vary beyond rounding."""
-    centred = shape - shape @ share
-    spread = np.sqrt((centred * centred) @ share)
-    centred *= 1 / spread if spread > 100 * np.finfo(shape.dtype).eps else 0
-    return centred
+def _standardize(shapes: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Give each row a mean of 0 and a variance of 1 in place, or all 0 if it does not vary beyond rounding."""
+    shapes -= shapes.dot(share)[:, None]
+    spread, least = np.sqrt((shapes * shapes).dot(share)), 100 * np.finfo(shapes.dtype).eps
+    shapes *= ((spread > least) / np.maximum(spread, least))[:, None]
+    return shapes
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,17 +169,21 @@ class Sample:
     def size(self) -> int:
         return len(self.y)
 
-    @cached_property
+    @lazy
     def weights(self) -> np.ndarray:
         """Case weights times precision."""
         weights = np.ones(self.size) if self.precision is None else self.precision
         return weights if self.case_weights is None else weights * self.case_weights
 
-    @cached_property
+    def weigh(self, values: np.ndarray) -> np.ndarray:
+        """`values` times `weights`."""
+        return values if self.precision is None and self.case_weights is None else self.weights * values
+
+    @lazy
     def less_offset(self) -> np.ndarray:
         return self.y - self.offset
 
-    @cached_property
+    @lazy
     def sum_of_squares(self) -> float:
         return float(self.weights @ self.less_offset**2)
 
@@ -195,11 +203,11 @@ class Sample:
         )
 
     def atom(self, atom: Atom) -> np.ndarray:
-        """The atom's value in each row."""
+        """The atom's value in each row. It must not be written to."""
         feature = self.features[atom.feature]
-        codes = feature.codes if self.rows is None else feature.codes[self.rows]
         if atom.kind == CURVE:
-            return (feature.simple_curves if atom.at <= QUADRATIC else feature.curves)[atom.at].take(codes)
+            return feature.curves[atom.at] if self.rows is None else feature.curves[atom.at].take(self.rows)
+        codes = feature.codes if self.rows is None else feature.codes[self.rows]
         if atom.kind == AMONG:
             return np.array([atom.at >> code & 1 for code in range(feature.size + 1)], bool).take(codes)
         if atom.kind == KNOWN:

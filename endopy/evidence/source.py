@@ -1,17 +1,20 @@
 """What the search takes from a model's branches and their table: features, pairs and rows."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from endopy._utils.threads import each, spans
 from endopy.evidence.family import Family
 from endopy.rules.ruleset import RuleSet
 
 # Limits on the work: the rows that are searched, and the features up to which every pair is.
 MAX_ROWS, FEW_FEATURES = 32_000, 100
-_CHUNK = 20_000
+# The rules that are counted, and the rows that a thread hashes, at a time.
+_CHUNK, _ROWS_A_PIECE = 20_000, 1 << 17
 # Equal rows are copies if at most this share of their runs differ in the target, and fewer than this many such
 # rows are expected by chance; tuned.
 _MIXED_RUNS, _BY_CHANCE = 0.02, 0.01
@@ -111,15 +114,22 @@ def distinct_rows(branches: RuleSet, columns: np.ndarray, y: np.ndarray, *ties: 
     Rows that are equal in these columns are in the order of `y`, and then of `ties`.
     """
     key = np.zeros(len(y), np.uint64)
-    for values in each_feature(branches, columns):
-        values += 0.0
-        values[np.isnan(values)] = -np.pi
-        # Fibonacci hashing.
-        key ^= values.view(np.uint64)
-        key *= np.uint64(0x9E3779B97F4A7C15)
-        key ^= key >> np.uint64(31)
+
+    def mix(block: np.ndarray, span: slice) -> None:
+        """Fibonacci hashing."""
+        own, part = key[span], block[:, span]
+        part += 0.0
+        part[np.isnan(part)] = -np.pi
+        for bits in part.view(np.uint64):
+            own ^= bits
+            own *= np.uint64(0x9E3779B97F4A7C15)
+            own ^= own >> np.uint64(31)
+
+    for some in branches.table.blocks(columns):
+        each(partial(mix, read_features(branches, some)), spans(len(y), _ROWS_A_PIECE))
     rows = np.argsort(key)
-    same = key[rows[1:]] == key[rows[:-1]]
+    rising = key.take(rows)
+    same = rising[1:] == rising[:-1]
     if same.any():
         rows = np.lexsort((*ties, y, key))
         rows = rows[~_copies(branches, columns, rows, same, y[rows[1:]] == y[rows[:-1]])]

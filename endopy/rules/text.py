@@ -1,14 +1,15 @@
 """Rules as people read them: "16 <= hour < 20 & smoker = yes & Fusobacterium present"."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from endopy._utils.arrays import positions_by_value
 from endopy._utils.decimals import MOST_DIGITS, decimal_text, is_whole
+from endopy._utils.threads import each
 from endopy.data.table import Table
 from endopy.rules.literal import Literal
 from endopy.rules.ruleset import IN, LE, Rules, RuleSet, Tests
@@ -118,13 +119,15 @@ class _Writer:
         self.number = number or (lambda _, cut: decimal_text(cut))
 
     def phrases(self, used: np.ndarray) -> dict[int, _Phrase]:
-        tests, phrases = self.ruleset.tests, dict[int, _Phrase]()
-        for column, which in positions_by_value(tests.column[used] * 2 + (tests.op[used] == IN)):
-            write = self._levels if column % 2 else self._comparisons
-            phrases |= dict(
-                zip(used[which].tolist(), write(column // 2, tests.take(used[which])), strict=True)
-            )
-        return phrases
+        tests = self.ruleset.tests
+
+        def written(kind: tuple[int, np.ndarray]) -> Iterable[tuple[int, _Phrase]]:
+            (column, by_level), own = divmod(kind[0], 2), used[kind[1]]
+            write = self._levels if by_level else self._comparisons
+            return zip(own.tolist(), write(column, tests.take(own)), strict=True)
+
+        kinds = positions_by_value(tests.column[used] * 2 + (tests.op[used] == IN))
+        return dict(chain.from_iterable(each(written, kinds, self.table.n_rows // 4)))
 
     @cached_property
     def _abundances(self) -> bool:

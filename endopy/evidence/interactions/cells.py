@@ -8,15 +8,17 @@ import numpy as np
 
 from endopy._utils.arrays import positions_by_value
 from endopy._utils.decimals import shortest_between
-from endopy._utils.jit import bare_kernel
+from endopy._utils.threads import each, spans
 from endopy.data.target import Target
 from endopy.evidence.sample import AMONG, Atom
-from endopy.evidence.source import each_feature
-from endopy.rules.bits import popcount
+from endopy.evidence.source import read_features
+from endopy.rules.bits import new_bitsets, pack, words_for
 from endopy.rules.ruleset import GT, LE, RuleSet, Tests
+from endopy.rules.sums import add_up
 from endopy.rules.text import Name, Number, describe_tests
 
-_WORD = 64
+# The words of the bitsets that a thread makes and sums at a time.
+_WORDS_A_PIECE = 1 << 18
 
 
 class Cut(NamedTuple):
@@ -87,60 +89,31 @@ def tabulate(
 
     A row of `triples` holds their positions in `cuts`. The context -1 is all rows.
     """
-    passes, known = _bitsets(branches, cuts)
+    sides, weights = _sides(branches, cuts), target.row_case_weights
+    values = np.array([np.ones(len(weights)), weights * target.observed, weights * target.at_risk])
 
-    def summed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        counts, sums = np.zeros((len(triples), 4), np.int64), np.zeros((len(triples), 4))
-        padded = np.pad(values.astype(float), (0, -len(values) % _WORD))
-        _sum_cells(passes, known, triples, padded, np.zeros((_WORD // 8, 256)), counts, sums)
-        return counts, sums
+    def summed(span: slice) -> np.ndarray:
+        first, second, context = triples[span].T
+        cells = (sides[first] & sides[context, 1:])[:, :, None] & sides[second, None]
+        return add_up(cells.reshape(-1, sides.shape[2]), values, values[0])
 
-    counts, sums = summed(target.row_case_weights * target.observed)
-    at_risk = target.row_case_weights * target.at_risk
-    totals = counts if (at_risk == 1).all() else summed(at_risk)[1]
-    return counts, sums / np.where(totals, totals, np.nan)
+    pieces = spans(len(triples), _WORDS_A_PIECE // (4 * sides.shape[2]))
+    counts, sums, totals = np.hstack(each(summed, pieces)).reshape(3, -1, 4)
+    return counts.astype(np.int64), sums / np.where(totals, totals, np.nan)
 
 
-def _bitsets(branches: RuleSet, cuts: list[Cut]) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that pass each test, and those where its feature is known, as words by tests. All pass the last."""
+def _sides(branches: RuleSet, cuts: list[Cut]) -> np.ndarray:
+    """For each test, the bitsets of the known rows that fail it and that pass it. All rows pass the last."""
     n_rows = branches.table.n_rows
-    bits = np.zeros((2, len(cuts) + 1, -(-n_rows // _WORD) * 8), np.uint8)
-    passes, known = bits[:, :, : -(-n_rows // 8)]
-    passes[-1] = 255
-    columns, tests = zip(*positions_by_value(np.array([cut.column for cut in cuts])), strict=True)
-    for which, values in zip(tests, each_feature(branches, np.array(columns)), strict=True):
-        known[which] = present = np.packbits(~np.isnan(values), bitorder="little")
-        for i in which.tolist():
-            passes[i] = np.packbits(cuts[i].holds(values), bitorder="little") & present
-    return tuple(np.ascontiguousarray(part.view("<u8").T) for part in bits)  # type: ignore[return-value]
+    sides = new_bitsets(2 * len(cuts) + 2, words_for(n_rows)).reshape(len(cuts) + 1, 2, -1)
+    sides[-1, 1] = pack(np.ones((1, n_rows), bool))
+    tests = dict(positions_by_value(np.array([cut.column for cut in cuts])))
 
+    def fill(feature: tuple[int, np.ndarray]) -> None:
+        which, values = tests[feature[0]], feature[1]
+        bits = pack(np.array([values == values, *(cuts[i].holds(values) for i in which.tolist())]))
+        sides[which, 0], sides[which, 1] = bits[0] & ~bits[1:], bits[0] & bits[1:]
 
-@bare_kernel
-def _sum_cells(
-    passes: np.ndarray,
-    known: np.ndarray,
-    triples: np.ndarray,
-    values: np.ndarray,
-    table: np.ndarray,
-    counts: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    """Count and sum each cell a word at a time, from a table of the sums of all subsets of each 8 rows."""
-    for word in range(len(passes)):
-        for byte in range(len(table)):
-            for bit in range(8):
-                for subset in range(1 << bit):
-                    table[byte, subset + (1 << bit)] = (
-                        table[byte, subset] + values[word * _WORD + 8 * byte + bit]
-                    )
-        for i in range(len(triples)):
-            j, k = triples[i, 0], triples[i, 1]
-            inside = known[word, j] & known[word, k] & passes[word, triples[i, 2]]
-            for cell in range(4):
-                rows = inside & (passes[word, j] if cell & 2 else ~passes[word, j])
-                rows &= passes[word, k] if cell & 1 else ~passes[word, k]
-                total = 0.0
-                for byte in range(_WORD // 8):
-                    total += table[byte, (rows >> np.uint64(8 * byte)) & np.uint64(255)]
-                counts[i, cell] += popcount(rows)
-                sums[i, cell] += total
+    for block in branches.table.blocks(list(tests)):
+        each(fill, zip(block.tolist(), read_features(branches, block), strict=True), n_rows // 4)
+    return sides

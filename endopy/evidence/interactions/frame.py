@@ -27,8 +27,6 @@ MAX_PAIRS = 20_000
 # Many sure pairs must not carry a doubtful one. Each needs odds of `_ODDS_BY_RATE / fdr`, and at least even, and a
 # p-value below `_P_BY_RATE * fdr`, of its own: 3 to 1 and 0.02 at a rate of 0.1. Tuned.
 _ODDS_BY_RATE, _P_BY_RATE = 0.3, 0.2
-# Below this many cells of the table, starting threads costs more than they save; tuned.
-_CELLS_FOR_THREADS = 500_000
 _CELLS = ("00", "01", "10", "11")
 _THREADS = ThreadpoolController()
 
@@ -84,17 +82,14 @@ def find_interactions(
         Its `table` has one row a pair, the strongest first. `docs/interactions.md` describes the columns.
     """
     held, workers = held_pairs(branches), workers or Workers()
-    threads = Workers(
-        workers.n_jobs if branches.table.n_rows * len(held.columns) >= _CELLS_FOR_THREADS else 1
-    )
     columns, cells = _blank(branches, held, target), {}
     # The matrices are small: more threads would wait on each other, and change the last digits.
     with _THREADS.limit(limits=1, user_api="blas"), workers.waiting("Testing pairs of features"):
-        drawn = draw_sample(branches, held, target, design, n_features, threads) if len(held.pairs) else None
-        if drawn and (results := _search(drawn, held, fdr, threads)):
+        drawn = draw_sample(branches, held, target, design, n_features) if len(held.pairs) else None
+        if drawn and (results := _search(drawn, held, fdr)):
             cells = _fill(columns, branches, target, held, drawn, results)
-    table = pd.DataFrame(columns).sort_values("strength", ascending=False, kind="stable", ignore_index=True)
-    return Interactions(table, cells)
+    order = np.argsort(-columns["strength"], kind="stable")
+    return Interactions(pd.DataFrame({name: values[order] for name, values in columns.items()}), cells)
 
 
 def _blank(branches: RuleSet, held: Held, target: Target) -> dict[str, np.ndarray]:
@@ -111,7 +106,7 @@ def _blank(branches: RuleSet, held: Held, target: Target) -> dict[str, np.ndarra
     }
 
 
-def _search(drawn: Drawn, held: Held, fdr: float, workers: Workers) -> dict[int, _Result]:
+def _search(drawn: Drawn, held: Held, fdr: float) -> dict[int, _Result]:
     """The result for the rows of `held.pairs` that could be tested."""
     roles, size = drawn.roles, len(drawn.sample.features)
     feature, use = np.full(len(held.columns), -1), np.zeros(size)
@@ -129,8 +124,8 @@ def _search(drawn: Drawn, held: Held, fdr: float, workers: Workers) -> dict[int,
         return {}
     order = np.argsort(-use, kind="stable").tolist()
     grid = Grid(drawn.sample, {role.feature for role in roles.values()})
-    fit, last = grow(grid, np.column_stack(np.divmod(searched, size)), order, workers)
-    findings, gains = judge(grid, fit, last, workers)
+    fit, last = grow(grid, np.column_stack(np.divmod(searched, size)), order)
+    findings, gains = judge(grid, fit, last)
     wanted = wanted[np.isin(keys, searched)]
     pairs = dict(
         zip(wanted.tolist(), zip(low[wanted].tolist(), high[wanted].tolist(), strict=True), strict=True)

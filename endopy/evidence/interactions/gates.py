@@ -9,7 +9,6 @@ signal on them. Here one gate competes with those effects as the simpler account
 from itertools import combinations
 
 import numpy as np
-from scipy.special import logsumexp
 
 from endopy.evidence.additive import backward_eliminate, forward_select, move_cuts
 from endopy.evidence.fit import Fit, null_fit
@@ -78,16 +77,24 @@ def gate_odds(grid: Grid, fit: Fit, features: list[int]) -> np.ndarray:
         return ((score / fit.dispersion) ** 2 / information - np.log(fit.effect_variance * information)) / 2
 
     # Scores are those of a model without the two features' own effects.
-    weight, alone = tests @ w, tests @ fit.residuals
-    given = (tests * w) @ effects.T
-    own, shared = given[np.arange(len(tests)), owner], (tests * (w * effects[owner])) @ tests.T
+    weight, alone, rooted, single = (
+        tests @ w,
+        tests @ fit.residuals,
+        tests * np.sqrt(w),
+        tests.astype(np.float32),
+    )
+    given = tests @ (effects * w).T
+    own = given[np.arange(len(tests)), owner]
     score = (alone + own)[:, None] + given[:, owner]
-    both = (tests * fit.residuals) @ tests.T + shared + shared.T
-    overlap, count, single = (tests * w) @ tests.T, tests @ tests.T, tests.sum(axis=1)
+    half = (tests * (fit.residuals / 2 + effects * w)[owner]) @ tests.T
+    both, overlap, count = half + half.T, rooted @ rooted.T, single @ single.T
     scores = _corners(both, score, 0.0)
-    weights, counts = _corners(overlap, weight[:, None], total), _corners(count, single[:, None], len(w))
+    weights, counts = (
+        _corners(overlap, weight[:, None], total),
+        _corners(count, count.diagonal()[:, None], len(w)),
+    )
     share = -np.log(sizes)[owner]
-    gate = np.where(counts.min(axis=0) >= MIN_CELL, logsumexp(factor(scores, weights), axis=0), -np.inf)
+    gate = np.where(counts.min(axis=0) >= MIN_CELL, _log_sum(factor(scores, weights)), -np.inf)
 
     others = len({term[0].feature for term in fit.terms if len(term) == 1}) - 2
     chance = np.log(min(1.0, max(others, _EFFECTS) / sample.n_features))
@@ -111,6 +118,12 @@ def gate_odds(grid: Grid, fit: Fit, features: list[int]) -> np.ndarray:
     odds = gate + cuts - np.maximum(apart[:, None] + apart, together + cuts)
     odds = np.logaddexp.reduceat(np.logaddexp.reduceat(odds, starts, axis=0), starts, axis=1)
     return odds + np.log(_GATES / 4 / max(3, sample.n_features * (sample.n_features - 1) / 2))
+
+
+def _log_sum(logs: np.ndarray) -> np.ndarray:
+    """Along the first axis. SciPy's `logsumexp` takes five times as long."""
+    top = logs.max(axis=0)
+    return top + np.log(np.exp(logs - top).sum(axis=0))
 
 
 def _corners(both: np.ndarray, first: np.ndarray, whole: float) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Features in a few bins each, for scanning."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
+from endopy._utils.lazy import lazy
+from endopy._utils.threads import each
 from endopy.evidence.sample import ABOVE, CURVE, LEVEL, LINEAR, MIN_CELL, QUADRATIC, Atom, Feature, Sample
 
 # A feature's functions of its bins lie in lanes: 1, then its tests, then two curves and their squares.
@@ -42,8 +44,7 @@ class Grid:
         self.tests: list[list[Atom]] = [[] for _ in range(size)]
         self.found: dict[int, list[int]] = {}
         self._rows: dict[Atom | None, np.ndarray] = {None: np.arange(len(sample.y), dtype=np.uint32)}
-        for index in range(size):
-            self._lay(index, [])
+        each(lambda index: self._lay(index, []), range(size), len(sample.y))
         self.middle = [self._middle(index) for index in range(size)]
 
     def follow(self, atoms: Mapping[int, list[Atom]]) -> None:
@@ -72,7 +73,7 @@ class Grid:
         nearest = np.argsort(-closeness, kind="stable")[:_MOST_ALIKE]
         return [index, *nearest[closeness[nearest] > _ALIKE].tolist()]
 
-    @cached_property
+    @lazy
     def _ranks(self) -> np.ndarray:
         """The bins of some rows, centred and of length 1."""
         bins = self.bins[:, :: 1 + len(self.sample.y) // _CORRELATION_ROWS]
@@ -102,7 +103,7 @@ class Grid:
         feature, tests = self.sample.features[index], self.tests[index]
         if not feature.ordered or not tests:
             return tests
-        below = np.cumsum(feature.counts)
+        below = feature.below
         return [min(tests, key=lambda atom: abs(2 * below[atom.at] - below[-1]))]
 
     def _lay(self, index: int, found: list[int]) -> None:
@@ -110,16 +111,20 @@ class Grid:
         points, bins = (_cuts if feature.ordered else _levels)(feature, found)
         count, curves = len(points), min(2, feature.n_curves)
         self.tests[index] = [Atom(index, ABOVE if feature.ordered else LEVEL, at) for at in points]
-        self.bins[index] = np.append(bins, _MISSING).astype(np.uint8).take(feature.codes)
+        self.bins[index] = bins.take(feature.codes)
         self.sizes[index] = count + 1, count, curves
         basis[:], flat[:] = 0, 0
         basis[:, 0] = 1
         basis[:, 1 : count + 1] = (np.tri if feature.ordered else np.eye)(LANES, count, -1)
         flat[1 : count + 1] = _TESTS_SHARE / max(count, 1)
-        rows = np.maximum(np.bincount(bins, feature.counts, LANES), 1)
+        starts = [0, *(at + 1 for at in points)]
         for shape, weight in [(LINEAR, _LINEAR_SHARE), (QUADRATIC, _QUADRATIC_SHARE)][:curves]:
-            means = np.bincount(bins, feature.counts * feature.simple_curves[shape, :-1], LANES) / rows
-            basis[:, FIRST_CURVE + shape], basis[:, FIRST_CURVE + 2 + shape] = means, means**2
+            sums = np.add.reduceat(feature.counts * feature.simple_curves[shape, :-1], starts)
+            means = sums / np.add.reduceat(feature.counts, starts)
+            basis[: count + 1, FIRST_CURVE + shape], basis[: count + 1, FIRST_CURVE + 2 + shape] = (
+                means,
+                means**2,
+            )
             flat[FIRST_CURVE + shape] = weight
         flat /= flat.sum() or 1
         if feature.ordered and feature.size > len(_FEW) + 1:
@@ -129,8 +134,7 @@ class Grid:
 
 def _cuts(feature: Feature, found: list[int]) -> tuple[list[int], np.ndarray]:
     """Cuts at quantiles, each found one in place of its neighbour, and the bin of each code."""
-    below = np.cumsum(feature.counts)
-    total = feature.counts.sum()
+    below, total = feature.below, feature.counts.sum()
     grid = np.arange(feature.size - 1)
     if len(grid) > len(_FEW):
         spots = np.searchsorted(below, total * (_FEW if total < _MANY_ROWS else _MANY))
@@ -142,7 +146,10 @@ def _cuts(feature: Feature, found: list[int]) -> tuple[list[int], np.ndarray]:
     rows = below.take
     far = [cut for cut in grid.tolist() if all(abs(rows(cut) - rows(at)) > total * _NEAR for at in found)]
     cuts = sorted((found + far)[:TESTS])
-    return cuts, np.searchsorted(cuts, np.arange(feature.size))
+    bins = np.full(feature.size + 1, _MISSING, np.uint8)
+    for number, (after, up_to) in enumerate(pairwise([-1, *cuts, feature.size - 1])):
+        bins[after + 1 : up_to + 1] = number
+    return cuts, bins
 
 
 def _levels(feature: Feature, found: list[int]) -> tuple[list[int], np.ndarray]:
@@ -150,6 +157,6 @@ def _levels(feature: Feature, found: list[int]) -> tuple[list[int], np.ndarray]:
     frequent = np.argsort(-feature.counts, kind="stable")[:TESTS]
     frequent = frequent[feature.counts[frequent] >= 2 * MIN_CELL]
     levels = list(dict.fromkeys(found + frequent.tolist()))[:TESTS]
-    bins = np.zeros(feature.size, int)
-    bins[levels] = np.arange(1, len(levels) + 1)
+    bins = np.zeros(feature.size + 1, np.uint8)
+    bins[levels], bins[-1] = np.arange(1, len(levels) + 1), _MISSING
     return levels, bins

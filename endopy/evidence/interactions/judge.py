@@ -5,13 +5,14 @@ term replaced by that of a refitted model.
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from endopy._utils.workers import Workers
+from endopy._utils.threads import each
 from endopy.evidence.additive import significant_terms
 from endopy.evidence.family import Binomial, Gaussian
 from endopy.evidence.fit import Fit
@@ -73,9 +74,7 @@ class Dropped(NamedTuple):
     gain: float
 
 
-def judge(
-    grid: Grid, fit: Fit, last: Sweep, workers: Workers
-) -> tuple[dict[Pair, Finding], dict[Pair, float]]:
+def judge(grid: Grid, fit: Fit, last: Sweep) -> tuple[dict[Pair, Finding], dict[Pair, float]]:
     """A finding for each pair that has four cells to compare, and the gain of each pair in the model.
 
     `last` is the sweep of `fit`'s residuals.
@@ -85,7 +84,8 @@ def judge(
     findings = {candidate.pair: _rough(grid, fit, candidate) for candidate in candidates}
     anyway = _REFITTED_ANYWAY if few_rows else 0
     close = [one for i, one in enumerate(candidates[:_RUNNERS_UP]) if one.evidence > -_SURE / 2 or i < anyway]
-    findings |= {candidate.pair: _exact(grid, fit, candidate) for candidate in close}
+    exact = each(partial(_exact, grid, fit), close, fit.sample.size)
+    findings |= {candidate.pair: finding for candidate, finding in zip(close, exact, strict=True)}
     if few_rows and (features := likeliest(grid, fit)):
         odds = gate_odds(grid, fit, features)
         for (i, first), (j, second) in combinations(enumerate(features), 2):
@@ -103,10 +103,7 @@ def judge(
             shared = _with_gate(shared, gate_odds(grid, null, list(pair))[0, 1])
         return dropped, prior, rivals | {pair: shared}
 
-    tasks = [(pair,) for pair in inside]
-    for pair, (dropped, prior, found) in zip(
-        inside, workers.map(examined, tasks, "Testing pairs"), strict=True
-    ):
+    for pair, (dropped, prior, found) in zip(inside, each(examined, inside, fit.sample.size), strict=True):
         nulls[pair], gains[pair] = (dropped.fit, prior), dropped.gain
         for other, finding in found.items():
             if other == pair or (other in findings and finding.evidence > findings[other].evidence):
@@ -117,7 +114,7 @@ def judge(
 
 def _with_gate(finding: Finding, odds: float) -> Finding:
     """Add the odds of a gate, up to even. They rest on simplicity, so they rank a pair but cannot support it."""
-    return finding._replace(evidence=np.logaddexp(finding.evidence, -np.logaddexp(0, -odds)))
+    return finding._replace(evidence=float(np.logaddexp(finding.evidence, -np.logaddexp(0, -odds))))
 
 
 def _over_levels(

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from endopy._utils.workers import Workers
+from endopy._utils.threads import each
 from endopy.data.design import Design
 from endopy.data.target import Target
 from endopy.evidence.covariates import read_covariates
 from endopy.evidence.family import family_of
 from endopy.evidence.sample import ABOVE, CURVE, LEVEL, MIN_CELL, MOST_LEVELS, Atom, Feature, Sample, Term
-from endopy.evidence.source import Held, distinct_rows, each_feature, thin_rows
+from endopy.evidence.source import Held, distinct_rows, read_features, thin_rows
 from endopy.rules.ruleset import RuleSet
 
 # A limit on the work.
@@ -61,7 +61,7 @@ class _Features:
 
 
 def draw_sample(
-    branches: RuleSet, held: Held, target: Target, design: Design, n_features: int, workers: Workers
+    branches: RuleSet, held: Held, target: Target, design: Design, n_features: int
 ) -> Drawn | None:
     """None if the rows cannot show an interaction. Rows that weigh nothing or lack a covariate are left out."""
     y, family, covariates = target.y, family_of(target), read_covariates(branches, design).values()
@@ -80,13 +80,11 @@ def draw_sample(
     features, roles = _Features(), {}
     for positions in branches.table.blocks(used):
         columns = held.columns[positions]
-        tasks = [
-            (values[rows], column not in branches.factors)
-            for column, values in zip(columns.tolist(), each_feature(branches, columns), strict=True)
-        ]
-        for position, feature in zip(
-            positions.tolist(), workers.map(Feature.of, tasks, "Ranking"), strict=True
-        ):
+        tasks = zip(read_features(branches, columns), columns.tolist(), strict=True)
+        ranked = each(
+            lambda own: Feature.of(own[0].take(rows), own[1] not in branches.factors), tasks, len(rows)
+        )
+        for position, feature in zip(positions.tolist(), ranked, strict=True):
             if feature.counts.sum() - feature.counts.max(initial=0) >= 2 * MIN_CELL:
                 roles[position] = features.add(feature)
     if len(features.all) < 2:

@@ -10,6 +10,7 @@ weighted by their prior shares.
 import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
+from endopy._utils.vectors import add_counted, add_multiple
 from endopy.evidence.fit import Fit
 from endopy.evidence.interactions.grid import FIRST_CURVE, LANES, TESTS, Grid
 from endopy.evidence.sample import MIN_CELL
@@ -30,24 +31,18 @@ _SAFE_LOG = 200
 
 def scan(grid: Grid, fit: Fit, pairs: np.ndarray, rows: np.ndarray, lanes: np.ndarray) -> np.ndarray:
     """Test each pair of lanes of each pair of features, among these rows. `lanes` holds their prior shares."""
-    out, work = np.zeros((len(pairs), WIDTH)), np.empty(9 * LANES * LANES)
+    out, work = np.zeros((len(pairs), WIDTH)), np.empty(_SIZE)
     ridge = 0.0 if fit.sample.family.least_squares else 1 / fit.effect_variance
-    data = fit.weights.take(rows), fit.residuals.take(rows)
     priors = fit.dispersion, ridge, fit.effect_variance / fit.dispersion
-    _scan(grid.bins, grid.basis.ravel(), grid.sizes, lanes, pairs, rows, *data, *priors, work, out)
+    _scan(grid.bins, grid.basis.ravel(), grid.sizes, lanes, pairs, rows, fit.interleaved, *priors, work, out)
     return out
 
 
-# `work` holds weights, residuals and counts: by bin and bin, by bin and lane, and by lane and lane. Its positions
-# are unsigned, which spares the loops all checks for negative ones.
+# `work` holds weights, residuals and counts: by bin and bin, with a fourth number that is spare; by bin and lane;
+# and by lane and lane. Its positions are unsigned, which spares the loops all checks for negative ones.
 _SQUARE = LANES * LANES
-_HALF, _SUMS = 3 * _SQUARE, 6 * _SQUARE
-
-
-@inline
-def _add(target: np.ndarray, to: int, value: float, source: np.ndarray, start: int) -> None:
-    for lane in range(LANES):
-        target[np.uint64(to + lane)] += value * source[np.uint64(start + lane)]
+_HALF, _SUMS, _SIZE = 4 * _SQUARE, 7 * _SQUARE, 10 * _SQUARE
+_add = add_multiple(LANES)
 
 
 @inline
@@ -64,8 +59,7 @@ def _scan(
     lanes: np.ndarray,
     pairs: np.ndarray,
     rows: np.ndarray,
-    weights: np.ndarray,
-    residuals: np.ndarray,
+    data: np.ndarray,
     scale: float,
     ridge: float,
     spread: float,
@@ -74,18 +68,16 @@ def _scan(
 ) -> None:
     for pair in range(len(pairs)):
         j, k = pairs[pair, 0], pairs[pair, 1]
-        for i in range(9 * _SQUARE):
+        for i in range(_SIZE):
             work[i] = 0.0
         for i in range(len(rows)):
-            cell = np.uint64(3 * (bins[j, rows[i]] * LANES + bins[k, rows[i]]))
-            work[cell] += weights[i]
-            work[cell + np.uint64(1)] += residuals[i]
-            work[cell + np.uint64(2)] += 1.0
+            row = rows[i]
+            add_counted(work, 4 * (bins[j, row] * LANES + bins[k, row]), data, 2 * np.int64(row))
         for kind in range(3):
             for a in range(sizes[j, 0]):
                 half = _HALF + kind * _SQUARE + a * LANES
                 for b in range(sizes[k, 0]):
-                    _add(work, half, work[3 * (a * LANES + b) + kind], basis, k * _SQUARE + b * LANES)
+                    _add(work, half, work[4 * (a * LANES + b) + kind], basis, k * _SQUARE + b * LANES)
                 for f in range(LANES):
                     value = basis[j * _SQUARE + a * LANES + f]
                     if value != 0:

@@ -1,10 +1,10 @@
 """Grow a sparse model of the target: effects of single features first, then the interactions that remain."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from endopy._utils.workers import Workers
 from endopy.evidence.additive import (
     add_main_effects,
     backward_eliminate,
@@ -43,34 +43,33 @@ _SMALL_STUDY = 600
 _PROFILE_CHI2, _PROFILES, _PROFILE_GAIN = 100.0, 12, 20.0
 
 
-def grow(grid: Grid, pairs: np.ndarray, order: list[int], workers: Workers) -> tuple[Fit, Sweep]:
+def grow(grid: Grid, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
     """The model, and a sweep of what it leaves. `order` lists the features, the most used first."""
     sample = grid.sample
-    fit, last = _rounds(grid, sample, pairs, order, workers)
+    fit, last = _rounds(grid, sample, pairs, order)
     if isinstance(sample.family, Binomial) and pairs_of(fit.terms):
         active = sorted({index for term in fit.terms for index in members(term)})
         lines: list[Term] = [
             (Atom(index, CURVE, LINEAR),) for index in active if sample.features[index].n_curves
         ]
         if lines and (noisy := estimate_label_noise(fit.plus(lines))):
-            return _rounds(grid, replace(sample, family=noisy), pairs, order, workers)
+            return _rounds(grid, replace(sample, family=noisy), pairs, order)
     return fit, last
 
 
-def _rounds(
-    grid: Grid, sample: Sample, pairs: np.ndarray, order: list[int], workers: Workers
-) -> tuple[Fit, Sweep]:
+def _rounds(grid: Grid, sample: Sample, pairs: np.ndarray, order: list[int]) -> tuple[Fit, Sweep]:
     fit, tried = robust_refit(null_fit(sample), sample), set[Term]()
     small = isinstance(sample.family, Binomial) and sample.size <= _SMALL_STUDY
-    fit = absorb_levels(fit, sample)
+    # Stale intercepts of a category's many levels would be made up for by a term for each.
+    refresh = partial(absorb_levels, sample=sample)
     for left in reversed(range(_LONG_ROUNDS if sample.size > _COARSE_ROWS else _ROUNDS)):
-        fit = absorb_levels(add_main_effects(move_cuts(fit)), sample)
+        fit = add_main_effects(refresh(move_cuts(fit)), refresh=refresh)
         fit = robust_refit(backward_eliminate(move_cuts(fit)), sample)
         if small and len(pairs_of(fit.terms)) > 1:
             fit = rebuild(fit)
         prior = Prior(grid, fit.terms)
         grid.follow(prior.atoms)
-        found = sweep(grid, fit, prior, pairs, _contexts(grid, prior, order), order, workers)
+        found = sweep(grid, fit, prior, pairs, _contexts(grid, prior, order), order)
         grown = _extend(grid, fit, found, tried) if left else fit
         if grown is fit:
             break

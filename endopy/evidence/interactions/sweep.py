@@ -1,12 +1,12 @@
 """The scan of many pairs in many contexts, weighed by their prior odds."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from endopy._utils.workers import Workers
+from endopy._utils.threads import each, spans, together
 from endopy.evidence.fit import Fit
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.prior import Prior
@@ -21,7 +21,7 @@ _WORK, _WORK_A_CELL, _PAID_FEATURES = 4e6, 10, 50
 # that acts on one side of an even test has twice as much there.
 PLAIN, _CONTEXT_LEAD = 20.0, 1.4
 # The work that a thread is handed at a time.
-_WORK_A_TASK = 4_000_000
+_WORK_A_TASK = 500_000
 # The features that are screened, and the pairs that the screen adds to each context; tuned.
 _SCREENED, _SCREEN_KEEPS = 32, 3
 
@@ -87,30 +87,32 @@ def sweep(
     pairs: np.ndarray,
     contexts: list[Atom | None],
     order: Sequence[int] = (),
-    workers: Workers | None = None,
 ) -> Sweep:
     """Scan all pairs in the first context, and in each other as many as a fixed amount of work allows.
 
     Those are the most promising in all rows, and the best of a quick screen of the first features of `order`.
     """
-    features, size, workers = set(np.unique(pairs).tolist()), fit.sample.size, workers or Workers()
+    features, size = set(np.unique(pairs).tolist()), fit.sample.size
     lanes = grid.favour(grid.flat, prior.atoms, features)
     evidence, top = np.full((2, len(pairs)), -np.inf)
     where, best = np.zeros(len(pairs), int), np.zeros((len(pairs), WIDTH))
 
-    def scanned(number: int, which: np.ndarray) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
-        context, local, side = contexts[number], lanes, 1.0
-        rows = grid.rows(context)
-        if context is not None:
-            # The smaller side of a test is the likelier one to be special.
-            side = 1 - len(rows) / size
-            which = which[(pairs[which] != context.feature).all(axis=1) & (side > 0)]
-            local = grid.favour(lanes, prior.links.get(context.side(False), {}), features)
-        odds = np.log(prior.odds(pairs[which], context) * side)
-        return number, which, scan(grid, fit, pairs[which], rows, local), odds
-
     def gather(tasks: list[tuple[int, np.ndarray]], needed: np.ndarray) -> None:
-        for number, which, found, odds in workers.map(scanned, tasks, "Scanning"):
+        """Scan some pairs in each of some contexts. The threads get nothing but the kernel."""
+        calls, priors = [], []
+        for number, which in tasks:
+            context, local, side = contexts[number], lanes, 1.0
+            rows = grid.rows(context)
+            if context is not None:
+                # The smaller side of a test is the likelier one to be special.
+                side = 1 - len(rows) / size
+                which = which[(pairs[which] != context.feature).all(axis=1) & (side > 0)]
+                local = grid.favour(lanes, prior.links.get(context.side(False), {}), features)
+            calls.append(partial(scan, grid, fit, pairs[which], rows, local))
+            priors.append((number, which, np.log(prior.odds(pairs[which], context) * side)))
+        for (number, which, odds), found in zip(
+            priors, together(*calls, length=len(pairs) * size // 8), strict=True
+        ):
             value = found[:, EVIDENCE] + odds
             value[value < needed[which]] = -np.inf
             evidence[which] = np.logaddexp(evidence[which], value)
@@ -118,23 +120,27 @@ def sweep(
             moved = which[better]
             best[moved], top[moved], where[moved] = found[better], value[better], number
 
-    everything, step = np.arange(len(pairs)), max(1, _WORK_A_TASK // (size + _OVERHEAD))
-    gather([(0, everything[start : start + step]) for start in range(0, len(pairs), step)], top.copy())
+    everything = np.arange(len(pairs))
+    gather(
+        [(0, everything[span]) for span in spans(len(pairs), _WORK_A_TASK // (size + _OVERHEAD))], top.copy()
+    )
     budget = _WORK + _WORK_A_CELL * size * min(len(lanes), _PAID_FEATURES)
     affordable = int(budget / (size / 2 + _OVERHEAD) / len(contexts))
     others = dict.fromkeys(range(1, len(contexts)), everything)
     if others and affordable < len(pairs):
         promising = _ranked(np.logaddexp(evidence, np.log(prior.odds(pairs, None)) + 1))[:affordable]
-        screened = _screen(grid, fit, pairs, contexts, order)
-        others = {number: np.union1d(promising, screened(number)) for number in others}
+        tests = [cast(Atom, contexts[number]).side(False) for number in others]
+        screened = _screen(grid, fit, pairs, list(dict.fromkeys(tests)), order)
+        both = {test: np.union1d(promising, found) for test, found in screened.items()}
+        others = {number: both[test] for number, test in zip(others, tests, strict=True)}
     gather(list(others.items()), np.where(evidence > PLAIN, _CONTEXT_LEAD * evidence, -np.inf))
     return Sweep(pairs, evidence, contexts, where, best)
 
 
 def _screen(
-    grid: Grid, fit: Fit, pairs: np.ndarray, contexts: list[Atom | None], order: Sequence[int]
-) -> Callable[[int], np.ndarray]:
-    """For each context, the pairs whose halves times that context go best with the residuals.
+    grid: Grid, fit: Fit, pairs: np.ndarray, tests: list[Atom], order: Sequence[int]
+) -> dict[Atom, np.ndarray]:
+    """For each test, the pairs whose halves times that test go best with the residuals.
 
     Three features that act only together leave no trace in any pair, so only this finds them among many.
     """
@@ -147,14 +153,15 @@ def _screen(
     covered = np.flatnonzero((place[pairs] >= 0).all(axis=1))
     first, second = place[pairs[covered]].T
 
-    @cache
     def best(test: Atom) -> np.ndarray:
         inside = fit.sample.atom(test)
-        scores = (halves * np.float32(fit.residuals * (inside - inside.mean()))) @ halves.T
+        scores = (halves * np.float32(fit.residuals * (inside - np.count_nonzero(inside) / len(inside)))).dot(
+            halves.T
+        )
         sizes = np.abs(scores[first, second]) * (pairs[covered] != test.feature).all(axis=1)
         return covered[_ranked(sizes.round(1))[:_SCREEN_KEEPS]]
 
-    return lambda number: best(cast(Atom, contexts[number]).side(False))
+    return dict(zip(tests, each(best, tests, fit.sample.size), strict=True))
 
 
 def both_sides(tests: list[Atom]) -> list[Atom | None]:

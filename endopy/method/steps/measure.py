@@ -9,13 +9,13 @@ from endopy._utils.jit import bare_kernel, inline
 from endopy._utils.threads import each, spans
 from endopy.data.target import Target
 from endopy.method.steps.sample import Sample
-from endopy.rules.bits import and_count, and_into, lowest_bit, masked_sums, new_bitsets
+from endopy.rules.bits import and_count, and_into, lowest_bit, new_bitsets
 from endopy.rules.chunks import rule_bitsets
 from endopy.rules.merge import merge_with_places
 from endopy.rules.rows import RowIndex
 from endopy.rules.ruleset import NO_TEST, Rules
+from endopy.rules.sums import add_up
 
-_ROWS_IN_CACHE = 1024
 _WORDS_AT_ONCE = 1 << 22
 
 
@@ -78,30 +78,6 @@ def measure_weighted(index: RowIndex, sums: RowSums, weights: np.ndarray, rules:
         bits = rule_bitsets(index, distinct.between(span.start, span.stop), rows)
         parts.append(np.stack(each(partial(sums.measure, bits), weights, rows), axis=1))
     return Measures(*np.concatenate(parts, axis=2)[:, :, place])
-
-
-def add_up(bits: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted sums of three rows of `values` over each bitset, in which bit r stands for column r."""
-    sums = np.zeros((3, len(bits)))
-    _add_up(bits, values, np.require(weights, float, "CW"), new_bitsets(3, _ROWS_IN_CACHE).view(float), sums)
-    return sums
-
-
-@bare_kernel
-def _add_up(
-    bits: np.ndarray, values: np.ndarray, weights: np.ndarray, weighted: np.ndarray, sums: np.ndarray
-) -> None:
-    for start in range(0, len(weights), _ROWS_IN_CACHE):
-        rows = min(_ROWS_IN_CACHE, len(weights) - start)
-        for k in range(3):
-            for i in range(rows):
-                weighted[k, i] = values[k, np.uint64(start + i)] * weights[np.uint64(start + i)]
-        # No bitset holds a row past the last, so what is left in `weighted` there does no harm.
-        for i in range(len(bits)):
-            first, second, third = masked_sums(bits, i, weighted, start, start + (rows + 15) // 16 * 16)
-            sums[0, i] += first
-            sums[1, i] += second
-            sums[2, i] += third
 
 
 @inline

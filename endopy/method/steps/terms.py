@@ -11,9 +11,10 @@ from endopy._utils.arrays import offsets_of, positions_by_value, ranges
 from endopy._utils.rounding import TIE
 from endopy._utils.threads import each
 from endopy.method.compat import Choices
-from endopy.method.steps.measure import Measures, add_up
+from endopy.method.steps.measure import Measures
 from endopy.rules.bits import pack
 from endopy.rules.ruleset import LE, Rules, RuleSet
+from endopy.rules.sums import add_up
 from endopy.rules.variables import Variables, variable_values
 
 Measurer = Callable[[Rules], Measures]
