@@ -14,7 +14,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, NamedTuple, TypeVar
 
-S, T = TypeVar("S"), TypeVar("T")
+S = TypeVar("S")
+T = TypeVar("T")
 
 MOST_THREADS = 8
 """More would mostly wait for Python's lock, each with its own scratch arrays."""

@@ -1,6 +1,7 @@
 """A design matrix that gains and loses columns without being copied."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -84,5 +85,8 @@ class Columns:
                 top += len(block)
             return scaled.dot(scaled.T)
 
-        parts = each(among, spans(len(root), _CHUNK), len(root))
-        return sum(parts[1:], parts[0]).take(self.slots, 0).take(self.slots, 1)
+        return (
+            reduce(np.add, each(among, spans(len(root), _CHUNK), len(root)))
+            .take(self.slots, 0)
+            .take(self.slots, 1)
+        )

@@ -12,9 +12,9 @@ from endopy.data.recode import take_columns
 from endopy.data.table import Table
 from endopy.method.compat import Choices
 from endopy.method.options import Options
-from endopy.method.steps.extract import extract, intersect_levels, settle
+from endopy.method.steps.extract import extract, intersect_levels, settle, tree_parts
 from endopy.method.task import Labels
-from endopy.models import Forest, Trees, read_model
+from endopy.models import Forest, Trees, read_crowns, read_model
 from endopy.models.objectives import SURVIVAL, variance_power
 from endopy.models.predictor import Predictor
 from endopy.rules.build import from_literals
@@ -44,23 +44,30 @@ def read_source(
         return _given_rules(rules, data, options.choices)
     if isinstance(best := getattr(model, "best_estimator_", model), RuleSource):
         return _own_rules(best, model_type, data, options.choices)
-    if (forest := _trees_of(model)) is None:
+    if (forest := _trees_of(model, options)) is None:
         return _surrogate_rules(model, model_type, data, labels, options)
     return tree_rules(forest, model_type, data, options)
 
 
 def tree_rules(model: Any, model_type: str | None, data: Any, options: Options) -> Source:
-    forest = read_model(model)
+    forest = _read(model, options)
     forest.check_type(model_type)
     _check_ntree(options, forest.n_trees)
     source = _branches(forest.bind(data), forest.name, forest.task, forest.classes, options)
     return source._replace(power=variance_power(forest.family, forest.power))
 
 
-def _trees_of(model: Any) -> Forest | None:
+def _read(model: Any, options: Options) -> Forest:
+    """As much of the model as `extract` needs."""
+    if options.choices.endor_method or options.preparing.maxdepth:
+        return read_model(model)
+    return read_crowns(model, lambda n_trees: tree_parts(options.preparing.trees or n_trees))
+
+
+def _trees_of(model: Any, options: Options) -> Forest | None:
     """None for a predictor that is not made of trees."""
     try:
-        return read_model(model)
+        return _read(model, options)
     except TypeError as error:
         if not isinstance(error, EndopyError) or isinstance(model, str | os.PathLike):
             raise

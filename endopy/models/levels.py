@@ -52,6 +52,7 @@ def lay_over(nodes: Nodes, table: Table, source: np.ndarray, seen: Mapping[int, 
         level_set=level_set,
         level_sets=tuple(level_sets),
         leaf_id=nodes.leaf_id,
+        leaves=nodes.leaves,
     )
     for third, blank_levels in detours:
         trees = _divert(trees, third, blank_levels)

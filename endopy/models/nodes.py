@@ -47,6 +47,7 @@ class Nodes:
     leaf_id: np.ndarray
     code_set: np.ndarray
     goes_left: SetTest | None = None
+    leaves: np.ndarray | None = None
 
 
 def link(

@@ -49,7 +49,7 @@ def pull_back(trees: Trees, derivations: list[Derivation], raw: Table) -> Trees:
     children = trees.left, trees.right, missing
     nodes = Nodes(trees.roots, *children, trees.column, threshold, trees.leaf_id, trees.level_set, goes_left)
     source = np.array([derivation.raw for derivation in derivations])
-    return replace(lay_over(nodes, table, source, seen), notes=trees.notes)
+    return replace(lay_over(nodes, table, source, seen), notes=trees.notes, leaves=trees.leaves)
 
 
 def _imputed(derivations: list[Derivation], raw: Table) -> dict[int, Any]:

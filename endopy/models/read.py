@@ -1,6 +1,7 @@
 """Choosing the reader for a fitted object or a file."""
 
 import os
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -49,14 +50,28 @@ def read_model(model: Any) -> Forest:
         return model
     if isinstance(model, str | os.PathLike):
         return _read_file(Path(model).expanduser())
-    libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
-    for library, reader in _OBJECT_READERS.items():
-        if library in libraries:
-            return _reader(reader).from_object(model)
+    if reader := _object_reader(model):
+        return _reader(reader).from_object(model)
     raise InputTypeError(
         f"Cannot read trees from a {type(model).__name__}. Pass a fitted tree model of scikit-learn, "
         "XGBoost, LightGBM or CatBoost, or the path of a .json, .ubj, .txt, .cbm or .rds file."
     )
+
+
+def read_crowns(model: Any, parts: Callable[[int], int]) -> Forest:
+    """As `read_model`, but a subtree with at most one part of its tree's leaves may be read as a single leaf.
+
+    `parts` gives a tree's parts from the number of trees. It spares the time and memory of scikit-learn's deep
+    forests. Such a forest cannot predict, and `Trees.leaves` says what its leaves stand for.
+    """
+    if _object_reader(model) == "wrappers":
+        return _reader("wrappers").from_object(model, parts)
+    return read_model(model)
+
+
+def _object_reader(model: Any) -> str | None:
+    libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    return next((reader for library, reader in _OBJECT_READERS.items() if library in libraries), None)
 
 
 def _reader(name: str) -> Any:

@@ -1,6 +1,7 @@
 """scikit-learn's trees and its ensembles of them, with those of scikit-survival and imbalanced-learn."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -33,10 +34,12 @@ _TYPES = {
     ("BaseGradientBoosting", "BaseHistGradientBoosting"): ("gbm",),
 }
 _HASH = 2
+# Trees with fewer leaves than this many for each part are quicker to read whole.
+_LEAVES_A_PART = 8
 
 
-def from_estimator(model: Any) -> PlainForest:
-    """Read a tree, a forest, or bagging or boosting of trees."""
+def from_estimator(model: Any, parts: Callable[[int], int] | None = None) -> PlainForest:
+    """Read a tree, a forest, or bagging or boosting of trees. `parts` is that of `read_crowns`."""
     name = type(model).__name__
     types = next((types for kinds, types in _TYPES.items() if is_a(model, *kinds)), None)
     if hasattr(model, "conjunctions"):
@@ -53,12 +56,20 @@ def from_estimator(model: Any) -> PlainForest:
         raise not_fitted(name)
     histogram = is_a(model, "BaseHistGradientBoosting")
     members = [tree for stage in model._predictors for tree in stage] if histogram else _members(model)
+    fields = predictions(model, members)
+    if histogram:
+        nodes = _histogram_nodes(model, members)
+    elif parts and _has_crowns(members, parts(len(members))):
+        nodes = _crown_nodes(model, members, parts(len(members)))
+        fields |= {"scoring": None, "cannot_predict": f"Only the crowns of this {name} were read."}
+    else:
+        nodes = _tree_nodes(model, members)
     return PlainForest(
         name=name,
         types=(*types, "sklearn"),
         classes=class_labels(model),
-        **predictions(model, members),
-        nodes=_histogram_nodes(model, members) if histogram else _tree_nodes(model, members),
+        **fields,
+        nodes=nodes,
         columns=fitted_names(model),
         n_columns=model.n_features_in_,
         codings=_codings(model, histogram),
@@ -145,7 +156,7 @@ def _tree_nodes(model: Any, members: list[Any]) -> Nodes:
         threshold[at] = fold32(tree.threshold[inner])
         leaf_id[start : start + tree.node_count] = np.arange(tree.node_count, dtype=np.int32)
     goes_left = None
-    if any(hasattr(tree, "split_kind") and (tree.split_kind > 0).any() for tree in trees):
+    if _splits_categories(trees):
         if is_a(model, "BaseBagging", "BaseWeightBoosting"):
             raise ModelError(
                 f"The trees of this {type(model).__name__} each code their categories in their own way. "
@@ -157,6 +168,51 @@ def _tree_nodes(model: Any, members: list[Any]) -> Nodes:
         goes_left = partial(_in_bitset_or_hash, kinds[kinds > 0], words)
     roots = starts[:-1].astype(np.int32)
     return Nodes(roots, left, right, missing, column, threshold, leaf_id, code_set, goes_left)
+
+
+def _has_crowns(members: list[Any], parts: int) -> bool:
+    """Whether the trees are large, split numbers only, and were grown depth first."""
+    trees = [member.tree_ for member in members]
+    large = sum(tree.node_count for tree in trees) > 2 * _LEAVES_A_PART * parts * len(trees)
+    return large and not any(member.max_leaf_nodes for member in members) and not _splits_categories(trees)
+
+
+def _splits_categories(trees: list[Any]) -> bool:
+    return any(hasattr(tree, "split_kind") and (tree.split_kind > 0).any() for tree in trees)
+
+
+def _crown_nodes(model: Any, members: list[Any], parts: int) -> Nodes:
+    drawn, fields = getattr(model, "estimators_features_", None), []
+    for k, tree in enumerate(member.tree_ for member in members):
+        kept, leaves = _crown(tree.children_right, parts)
+        inner = leaves > max(leaves[0] // parts, 1)
+        left = np.where(inner, np.arange(1, len(kept) + 1), -1)
+        right, column = np.searchsorted(kept, tree.children_right[kept]), tree.feature[kept] * inner
+        missing = np.where(tree.missing_go_to_left[kept], left, right)
+        column = column if drawn is None else drawn[k][column]
+        fields.append((left, right, missing, column, tree.threshold[kept], kept, leaves))
+    left, right, missing, column, threshold, kept, leaves = map(np.concatenate, zip(*fields, strict=True))
+    nodes = link(
+        [len(own[0]) for own in fields], left, right, missing, column, fold32(threshold), leaf_id=kept
+    )
+    return replace(nodes, leaves=leaves.astype(np.int32))
+
+
+def _crown(right: np.ndarray, parts: int) -> np.ndarray:
+    """The nodes down to those with at most one part of the leaves, and the leaves below each.
+
+    Depth first, a node's left subtree follows it at once, and its right subtree follows that.
+    """
+    most, spans = max((len(right) + 1) // 2 // parts, 1), [(0, len(right))]
+    found: list[int] = []
+    while spans:
+        node, end = spans.pop()
+        leaves = (end - node + 1) // 2
+        found += node, leaves
+        if leaves > most:
+            middle = right.item(node)
+            spans += (middle, end), (node + 1, middle)
+    return np.array(found).reshape(-1, 2).T
 
 
 def _in_bitset_or_hash(

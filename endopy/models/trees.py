@@ -31,6 +31,8 @@ class Trees:
         Boolean arrays over `table.levels[column]`: the levels that go left.
     leaf_id : int32
         The number that the model's own library gives each leaf.
+    leaves : int32
+        Where only the crowns were read, the leaves of the whole tree below each node.
     notes
         Sentences for the user on how the model and the table were read; they include `Forest.notes`.
     """
@@ -45,4 +47,5 @@ class Trees:
     level_set: np.ndarray
     level_sets: tuple[np.ndarray, ...] = ()
     leaf_id: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    leaves: np.ndarray | None = None
     notes: tuple[str, ...] = ()

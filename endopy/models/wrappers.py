@@ -1,6 +1,6 @@
 """scikit-learn's objects that hold fitted models: pipelines, searches, calibrators and the like."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from endopy.models.joined import join
 from endopy.models.nodes import NoTreesError, not_fitted
 from endopy.models.objectives import SEVERAL_TARGETS, chained, past_threshold
 from endopy.models.plain import PlainForest
-from endopy.models.read import read_model
+from endopy.models.read import read_crowns, read_model
 from endopy.models.sklearn import (
     acts_in_prediction,
     class_labels,
@@ -37,23 +37,24 @@ _HELD_IN = {
 }
 
 
-def from_object(model: Any) -> Forest:
-    """Read a scikit-learn estimator, or the models inside it."""
+def from_object(model: Any, parts: Callable[[int], int] | None = None) -> Forest:
+    """Read a scikit-learn estimator, or the models inside it. `parts` is that of `read_crowns`."""
+    read = read_model if parts is None else partial(read_crowns, parts=parts)
     name = type(model).__name__
     if is_a(model, "Pipeline"):
         *steps, final = (step for _, step in model.steps)
-        return _behind(steps, read_model(final))
+        return _behind(steps, read(final))
     attribute = next((attribute for kind, attribute in _HELD_IN.items() if is_a(model, kind)), None)
     if attribute is None and hasattr(model, "best_estimator_"):  # The searches of other libraries.
         attribute = "best_estimator_"
     if attribute is None and not _bags_ensembles(model):
-        return from_estimator(model)
+        return from_estimator(model, parts)
     if attribute is not None and not hasattr(model, attribute):
         raise (
             not_fitted(name, "Fit it with refit=True") if attribute == "best_estimator_" else not_fitted(name)
         )
     held = getattr(model, attribute or "estimators_")
-    forest = _several(model, held) if isinstance(held, list) else _one(model, read_model(held))
+    forest = _several(model, held) if isinstance(held, list) else _one(model, read(held))
     classes = class_labels(model)
     return replace(forest, task="classification", family="binomial", classes=classes) if classes else forest
 

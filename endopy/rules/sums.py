@@ -11,7 +11,9 @@ _ROWS_IN_CACHE = 1024
 def add_up(bits: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted sums of three rows of `values` over each bitset, in which bit r stands for column r."""
     sums = np.zeros((3, len(bits)))
-    _add_up(bits, values, np.require(weights, float, "CW"), new_bitsets(3, _ROWS_IN_CACHE).view(float), sums)
+    _add_up(
+        bits, values, np.require(weights, float, ["C", "W"]), new_bitsets(3, _ROWS_IN_CACHE).view(float), sums
+    )
     return sums
 
 

@@ -1,10 +1,14 @@
 """The default's pruning and merging: each kernel against a plain twin, and what they must find."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import BaggingRegressor, RandomForestRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
 import endopy
@@ -15,6 +19,7 @@ from endopy.method.steps import duplicates, extract, prune
 from endopy.method.steps.cells import Cells
 from endopy.method.steps.measure import RowSums
 from endopy.method.steps.thresholds import MOST_CUTS, snap_thresholds
+from endopy.models import read_crowns
 from endopy.rules.bits import pack
 from endopy.rules.rows import index_rows
 from endopy.rules.ruleset import LE
@@ -140,6 +145,25 @@ def test_matching_equals_its_twin(sign, words, monkeypatch):
         == expected
     )
     assert len(own) < len(holds)
+
+
+@pytest.mark.parametrize("kind", ["forest", "pruned", "best first", "bagging", "pipeline"])
+def test_crowns_give_the_rules_of_whole_trees(kind, monkeypatch):
+    monkeypatch.setattr(extract, "FOREST_PARTS", 0)
+    monkeypatch.setattr(extract, "TREE_PARTS", 10)
+    X, y = table(0, 600, regression=True, gaps=True)
+    trees = partial(RandomForestRegressor, 3, random_state=0)
+    model = {
+        "forest": trees(),
+        "pruned": trees(ccp_alpha=1e-4),
+        "best first": trees(max_leaf_nodes=300),
+        "bagging": BaggingRegressor(n_estimators=3, max_features=0.6, random_state=0),
+        "pipeline": make_pipeline(StandardScaler(), trees()),
+    }[kind].fit(X, y)
+    crowns, whole = read_crowns(model, extract.tree_parts).bind(X), endopy.read_model(model).bind(X)
+    assert (len(crowns.left) < len(whole.left) / 4) == (kind != "best first")
+    ours, theirs = (extract.extract(own, choices(False)) for own in (crowns, whole))
+    np.testing.assert_equal((*ours.tests, *ours.rules), (*theirs.tests, *theirs.rules))
 
 
 def test_twigs_count_for_their_leaves(monkeypatch):

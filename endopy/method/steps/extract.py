@@ -20,14 +20,20 @@ forest's if that is more. So the work follows the number of trees and not their 
 only groups too small to matter are left undivided."""
 
 
+def tree_parts(n_trees: int) -> int:
+    """The parts of each tree, when so many are used."""
+    return max(TREE_PARTS, FOREST_PARTS // max(n_trees, 1))
+
+
 def extract(trees: Trees, choices: Choices, ntree: int | None = None, maxdepth: int | None = None) -> RuleSet:
     """The branches of the first `ntree` trees, cut at `maxdepth` tests.
 
     By default a branch of a large tree ends where a twig begins, and counts once for each of the twig's leaves.
     """
     size, roots = len(trees.left), trees.roots[:ntree]
-    parts = 2 * size if choices.endor_method else max(TREE_PARTS, FOREST_PARTS // max(len(roots), 1))
-    parent, depth, leaves = np.full(size, -1, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)
+    parts = 2 * size if choices.endor_method else tree_parts(len(roots))
+    parent, depth = np.full(size, -1, np.int32), np.zeros(size, np.int32)
+    leaves = np.ones(size, np.int32) if trees.leaves is None else trees.leaves.copy()
     queue, ends = np.empty((2, size), np.int32)
     arrays = [
         np.require(a, np.int32, ["C", "W"]) for a in (roots, trees.left, trees.right, _in_use(trees, choices))
@@ -158,7 +164,7 @@ def _walk(
         while i < reached:
             node = queue[i]
             i += 1
-            leaves[node] = left[node] < 0 or depth[node] >= maxdepth
+            leaves[node] *= left[node] < 0 or depth[node] >= maxdepth
             for side in range(0 if leaves[node] else 3):
                 child = right[node] if side == 0 else left[node] if side == 1 else missing[node]
                 if parent[child] < 0:
