@@ -38,10 +38,11 @@ def branches(X, held=None):
     return from_literals(table, rules, choices(False))
 
 
-def pairs(X, y, held=None, groups=None, adjust=None, weights=None, fdr=0.1, workers=None):
+def pairs(X, y, held=None, groups=None, adjust=None, weights=None, fdr=0.1, workers=None, times=None):
     y = np.asarray(y)
     classes = ((False, True), True) if y.dtype == bool else ((), None)
     target = Target("y", y.astype(float), *classes, None if weights is None else weights / np.mean(weights))
+    target = target if times is None else Target("y", y.astype(float), times=times)
     design = Design(groups, None if adjust is None else as_table(adjust))
     return find_interactions(branches(X, held), target, design, fdr, workers).table
 

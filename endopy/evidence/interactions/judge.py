@@ -14,11 +14,12 @@ from scipy.special import ndtri, stdtrit
 
 from endopy._utils.threads import each
 from endopy.evidence.additive import significant_terms
-from endopy.evidence.family import Binomial, Gaussian
+from endopy.evidence.family import Binomial, Cox, Gaussian
 from endopy.evidence.fit import Fit
 from endopy.evidence.inference import added_term_test
 from endopy.evidence.interactions.gates import gate_odds, likeliest
 from endopy.evidence.interactions.grid import Grid
+from endopy.evidence.interactions.hazards import stratified_chi2
 from endopy.evidence.interactions.prior import Prior
 from endopy.evidence.interactions.scan import CHI2, EFFECT, VARIANCE
 from endopy.evidence.interactions.splits import best_split, can_split
@@ -284,6 +285,9 @@ def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells:
         # Risks that simply add are not additive on the log odds, so the probabilities must agree.
         linear = null.to(replace(null.sample, family=Gaussian(), offset=0.0))
         chi2 = min(chi2, _OTHER_SCALE * added_term_test(linear, linear.plus([term])).chi2)
+    for atom in cells if isinstance(fit.sample.family, Cox) else ():
+        if atom.feature in pair and odds + chi2 / 2 > 0:
+            chi2 = min(chi2, stratified_chi2(grid, null, term, atom))
     finding = rough._replace(
         evidence=odds + chi2 / 2, chi2=chi2, gain=null.deviance - full.deviance - full.dispersion
     )

@@ -3,10 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 
+from endopy._utils import threads
 from endopy._utils.workers import Workers
-from endopy.evidence.interactions import frame as frame_module
+from endopy.evidence import columns
+from endopy.evidence.family import Gaussian
 from endopy.evidence.interactions.findings import leading
+from endopy.evidence.interactions.grid import Grid
+from endopy.evidence.interactions.search import grow
+from endopy.evidence.sample import Feature, Sample, pairs_of
 from tests.evidence.studies import draw, flip, normal, pairs, supported
 
 
@@ -104,8 +110,33 @@ def test_many_levels_leave_room_for_a_pair():
     assert supported(X.assign(d=pd.Categorical(level)), y) == {"ab"}
 
 
-def test_threads_change_nothing(monkeypatch):
-    monkeypatch.setattr(frame_module, "_CELLS_FOR_THREADS", 0)
+def test_many_levels_do_not_fill_the_model():
+    """Their intercepts were estimated once a round, amid noise that later terms explained, so each got a term."""
+    rng, X = normal(8, 6000, "abc")
+    level = rng.integers(300, size=len(X))
+    y = rng.standard_normal(300)[level] + 3 * X.c + X.a * X.b + rng.standard_normal(len(X)) / 3
+    features = [*(Feature.of(X[name].to_numpy(), True) for name in X), Feature.of(level, False)]
+    sample = Sample(features, Gaussian().standardize(y.to_numpy())[0], Gaussian(), None, 4)
+    fit, _ = grow(Grid(sample), np.column_stack(np.triu_indices(4, 1)), [0, 1, 2, 3])
+    assert pairs_of(fit.terms) == {(0, 1)}
+    assert len(fit.terms) < 20
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_an_effect_that_changes_with_time_does_not_interact_with_the_follow_up(seed):
+    """`a` protects early and harms late, and those who entered late, by `b`, are seen only early."""
+    rng, X = normal(seed, 3000, "abcd")
+    early, late = (0.15 * np.exp(sign * 0.5 * X.a + 0.3 * X.c * X.d).to_numpy() for sign in (-1, 1))
+    accrued, end = rng.exponential(size=len(X)), 1 + 9 * ndtr(-X.b.to_numpy())
+    times = np.where(accrued < 3 * early, accrued / early, 3 + (accrued - 3 * early) / late)
+    assert supported(X, times <= end, times=np.minimum(times, end)) == {"cd"}
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_threads_change_nothing(classes, monkeypatch):
+    monkeypatch.setattr(threads, "LEAST_LENGTH", 0)
+    monkeypatch.setattr(columns, "_CHUNK", 100)
     rng, X = normal(9)
     y = X.a * X.b + X.c * X.d + rng.standard_normal(len(X))
-    pd.testing.assert_frame_equal(pairs(X, y), pairs(X, y, workers=Workers(2)), check_exact=True)
+    y = y > 0 if classes else y
+    pd.testing.assert_frame_equal(pairs(X, y), pairs(X, y, workers=Workers(3)), check_exact=True)
