@@ -1,11 +1,13 @@
 """Writing a file without loss: whole or as it was before, and never over an input."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
+
+_ATTEMPTS = 10
 
 
 def is_among(path: Path, others: Iterable[Path]) -> bool:
@@ -27,11 +29,25 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
-        if draft.exists():
+        with suppress(OSError):
             draft.unlink()
 
 
 def remove_drafts(folder: Path) -> None:
-    """Delete what `replacing` left in a folder when its process was killed. No other may be writing there."""
+    """Delete what `replacing` left in a folder when its process was killed.
+
+    A process that is still writing there loses its draft, and must use `persistently`.
+    """
     for draft in folder.glob(f".{'[0-9a-f]' * 32}.part"):
-        draft.unlink(missing_ok=True)
+        # Windows refuses to delete a file that is open.
+        with suppress(FileNotFoundError, PermissionError):
+            draft.unlink()
+
+
+def persistently(write: Callable[[], object]) -> None:
+    """Call `write` again if its draft vanishes, since other processes call `remove_drafts` as they start."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(FileNotFoundError):
+            write()
+            return
+    write()

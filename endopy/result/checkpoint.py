@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from endopy._utils.atomic import remove_drafts
+from endopy._utils.atomic import persistently, remove_drafts
 from endopy._utils.errors import InputError
 from endopy.method.analysis import Outcome
 from endopy.result.archive import read_archive, write_archive
@@ -54,7 +54,7 @@ class Checkpoint:
             "rows": digest(self._runs.copies[number].astype("<u4")),
             "outcome": pack_outcome(outcome),
         }
-        write_archive(self.folder / f"resample-{number:05}.endopy", content)
+        persistently(lambda: write_archive(self.folder / f"resample-{number:05}.endopy", content))
 
     def _unpack(self, content: dict[str, Any]) -> tuple[str, int, Outcome | None]:
         number, theirs, copies = int(content["number"]), content["fingerprint"], self._runs.copies

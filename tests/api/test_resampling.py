@@ -1,5 +1,6 @@
 """Resamples, the ways to run them, and selection."""
 
+import os
 import subprocess
 import sys
 import time
@@ -124,6 +125,18 @@ def test_a_checkpoint_goes_on_with_more_resamples_and_its_own_seed(tmp_path, mon
     assert len(resample(checkpoint=tmp_path, seed=None, times=3).resamples) == 3
     assert len(ran) == 7
     assert len(list(tmp_path.iterdir())) == 12
+
+
+def test_a_run_that_starts_on_a_checkpoint_does_not_stop_one_that_is_writing_there(tmp_path, monkeypatch):
+    sync, others = os.fsync, []
+
+    def another_run_starts(descriptor):
+        monkeypatch.setattr(os, "fsync", sync)
+        others.append(resample(checkpoint=tmp_path, times=2))
+
+    monkeypatch.setattr(os, "fsync", another_run_starts)
+    assert_identical(select(resample(checkpoint=tmp_path)), select(resample()))
+    assert (len(others), len(list(tmp_path.iterdir()))) == (1, 12)
 
 
 def test_a_piece_prunes_as_it_is_told():
