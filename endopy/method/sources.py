@@ -15,6 +15,7 @@ from endopy.method.options import Options
 from endopy.method.steps.extract import extract, intersect_levels, settle, tree_parts
 from endopy.method.task import Labels
 from endopy.models import Forest, Trees, read_crowns, read_model
+from endopy.models.nodes import not_fitted
 from endopy.models.objectives import SURVIVAL, variance_power
 from endopy.models.predictor import Predictor
 from endopy.rules.build import from_literals
@@ -112,14 +113,15 @@ def _check_own_type(model_type: str | None, name: str) -> None:
             f"model_type must be 'auto', not a {type(model_type).__name__}. "
             "To leave it out, pass data= and target= by name."
         )
-    if str(model_type).lower() not in ("none", "auto", name.lower()):
+    # "catboost" names a CatBoostClassifier.
+    if (given := (model_type or "auto").lower()) != "auto" and not name.lower().startswith(given):
         raise InputError(f"model_type={model_type!r} contradicts the model, which is {name}. Use 'auto'.")
 
 
 def _own_rules(model: Any, model_type: str | None, data: Any, chosen: Choices) -> Source:
     name = type(model).__name__
     if not hasattr(model, "n_features_in_"):
-        raise InputError(f"This {name} is not fitted. Call fit first.")
+        raise not_fitted(name)
     _check_own_type(model_type, name)
     names = list(map(str, model.feature_names_in_)) if hasattr(model, "feature_names_in_") else None
     table = take_columns(*align_columns(data, names, model.n_features_in_))
