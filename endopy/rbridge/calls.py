@@ -21,7 +21,7 @@ from endopy.rbridge.cluster import Worker
 from endopy.rbridge.layout import in_r_types
 from endopy.rbridge.pooled import Pool, Spelling
 from endopy.rbridge.wording import in_r_words
-from endopy.result.content import advice
+from endopy.result.content import advice, left_out
 from endopy.result.endor_tables import (
     FEATURES,
     dummy_data,
@@ -271,6 +271,8 @@ def _described(tables: dict[str, Any], result: DecisionEnsemble | Runs, options:
         notes, saved = [*prepared.notes], saved_plan(result._content)
         if not (rules := prepared.ruleset.rules).size:
             notes += advice(prepared, rules, Network(pd.DataFrame(), pd.DataFrame(), None, None))
+        else:
+            notes += left_out(prepared)
     if "class_pos" not in options and not prepared.target.regression:
         notes.insert(0, f"Positive class: {prepared.target.class_pos}")
     return Answer(tables, about(result._content), saved, tuple(notes))

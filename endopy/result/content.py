@@ -12,6 +12,7 @@ from endopy._utils.phrases import listed
 from endopy.data.containers import conform
 from endopy.data.table import Table
 from endopy.data.target import Target
+from endopy.evidence.covariates import read_covariates
 from endopy.method.analysis import Network, Outcome, renaming
 from endopy.method.options import Options, Running
 from endopy.method.prepare import Prepared
@@ -147,9 +148,16 @@ class Resamples:
         return [np.repeat(np.arange(len(copies)), copies) for copies in self.copies]
 
 
+def left_out(prepared: Prepared) -> list[str]:
+    """A note on the rows that lack a covariate, if there are any."""
+    values = [each.values for each in read_covariates(prepared.branches, prepared.design).values()]
+    lacking, rows = int(np.isnan(values).any(axis=0).sum()), len(prepared.target.y)
+    return [f"The tests leave out {lacking:,} of the {rows:,} rows, for lack of a covariate."] * bool(lacking)
+
+
 def advice(prepared: Prepared, rules: Rules, network: Network) -> list[str]:
     """What to tell the user about a result that is empty, or that does not show all that was found."""
-    options, notes = prepared.options, []
+    options, notes = prepared.options, left_out(prepared)
     found = prepared.supported if options.tested else []
     if options.tested and not found:
         return [

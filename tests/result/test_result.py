@@ -128,6 +128,13 @@ def test_the_endor_tables_can_be_fed_back(options):
     assert_same(again.features, de.features)
 
 
+def test_rows_that_lack_a_covariate_are_counted_in_the_notes():
+    X, y = table(0, 300)
+    age = pd.Series(np.arange(300) % 50, name="age")
+    whole, gaps = (endopy.model2de(forest(X, y), "rf", X, y, adjust=own) for own in (age, age.mask(age < 5)))
+    assert "leave out 30 of the 300 rows" in repr(gaps) and "leave out" not in repr(whole)
+
+
 def test_light_keeps_the_final_tables():
     X, y = table(0)
     assert set(endopy.model2de(forest(X, y), "rf", X, y, light=True).to_endor()) == {
