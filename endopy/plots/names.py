@@ -10,8 +10,9 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from endopy._utils.errors import InputError
-from endopy.files.lineages import is_lineage, rank_lineages
+from endopy.files.lineages import rank_lineages
 from endopy.files.names import LETTERS, RANKS, is_feature, is_variant
+from endopy.files.paths import is_lineage
 from endopy.plots.italics import italic, unmarked
 from endopy.plots.style import LABEL_LENGTH, one_line, shorten
 

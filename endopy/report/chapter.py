@@ -44,7 +44,7 @@ class Chapter:
     ) -> None:
         self.de = de = explained.de
         self.words = words = Wording(de, min_group, abundances)
-        self.explained, self.score = explained, explained.score
+        self.explained, self.score, self.screened = explained, explained.score, screened
         self._most_rows = max(_FEWEST_ROWS, _MOST_ROWS // chapters)
         self._room = min(1.0, _FULL_NETWORKS / chapters)
         self.alphas = de.alphas if explained.alphas is None else explained.alphas

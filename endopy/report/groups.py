@@ -115,7 +115,12 @@ def _ranges(feature: str, values: np.ndarray, cuts: list[float], words: Wording)
         *(f"over {low}, up to {high}" for low, high in pairwise(shown)),
         f"over {shown[-1]}",
     ]
-    if words.data.is_abundance(feature) and not values[values <= cuts[0]].any():
+    places = np.searchsorted(cuts, values)
+    parts = [known & (places == place) for place in range(len(labels))]
+    if not words.data.is_abundance(feature):
+        for place, rows in enumerate(parts):
+            if rows.sum() >= max(words.min_group, 2) and not np.ptp(values[rows]):
+                labels[place] = words.data.amount(feature, values[rows][0])
+    elif not values[parts[0]].any():
         labels[:2] = ["absent", f"present, up to {shown[1]}" if len(cuts) > 1 else "present"]
-    part = np.searchsorted(cuts, values)
-    return [(label, known & (part == place)) for place, label in enumerate(labels)]
+    return list(zip(labels, parts, strict=True))

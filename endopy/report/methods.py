@@ -88,7 +88,8 @@ def _tests(chapter: Chapter) -> list[str]:
     sentences = [
         f"We tested {counted(len(chapter.table), 'feature')} for association with the outcome: alone, after the "
         "other features found, and "
-        f"within pairs, with the false discovery rate held at {options.level * 100:g}% (Benjamini-Hochberg)."
+        f"within pairs, with the false discovery rate held at {options.level * 100:g}% by a stricter form of "
+        "the Benjamini-Hochberg procedure."
     ]
     if covariates := chapter.words.data.covariates:
         lacking = chapter.words.data.lacking
@@ -108,6 +109,11 @@ def _tests(chapter: Chapter) -> list[str]:
         sentences.append(
             "Samples were weighted in the tests, the rules and all means; the counts shown are not weighted."
         )
+    if chapter.screened:
+        sentences.append(
+            "Following the logic of metadeconfoundR, a finding was set apart if a screened column still went with the "
+            "feature given the outcome, while the outcome no longer did given the column."
+        )
     if options.tested:
         sentences.append("Only supported features entered the rules.")
     return sentences
@@ -125,12 +131,18 @@ def _rule_steps(options: Options) -> list[str]:
         cuts = "the model's most frequent thresholds" if preparing.mode == "model" else "their quantiles"
         sentences.append(f"Numeric features were cut into up to {preparing.k} levels at {cuts}.")
     if scoring.prune:
-        limit = f"{scoring.max_decay * 100:g}%" if scoring.type_decay == 2 else f"{scoring.max_decay:g}"
+        relative = scoring.type_decay == 2
+        limit = f"{scoring.max_decay * 100:g}%" if relative else f"{scoring.max_decay:g}"
+        cost = (
+            f"cost over {limit} of the rule's gain"
+            if relative
+            else f"raised the rule's error by over {limit}"
+        )
         sentences.append(
             f"Each rule was pruned to the fewest conditions that raised its error by at most {limit}."
             if options.choices.endor_method
-            else f"A condition stayed in a rule only if dropping it raised the rule's error by over {limit}, and "
-            "rules that held nearly the same samples were merged."
+            else "A condition stayed in a rule only if the samples that it excluded differed beyond chance, and "
+            f"dropping it {cost}. Rules that held nearly the same samples were merged."
         )
     if scoring.filter:
         sentences.append(f"Rules of low importance were filtered out (min_imp = {scoring.min_imp:g}).")

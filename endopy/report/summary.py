@@ -91,7 +91,7 @@ def describe_confounders(table: pd.DataFrame, screened: Sequence[str], words: Wo
     for column, rows in entangled.groupby("entangled_with", sort=False):
         sentences.append(
             f"For {counted(len(rows), 'feature')}, the data cannot tell a link with {words.outcome.short} from "
-            f"one with the column {column}. These stay among the findings: "
+            f"one with the column {column}. Kept among the findings: "
             f"{words.named(list(rows['feature']), _MOST_NAMED)}."
         )
     if screened and len(supported):

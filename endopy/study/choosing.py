@@ -8,7 +8,7 @@ import pandas as pd
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
 from endopy.data.columns import find_label
-from endopy.files.delimited import fold, tidy
+from endopy.files.cells import fold, tidy
 from endopy.files.sheet import is_text
 from endopy.models.forest import Forest
 from endopy.models.objectives import variance_power

@@ -12,10 +12,9 @@ from endopy._utils.phrases import listed
 from endopy.files.abundances import with_abundances
 from endopy.files.joined import join
 from endopy.files.layout import Layout, read_layout
-from endopy.files.lineages import named_ranks
+from endopy.files.ranks import named_ranks
 from endopy.files.samples import read_samples
-from endopy.files.sheet import Sheet
-from endopy.files.sources import Dialect
+from endopy.files.sheet import Dialect, Sheet
 from endopy.report.context import Choice
 from endopy.study.depth import READ_DEPTH
 from endopy.study.options import Study

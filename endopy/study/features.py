@@ -10,7 +10,7 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
-from endopy.files.delimited import fold
+from endopy.files.cells import fold
 from endopy.models.forest import Forest
 from endopy.models.plain import PlainForest
 from endopy.models.trees import Trees

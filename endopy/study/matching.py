@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from endopy._utils.errors import InputError
 from endopy.files.abundances import WHOLES
-from endopy.files.delimited import fold
+from endopy.files.cells import fold
 from endopy.study.ranks import ASV, Reads, Taxon
 
 _COUNTS = 0.0

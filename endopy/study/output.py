@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from endopy._utils.workers import Workers
-from endopy.files.sources import PathLike
+from endopy.files.sheet import PathLike
 from endopy.plots.associations import plot_associations
 from endopy.plots.cohorts import plot_cohorts
 from endopy.plots.features import plot_features

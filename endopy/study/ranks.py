@@ -12,8 +12,10 @@ import pandas as pd
 from scipy import sparse
 
 from endopy.files.abundances import WHOLES
-from endopy.files.lineages import Lineage, Lineages, Ranks, Step, is_lineage, rank_lineages, trimmed
+from endopy.files.lineages import Lineage, Lineages, rank_lineages, trimmed
 from endopy.files.names import KINGDOMS, LETTERS, PHYLUM, RANKS, by_species, is_total, is_unassigned
+from endopy.files.paths import Step, is_lineage
+from endopy.files.ranks import Ranks
 
 ASV = len(RANKS)
 """The rank of a table's own features."""

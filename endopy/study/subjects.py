@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from endopy._utils.errors import InputError
-from endopy.files.delimited import fold
+from endopy.files.cells import fold
 from endopy.study.cohort import Cohort
 
 _NO_LABEL = {"", "na", "n/a", "nan", "none", "null", "-", "?", ".", "unknown", "missing", "not applicable"}

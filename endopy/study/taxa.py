@@ -10,8 +10,9 @@ import pandas as pd
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import in_words
-from endopy.files.lineages import Lineages, named_ranks
+from endopy.files.lineages import Lineages
 from endopy.files.names import DOMAIN, FAMILY, GENUS, KINGDOM, LETTERS, SPECIES
+from endopy.files.ranks import named_ranks
 from endopy.report.context import Choice
 from endopy.study.matching import counterparts, unit_ratio, whole_of
 from endopy.study.ranks import ASV, RANK_NAMES, Reads, Taxon, lineages_of, own_reads

@@ -254,3 +254,13 @@ def test_each_class_has_a_network_and_tables_of_its_own(visit, stable, regressio
     assert "Click a node" in page.inner_text("#details")
     page.fill("[aria-controls=table-nodes-2]", "weak")
     assert column(page, "nodes-2", 1) == ["weak"]
+
+
+def test_a_later_class_is_drawn_once_it_is_reached(visit, stable, tmp_path):
+    page = visit(write_report(dict.fromkeys("abc", stable), tmp_path / "report.html"))
+    drawn = 'document.getElementById("findings-3").checkVisibility({contentVisibilityAuto: true})'
+    assert not page.evaluate(drawn)
+    page.locator("#classes a").last.click()
+    page.locator("#class-3 nav a", has_text="Network").click()
+    page.locator("#graph-3 canvas").first.wait_for()
+    assert in_window(page, page.locator("#graph-3").bounding_box() | {"height": 0})

@@ -316,11 +316,13 @@ def test_a_path_that_cannot_be_written_is_named(stable, tmp_path):
 def test_a_table_of_patients_is_worded_as_one(tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"year": rng.integers(1980, 1994, 300), "smoker": rng.integers(2, size=300)})
-    y = (X["year"] + 9 * X["smoker"] + rng.normal(size=300)).rename("onset")
+    X["grade"] = rng.integers(1, 4, 300)
+    y = (X["year"] + 9 * X["smoker"] + 3 * X["grade"] + rng.normal(size=300)).rename("onset")
     age = pd.Series(rng.normal(50, 9, 300), name="age").mask(X.index < 40)
     de = explained(X, y, adjust=age)
     page = text(de.report(tmp_path / "report.html"))
     assert re.search(r"> (19\d\d) vs ≤ \1", page)
+    assert re.search(r"grade goes with higher onset.* Mean onset 1 \d+ [\d.]+ 2 \d+ [\d.]+ 3 \d+ ", page)
     assert not re.search(r"1,9\d\d|(?i:\btax(on|a)\b|abundance)", page)
     assert "adjusted for age. They leave out 40 of the 300 samples" in page
     assert "adjusted for age, without the samples that lacked a covariate (40)" in page
