@@ -1,5 +1,6 @@
 """Matching the names of columns and the labels of levels."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from numbers import Real
@@ -39,6 +40,8 @@ def find_columns(
         message += f" The data has these instead: {listed(extra, 20)}."
     if any(name.startswith(f"{stem}_") for name in absent[:20] for stem in extra):
         message += " The model seems to be fitted on dummy columns, as from pandas.get_dummies."
+    if any(place.keys() & re.split(r"[:(),]", name) for name in absent[:20]):
+        message += " A formula's terms, such as log(x) or a:b, must be columns of their own."
     raise InputError(f"{message} Pass the columns used in fitting, under the same names.")
 
 

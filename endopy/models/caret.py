@@ -10,10 +10,10 @@ from endopy.models.design import Design, formula_design, restate
 from endopy.models.nodes import ModelError
 from endopy.models.plain import PlainForest
 from endopy.models.r import from_value, with_classes
-from endopy.models.recipe import centre, impute, recipe_design, scale, yeo_johnson
+from endopy.models.recipe import box_cox, centre, impute, recipe_design, scale, yeo_johnson
 from endopy.rformat.value import RValue
 
-_INVERTIBLE = ("center", "scale", "range", "YeoJohnson", "medianImpute", "ignore", "remove")
+_INVERTIBLE = ("center", "scale", "range", "BoxCox", "YeoJohnson", "medianImpute", "ignore", "remove")
 _TRIMMED = "caret trims this model's predictions to its predictionBounds. Fit without them."
 
 
@@ -60,6 +60,12 @@ def _pre_process(design: Design, steps: RValue) -> None:
             "removing columns can. Save finalModel instead, and pass the table that "
             "predict(model$preProcess, x) gives."
         )
+    for name, fitted in steps.part("bc").named().items():
+        power, fudge = (
+            fitted.part(key).numbers(1)[0] if fitted.part(key) else np.nan for key in ("lambda", "fudge")
+        )
+        if power <= 1 - fudge or power >= 1 + fudge:  # caret takes a power near 0 or 1 for that.
+            design.transform(name, partial(box_cox, 0 if abs(power) < fudge else power))
     if "YeoJohnson" in methods:
         yeo_johnson(design, steps.part("yj"))
     if "range" in methods:

@@ -67,21 +67,21 @@ def impute(design: Design, values: RValue) -> None:
 
 def yeo_johnson(design: Design, powers: RValue) -> None:
     def transformed(power: float, x: np.ndarray) -> np.ndarray:
-        return np.where(x < 0, -_box_cox(2 - power, 1 - x), _box_cox(power, 1 + x))
+        return np.where(x < 0, -box_cox(2 - power, 1 - x), box_cox(power, 1 + x))
 
     for name, power in powers.by_name().items():
         if not np.isnan(number(power)):
             design.transform(name, partial(transformed, number(power)))
 
 
-def _box_cox(power: float, x: np.ndarray) -> np.ndarray:
+def box_cox(power: float, x: np.ndarray) -> np.ndarray:
     return np.log(x) if abs(power) < _NEAR_ZERO else (np.where(x < 0, np.nan, x) ** power - 1) / power
 
 
 def _box_cox_step(design: Design, step: RValue) -> None:
     for name, power in step["lambdas"].by_name().items():
         if not np.isnan(number(power)):
-            design.transform(name, partial(_box_cox, number(power)))
+            design.transform(name, partial(box_cox, number(power)))
 
 
 def _normalize(design: Design, step: RValue) -> None:

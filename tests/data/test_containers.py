@@ -127,3 +127,8 @@ def test_a_frame_comes_back():
     pd.testing.assert_frame_equal(to_frame(as_table(X)), X)
     matrix = sparse.random(20, 3, density=0.3, random_state=0)
     np.testing.assert_array_equal(to_frame(as_table(matrix)).to_numpy(), matrix.toarray())
+
+
+def test_an_absent_term_of_a_formula_is_called_one():
+    with pytest.raises(ValueError, match=r"'log\(b\)'.*A formula's terms"):
+        align_columns(pd.DataFrame({"a": [1], "b": [2]}), ["a", "log(b)"], 2)

@@ -121,3 +121,9 @@ learn("mlr3-xgboost", lrn("classif.xgboost", nrounds = 2), X[1:2], two)
 learn("mlr3-graph", as_learner(po("scale") %>>% po("imputemedian") %>>% po("imputeoor") %>>% po("encode") %>>%
                                  lrn("classif.xgboost", nrounds = 2)), gaps, three)
 refuse("refused-graph", as_learner(po("pca") %>>% lrn("regr.ranger", num.trees = 1))$train(as_task_regr(cbind(X, y), target = "y")))
+
+set.seed(4)
+skewed <- transform(X, w = rexp(n)^0.5, v = rnorm(n))
+m <- train(y ~ ., data = cbind(skewed, y), method = "rf", ntree = 3, preProcess = c("BoxCox", "center"),
+           trControl = trainControl(method = "none"), tuneGrid = data.frame(mtry = 4))
+keep("caret-boxcox", m, skewed, predict(m, skewed))
