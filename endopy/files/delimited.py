@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from endopy._utils.errors import InputError
-from endopy.files.cells import Cells, fold, heads_ids, tidy  # noqa: F401
+from endopy.files.cells import Cells, heads_ids, tidy
 from endopy.files.header import Column, find_header
 from endopy.files.limits import MAX_OPENING, check_size
 from endopy.files.numbers import NO_NUMBER, NUMBER, decimal_mark
@@ -80,9 +80,10 @@ def _body(
     first = next((at for at, (name, _) in enumerate(columns) if name), 0)
     text = {0, max(first - 1, 0), *(at for at, (name, _) in enumerate(columns) if is_text(tidy(name)))}
     numeric, gaps = _numeric(columns, text)
-    if len(columns) > _MANY_COLUMNS and decimal == "." and body.count(b'"') % 2 == 0 and b' "' not in body:
+    whole = [kind and gaps.isdisjoint(cells) for kind, (_, cells) in zip(numeric, columns, strict=True)]
+    if whole.count(False) < _MANY_COLUMNS < whole.count(True) and decimal == "." and _has_plain_quotes(body):
         with suppress(ValueError):
-            return _whole_rows(body, separator, numeric)
+            return _whole_rows(body, separator, whole)
     empty = {at: gaps if is_numeric else {""} for at, is_numeric in enumerate([*numeric, False])}
     dtype = dict.fromkeys(text, object)
     return _any_rows(body, len(columns), sep=separator, decimal=decimal, dtype=dtype, na_values=empty)
@@ -99,8 +100,13 @@ def _numeric(columns: list[Column], text: set[int]) -> tuple[list[bool], set[str
     ], gaps
 
 
+def _has_plain_quotes(body: bytes) -> bool:
+    """NumPy neither refuses a quote that is never closed, nor knows one after a space."""
+    return body.count(b'"') % 2 == 0 and b' "' not in body
+
+
 def _whole_rows(body: bytes, separator: str, numeric: list[bool]) -> pd.DataFrame:
-    """Rows without a gap, as those of abundances are. On a wide table, pandas takes twice the time and memory."""
+    """Rows without a gap among their numbers, as abundances are. On so many, pandas takes twice the time and memory."""
     fields = np.dtype([("", float if kind else object, (len(list(run)),)) for kind, run in groupby(numeric)])
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of a table without rows.
         rows = np.loadtxt(io.BytesIO(body), fields, None, separator, ndmin=1, encoding="utf-8", quotechar='"')

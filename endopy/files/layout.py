@@ -124,11 +124,8 @@ def _taxa_among_columns(table: Keyed) -> tuple[list[str], Lineages, str]:
         unknown = set(filter(is_variant, names) if most(is_variant, lineages) else ())
         return [name for name in names if name in lineages or name in unknown], lineages, _HAS_LINEAGES
     if most(is_variant, names):
-        return (
-            list(filter(is_variant, names)),
-            Lineages(),
-            "its columns are named as sequence variants or OTUs",
-        )
+        taxa = list(filter(is_variant, names))
+        return taxa, Lineages(), "its columns are named as sequence variants or OTUs"
     is_otu_table = sheet.samples_in or (heads_features(table.key or "") and not most(is_variant, table.down))
     return list(names), Lineages(), "its header is that of an OTU table" if is_otu_table else ""
 

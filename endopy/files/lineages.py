@@ -19,8 +19,8 @@ from endopy.files.names import (
     genus_of,
     is_placeholder,
 )
-from endopy.files.paths import Path, Step, is_lineage, path_of  # noqa: F401
-from endopy.files.ranks import Ranks, named_ranks, ranks_of  # noqa: F401
+from endopy.files.paths import Path, path_of
+from endopy.files.ranks import Ranks, ranks_of
 
 Lineage = tuple[str, ...]
 """The name at each of `RANKS` down to the last that has one, with "" at a rank that has none."""

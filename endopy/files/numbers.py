@@ -60,8 +60,8 @@ def is_numeral(cell: str) -> bool:
 
 
 def are_measurements(cells: Iterable[str]) -> bool:
-    """Whether there are too many numerals among these distinct cells, or too fine ones, for labels like 1, 2, 3+."""
-    numerals = [_split(cell.strip("()-")) for cell in cells if is_numeral(cell)]
+    """Whether these distinct numerals are too many or too fine for labels like 1, 2, 3+."""
+    numerals = [_split(cell.strip("()-")) for cell in cells]
     is_fine = any(
         _marks(text) and not unit[:1].isalpha() and re.search("[.,]", text) for text, unit in numerals
     )

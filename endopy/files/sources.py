@@ -15,7 +15,7 @@ from endopy._utils.optional import require
 from endopy.files import delimited, workbook
 from endopy.files.cells import Cells, with_row_names
 from endopy.files.limits import check_bytes, check_size, damage_named, read_whole
-from endopy.files.sheet import Dialect, PathLike  # noqa: F401
+from endopy.files.sheet import Dialect
 from endopy.files.tools import biom, phyloseq, qiime
 from endopy.rformat.read import read_rds
 

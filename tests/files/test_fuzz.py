@@ -30,6 +30,8 @@ TEXTS = [
     b"name\ttaxonomy_id\ttaxonomy_lvl\tA_num\tA_frac\tB_num\tB_frac\nDorea a\t1\tS\t5\t1\t3\t1\n",
     b"y\ta\tb\ta\nid\tA\tB\tC\nBacteria\t1\t1\t1\nBacteria|Blautia\t1\t.5\t0\n",
     b"label\tGroup\tnumOtus\tOtu1\tOtu2\n0.03\tA\t2\t1\t2\n0.03\tB\t2\t0\t2\n",
+    b"Representative_Sequence\ttotal\tA\tB\nx\t3\t1\t2\nz\t7\t3\t4\n",
+    b"order,class,phylum,superkingdom,A,B\nBacillales,C,P,B,1.0,\nVibrionales,C,P,B,,1.0\n",
     b"Family,Genus,A,B\nLachnospiraceae,Dorea,1,2\nLachnospiraceae,NA,3,4\n",
     b'"Dorea" "Blautia" "Rothia" "y"\n"A" 100 200 0 "a"\n"B" 50 0 300 "b"\n"C" 9 900 1 "a"\n',
 ]

@@ -14,6 +14,7 @@ from endopy.files import delimited, limits, sources, workbook
 from endopy.files.lineages import rank_lineages
 from endopy.files.samples import match_ids
 from endopy.files.tables import read_metadata, read_table
+from endopy.rformat.write import as_r, dumps
 from endopy.study import prepare_taxa
 from tests.files import layouts
 
@@ -330,6 +331,7 @@ def test_ids_match_without_the_one_ending_of_a_tools_files():
         {"Consensus Lineage": "k__Bacteria; g__Dorea"},
         {"taxonomy": [["k__Bacteria", "g__Dorea"]], "confidence": 0.9},
         {"Kingdom": "Bacteria", "Genus": "Dorea"},
+        {"taxonomy": "['k__Bacteria', 'g__Dorea']"},
         {"taxonomy_0": "k__Bacteria", "taxonomy_1": "g__Dorea"},
         {"taxonomy": {"kingdom": "Bacteria", "genus": "Dorea"}},
     ],
@@ -388,16 +390,20 @@ def test_a_code_for_missing_numbers_is_followed(file):
     assert table["x"].fillna(-1).tolist() == [-1, 3.5]
 
 
+@pytest.mark.parametrize("seen", [True, False])
 @pytest.mark.parametrize("gap", ["", "NA"])
 @pytest.mark.parametrize("label", ["x", "y, z", None])
-def test_a_wide_table_reads_like_a_narrow_one(file, monkeypatch, gap, label):
+def test_a_wide_table_reads_like_a_narrow_one(file, monkeypatch, gap, label, seen):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 4)), columns=list("abcd"))
-    frame.loc[8, "d"] = np.nan if gap else 1
+    frame.loc[8, "d"] = np.nan
     frame.insert(2, "label", [label, "é", "w"] * 3)
+    frame[list("efgh")] = 1.5
     expected = read_table(path := file(frame.to_csv(na_rep=gap)))
-    monkeypatch.setattr(delimited, "_MANY_COLUMNS", 2)
-    if not gap:
+    monkeypatch.setattr(delimited, "_MANY_COLUMNS", 4)
+    if seen:
         monkeypatch.delattr(delimited, "_any_rows")
+    else:
+        monkeypatch.setattr(delimited, "_HEAD_LINES", 6)
     pd.testing.assert_frame_equal(read_table(path), expected, check_exact=True)
 
 
@@ -413,3 +419,13 @@ def test_a_workbooks_text_may_have_points_for_thousands(tmp_path):
         read_table(path)
     frame.assign(bmi=["22,5", "30"]).to_excel(path, index=False)
     assert read_table(path).loc["A"].tolist() == [38585, 1.234, 22.5]
+
+
+def test_a_matrix_within_a_data_frame_gives_its_columns(file):
+    frame = as_r(pd.DataFrame({"id": ["A", "B"], "axes": 0.0, "scaled": 0.0}))
+    frame.value[1:] = as_r(np.array([[1.0, 2], [3, 4]])), as_r(np.array([[5.0], [6]]))
+    assert read_metadata(file(dumps(frame), "a.rds")).loc["B"].to_dict() == {
+        "axes.1": 3,
+        "axes.2": 4,
+        "scaled": 6,
+    }

@@ -50,4 +50,7 @@ def _text(value: Any) -> str:
         return "; ".join(f"{str(rank).lower()}__{_text(name)}" for rank, name in value.items())
     if isinstance(value, list | tuple | np.ndarray):
         return "; ".join(map(_text, value)).rstrip("; ")
-    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
+    text = value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
+    return (
+        text[2:-2].replace("', '", "; ") if text.startswith("['") else text
+    )  # A list that was stored as text.

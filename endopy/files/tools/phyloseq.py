@@ -53,12 +53,18 @@ def _frame(value: RValue) -> pd.DataFrame:
 
 
 def _data_frame(value: RValue) -> pd.DataFrame:
+    """A matrix within it, such as the scores of an ordination, gives a column for each of its own."""
     named = zip(value.strings("names"), value.elements(), strict=False)
-    columns = [_column(each).rename(str(name)) for name, each in named if each.kind in _VECTORS]
-    expect(columns, "a data frame has no columns")
-    n_rows, rows = min(map(len, columns)), value.strings("row.names")
-    if wide := [cells.name for cells in columns if len(cells) > n_rows]:
-        raise InputError(f"its column {wide[0]!r} is a matrix. Drop it, or make a column of each of its own")
+    vectors = [(str(name), _column(each)) for name, each in named if each.kind in _VECTORS]
+    n_rows, rows = min((len(cells) for _, cells in vectors), default=0), value.strings("row.names")
+    expect(n_rows and not any(len(cells) % n_rows for _, cells in vectors), "a data frame has no whole rows")
+    columns = [
+        pd.Series(
+            cells.array[at : at + n_rows], name=name if len(cells) == n_rows else f"{name}.{at // n_rows + 1}"
+        )
+        for name, cells in vectors
+        for at in range(0, len(cells), n_rows)
+    ]
     frame = pd.concat(columns, axis=1)
     return frame.set_axis(list(map(str, rows))) if len(rows) == n_rows else frame
 
