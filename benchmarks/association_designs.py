@@ -262,6 +262,51 @@ def cohorts(rng):
     return Study(frame(x), y[groups], signs(1, -1, 1, 1), groups=groups, adjust=adjust)
 
 
+def reads(rng, n=160, p=250):
+    """Shares of multinomial reads at uneven depths. The class changes eight minor taxa from 2.5 to 5 times."""
+    y, sign = rng.permutation(np.arange(n) < 0.4 * n).astype(int), np.resize([1, -1], 8)
+    level = np.r_[rng.uniform(-1.5, 0.5, 8), rng.normal(-1, 2.5, p - 8)]
+    logs = level + rng.standard_normal((n, p)) * np.r_[np.full(8, 1.8), rng.uniform(1, 2.5, p - 8)]
+    logs[:, :8] += np.outer(y - 0.5, sign * np.log(np.linspace(2.5, 5, 8)))
+    shares = np.exp(logs) / np.exp(logs).sum(axis=1, keepdims=True)
+    x = rng.multinomial(rng.integers(2000, 20_000, n), shares)
+    return Study(frame(x / x.sum(axis=1, keepdims=True)), y, signs(*sign))
+
+
+def clinic(rng, n=700):
+    """Skewed measurements with gaps, scores, rare diagnoses and categories."""
+    numbers, scores = rng.gamma(2, size=(n, 15)), rng.binomial(4, 0.4, (n, 10))
+    flags, codes = rng.random((n, 15)) < np.geomspace(0.3, 0.01, 15), rng.integers(6, size=(n, 5))
+    eta = 0.5 * np.log(numbers[:, 0]) - 0.9 * (numbers[:, 1] > 3) + 0.35 * scores[:, 0] + 0.7 * flags[:, 0]
+    eta += 1.2 * flags[:, 6] + 0.9 * (codes[:, 0] == 2)
+    numbers[rng.random(numbers.shape) < 0.1] = np.nan
+    X = frame(np.column_stack([numbers, scores, flags, codes]))
+    X[X.columns[40:]] = X.iloc[:, 40:].astype(int).astype("category")
+    return Study(X, draw(rng, eta - 2), {0: 1, 1: -1, 15: 1, 25: 1, 31: 1, 40: 0})
+
+
+def windows(rng, n=350, p=80):
+    """A number made of a window, a U, a step in a tail and a gate."""
+    v = rng.random((p, n))
+    y = 0.7 * (np.abs(v[0] - 0.6) < 0.2) + 3.5 * (v[1] - 0.45) ** 2 + 0.9 * (v[2] > 0.85)
+    y += 1.1 * ((v[3] > 0.5) & (v[4] > 0.6))
+    return Study(frame(v.T), y + rng.standard_normal(n), signs(0, 0, 1, 1, 1))
+
+
+def polygenic(rng, n=1500, p=400):
+    """Twenty small effects of genotypes."""
+    share = rng.uniform(0.05, 0.5, p)
+    x, sign = rng.binomial(2, share, (n, p)), np.resize([1, -1], 20)
+    y = x[:, :20] @ (sign * np.linspace(0.1, 0.25, 20)) + rng.standard_normal(n)
+    return Study(frame(x * 1.0), y, signs(*sign))
+
+
+def single(rng, n=150, p=30):
+    """One true feature, so that each false finding weighs most."""
+    x = rng.lognormal(size=(n, p))
+    return Study(frame(x), draw(rng, 0.8 * np.log(x[:, 0])), signs(1))
+
+
 TUNING = {
     "linear, 200 x 300": linear,
     "linear number, 60 x 40": small,
@@ -282,6 +327,12 @@ TUNING = {
     "paired, 80 x 150": paired,
     "confounded class": confounded,
     "confounded number": partial(confounded, classes=False),
+    "Friedman, 150 x 50": friedman,
+    "rule list, 800 x 40": rule_list,
+    "counts, 1,500 x 40": visits,
+    "cohorts with repeats": cohorts,
+    "many levels, skewed number": partial(categories, n=600, classes=False),
+    "weak shapes, 100,000 x 12": large,
 }
 NULL = {
     "null: classes, 60 x 200": partial(noise, n=60, p=200, target="class"),
@@ -301,10 +352,9 @@ NULL = {
     "null: confounded number": partial(confounded, classes=False, size=0),
 }
 HELD_OUT = {
-    "Friedman, 150 x 50": friedman,
-    "rule list, 800 x 40": rule_list,
-    "counts, 1,500 x 40": visits,
-    "cohorts with repeats": cohorts,
-    "many levels, skewed number": partial(categories, n=600, classes=False),
-    "weak shapes, 100,000 x 12": large,
+    "shares of reads, 160 x 250": reads,
+    "a clinic's table, 700 x 45": clinic,
+    "windows and gates, 350 x 80": windows,
+    "small effects, 1,500 x 400": polygenic,
+    "one effect, 150 x 30": single,
 }

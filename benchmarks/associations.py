@@ -77,20 +77,24 @@ def _discoveries(p):
 
 
 def boruta_finds(study):
-    """BorutaPy with its 100 iterations, on LightGBM's random forest, which is faster than scikit-learn's."""
+    """BorutaPy with its 100 iterations, on LightGBM's random forest, which is faster than scikit-learn's. Covariates
+    are further columns, and subjects with one outcome get their means."""
     from boruta import BorutaPy
     from lightgbm import LGBMClassifier, LGBMRegressor
 
-    x = study.X.apply(lambda column: column.cat.codes if column.dtype == "category" else column)
+    x, y = pd.concat([study.X, study.adjust], axis=1), pd.Series(study.y)
+    x = x.apply(lambda column: column.cat.codes if column.dtype == "category" else column)
+    if study.groups is not None and y.groupby(study.groups).nunique().max() == 1:
+        x, y = x.rank().groupby(study.groups).mean(), y.groupby(study.groups).first()
     forest = (LGBMClassifier if study.classes else LGBMRegressor)(
         boosting_type="rf", max_depth=5, min_child_samples=3, subsample=0.632, subsample_freq=1, max_bin=31,
         feature_fraction_bynode=(2 * x.shape[1]) ** -0.5 if study.classes else 1 / 3,
         importance_type="gain", n_jobs=1, verbose=-1,
     )  # fmt: skip
     chosen = BorutaPy(forest, n_estimators=100, random_state=0).fit(
-        x.fillna(x.min() - 1).to_numpy(float), study.y
+        x.fillna(x.min() - 1).to_numpy(float), y.to_numpy()
     )
-    return dict.fromkeys(np.flatnonzero(chosen.support_), 0)
+    return dict.fromkeys(np.flatnonzero(chosen.support_[: study.X.shape[1]]), 0)
 
 
 def measure(design, methods, runs):
