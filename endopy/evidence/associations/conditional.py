@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
-from endopy.evidence.associations.null import Null, gram_of
+from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.products import Context, Factors, Products, among_all, with_contexts
 from endopy.evidence.associations.selection import Term, promise_of, select
 from endopy.evidence.associations.shapes import MISSING, Ranked, Shapes
 from endopy.evidence.associations.single import examine, many_levels
 from endopy.evidence.associations.tails import from_cauchy
-from endopy.evidence.fit import solve
+from endopy.evidence.associations.trust import trust_after
 
 # The rounds of forward selection, the most contexts, and the most that one category gives; tuned.
 _ROUNDS, _MOST_CONTEXTS, _MOST_LEVELS = 3, 10, 4
@@ -21,8 +20,8 @@ _SURE = 1e-4
 _HOPEFUL = 0.05
 # A feature whose ranks go this closely with a found one is also tested in its place; tuned.
 _TWINS = 0.65
-# The most log odds that one found feature adds to those of the view after others, and that all do; tuned.
-_MOST_VOTE, _MOST_ODDS = 1.0, 2.0
+# The share of its evidence that a feature keeps after others, which were chosen with it in the model; tuned.
+_KEPT = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +92,8 @@ def search(base: Null, factors: Factors, alone: np.ndarray, z: np.ndarray, n_fea
     paired = among_all(additive, factors, promise, contexts[:_MOST_CONTEXTS], n_features)
     joint = [term.owners[0] for term in terms if len(term.owners) > 1]
     interacting = len(joint) > np.bincount(np.array(joint, int), minlength=size)
-    return Conditional(after, z, gated, paired, _trust(base, mains, size), interacting, terms)
+    trust = trust_after(base, factors, mains, alone, n_features)
+    return Conditional(_KEPT * after, z, gated, paired, trust, interacting, terms)
 
 
 def _steps(features: Ranked, shapes: Shapes, z: np.ndarray, feature: int) -> list[int]:
@@ -106,19 +106,3 @@ def _steps(features: Ranked, shapes: Shapes, z: np.ndarray, feature: int) -> lis
     return steps[
         np.sort(np.unique(features.level_of(feature, steps), return_index=True)[1])[:_MOST_LEVELS]
     ].tolist()
-
-
-def _trust(base: Null, terms: list[Term], size: int) -> np.ndarray:
-    """Features that cause the target show more clearly after each other; features that it causes show less. Each
-    found feature votes with half the difference in its chi-square, on the weights of all features but itself."""
-    first = {term.owners[0]: term.column for term in reversed(terms)}
-    votes = np.zeros(size)
-    if len(first) > 1:
-        left, weights = base.residualize(np.array(list(first.values()))), base.weights
-        gram, scores, whole = gram_of(left, weights), left @ base.residuals, base.residuals**2 @ (1 / weights)
-        inverse = solve(gram, np.eye(len(gram)))
-        beta = inverse @ scores
-        jointly = np.log1p(beta**2 / inverse.diagonal() / max(whole - beta @ scores, 1e-9 * whole))
-        singly = -np.log(np.maximum(1 - scores**2 / gram.diagonal() / whole, 1e-9))
-        votes[list(first)] = (base.df * (jointly - singly) / 2).clip(-_MOST_VOTE, _MOST_VOTE)
-    return expit((votes.sum() - votes).clip(-_MOST_ODDS, _MOST_ODDS))

@@ -19,7 +19,7 @@ def blank(size: int, shapes: Shapes) -> Columns:
     """The columns for features that cannot be tested."""
     columns = {name: np.full(size, np.nan) for name in ("effect", "error", "df", "inflation", "cut")}
     columns |= {name: np.full(size, "", object) for name in ("contrast", "level")}
-    columns |= {name: np.zeros(size) for name in ("evidence", "sign")}
+    columns |= {name: np.zeros(size) for name in ("evidence", "sign", "varied")}
     return columns | {"z": np.zeros((size, shapes.size)), "testable": np.zeros(size, bool)}
 
 
@@ -39,6 +39,7 @@ def describe(
     return effects._asdict() | {
         "evidence": evidence,
         "z": scores.z,
+        "varied": features.varied / null.setting.size,
         "testable": features.testable & scores.score.any(axis=1),
         "sign": contrasts.sign * (np.sign(effects.effect) == contrasts.sign),
         "cut": contrasts.cut,

@@ -9,7 +9,6 @@ from scipy.special import ndtri
 from endopy._utils.phrases import counted, in_words
 from endopy.data.design import Design
 from endopy.data.target import Target
-from endopy.evidence.associations.describe import Columns
 from endopy.evidence.associations.discoveries import q_values, threshold_of_first
 from endopy.evidence.associations.effects import Effects
 from endopy.evidence.associations.findings import describe_findings
@@ -60,7 +59,7 @@ def find_associations(branches: RuleSet, target: Target, design: Design, fdr: fl
         setting = Setting.of(branches, target, design)
         views = weigh_features(setting, features, set(adjusted_features(branches, design)))
         testable, order = views.alone["testable"], _order(views)
-        q = q_values(views.p, testable)
+        q = q_values(views.p, views.weights)
         supported = (q <= fdr) & testable
         inflation = views.alone["inflation"][order[:_TYPICAL]]
         inflation = inflation[np.isfinite(inflation)]
@@ -80,7 +79,7 @@ def find_associations(branches: RuleSet, target: Target, design: Design, fdr: fl
     table |= {"partner": np.append(names, "")[found["partner"]]}
     frame = pd.DataFrame({name: column[order] for name, column in table.items()})
     design_effect = round(design_effect * _copies_effect(setting, target) * _exposure_effect(target), 6)
-    return Associations(frame, design_effect, _power(setting, target, views.alone, fdr))
+    return Associations(frame, design_effect, _power(setting, target, views, fdr))
 
 
 def _order(views: Views) -> np.ndarray:
@@ -105,7 +104,8 @@ def _exposure_effect(target: Target) -> float:
     return max(1.0, float(squares @ target.exposure / (squares.sum() or 1) / target.exposure.mean()))
 
 
-def _power(setting: Setting, target: Target, found: Columns, fdr: float) -> str:
+def _power(setting: Setting, target: Target, views: Views, fdr: float) -> str:
+    found = views.alone
     tested, left_out = int(found["testable"].sum()), len(target.y) - setting.size
     rows = counted(setting.size, "row")
     if setting.subjects is not None:
@@ -117,7 +117,8 @@ def _power(setting: Setting, target: Target, found: Columns, fdr: float) -> str:
     errors = found["error"][found["testable"] & np.isfinite(found["error"])]
     if not len(errors):
         return f"No feature could be tested in {rows}: the features or the target vary too little."
-    needed = ndtri(_POWER) - ndtri(threshold_of_first(tested, fdr) * _STEP_SHARE / 2)
+    weight = float(np.median(views.weights[found["testable"]]))
+    needed = ndtri(_POWER) - ndtri(threshold_of_first(views.weights, fdr) * weight * _STEP_SHARE / 2)
     size = needed * float(np.median(errors))
     if setting.family.scale == "target":
         effect = f"a difference of about {_short(size)} in {target.name}"

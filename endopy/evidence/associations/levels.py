@@ -10,7 +10,11 @@ from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.tails import from_cauchy, p_values, saddlepoint_chi2, to_cauchy
 
 # The share of the test that goes to the sum over levels; the rest goes to single levels. Tuned.
-_SUM_SHARE = 0.8
+_SUM_SHARE = 0.85
+# A level's own variance counts only beyond this multiple of the model's; tuned.
+_SLACK = 1.25
+# A level of this share of the mean size has half the weight of a large one, as a random effect would; tuned.
+_HALF_WEIGHT_SIZE = 0.5
 
 
 class LevelTest(NamedTuple):
@@ -26,7 +30,7 @@ def level_test(null: Null, codes: np.ndarray) -> LevelTest:
 
     `codes` number each row's level, with NaN where it is missing. The sum leaves out each row's, or subject's,
     product with itself, so uneven noise does not shift it. It is read as a shifted and scaled chi-square with the
-    same first three cumulants. Levels with heavy tails have less weight.
+    same first three cumulants. Small levels, and those with heavy tails, have less weight.
     """
     setting = null.setting
     codes = np.nan_to_num(codes, nan=np.nanmax(codes) + 1).astype(np.intp)
@@ -38,7 +42,7 @@ def level_test(null: Null, codes: np.ndarray) -> LevelTest:
             np.max([np.bincount(codes, v) for v in null.variances], axis=0),
         )
         uneven = null.linear or setting.weights is not None
-        variance = np.maximum(model, (own - scores**2 / counts) * uneven) + 1e-12
+        variance = np.maximum(model, (own - scores**2 / counts) * uneven / _SLACK) + 1e-12
         skewness = np.bincount(codes, null.third) / variance**1.5
         kurtosis = np.bincount(codes, null.fourth) / variance**2
         free, units, overlap = 1 - variance / variance.sum(), counts, None
@@ -51,6 +55,7 @@ def level_test(null: Null, codes: np.ndarray) -> LevelTest:
         kurtosis, overlap = skewness**2, (sums.T @ sums).tocoo()
         free, units = np.ones(len(own)), np.maximum((shares > 0).sum(axis=0), 1)
     z, weights = scores / np.sqrt(variance), (variance > 1e-9) / (1 + skewness**2 / 2)
+    weights *= units / (units + _HALF_WEIGHT_SIZE * units.mean())
     pairs, whole = free * (1 - 1 / units), 1.0
     second, third = 2 * weights**2 @ pairs, weights**3 @ ((8 + 4 * skewness**2) * pairs)
     if second > 0:

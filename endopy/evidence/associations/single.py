@@ -13,7 +13,7 @@ from endopy.evidence.associations.tails import p_values, to_cauchy
 # The numbers that are tested at a time: they stay in the processor's cache.
 _CHUNK_CELLS = 1 << 17
 # The share of the test of a category that goes to all its levels at once; tuned.
-_LEVELS_SHARE = 0.8
+_LEVELS_SHARE = 0.85
 
 
 class Tested(NamedTuple):

@@ -6,6 +6,7 @@ import numpy as np
 
 from endopy.evidence.associations.conditional import Conditional, search
 from endopy.evidence.associations.describe import Columns, assign, blank, describe, describe_columns
+from endopy.evidence.associations.discoveries import feature_weights
 from endopy.evidence.associations.effects import Estimator
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.products import Factors, evidence_of
@@ -41,13 +42,14 @@ class Shortlist:
 @dataclass(frozen=True, eq=False)
 class Views:
     """For each of the features in `columns`: its description `alone`, its `evidence` in each view, which is NaN
-    where one does not apply, and the p-value of them all."""
+    where one does not apply, the p-value of them all, and the feature's weight, for which that is charged."""
 
     columns: np.ndarray
     shapes: Shapes
     alone: Columns
     evidence: np.ndarray
     p: np.ndarray
+    weights: np.ndarray
     shortlist: Shortlist | None = None
 
 
@@ -56,7 +58,7 @@ def weigh_features(setting: Setting, features: dict[str, int], adjusted: set[str
     columns, shapes = np.array(list(features.values()), int), Shapes.for_rows(setting.size)
     alone, evidence = blank(len(columns), shapes), np.full((len(columns), len(VIEWS)), np.nan)
     if not setting.testable:
-        return Views(columns, shapes, alone, evidence, np.ones(len(columns)))
+        return Views(columns, shapes, alone, evidence, np.ones(len(columns)), np.zeros(len(columns)))
     base = Null(setting, setting.basis)
     most = int(np.clip(_SHORTLIST_CELLS // setting.size, _SHORTEST_LIST, _LONGEST_LIST))
     block = _each_alone(base, columns, shapes, alone, evidence, quick=len(columns) > most)
@@ -69,7 +71,9 @@ def weigh_features(setting: Setting, features: dict[str, int], adjusted: set[str
     promise = np.where(testable, np.fmax(evidence[:, ALONE], evidence[:, BETWEEN]), -np.inf)
     places = np.sort(strongest_first(promise)[: min(most, testable.sum())])
     if not len(places):
-        return Views(columns, shapes, alone, evidence, np.ones(len(columns)))
+        return Views(columns, shapes, alone, evidence, np.ones(len(columns)), np.zeros(len(columns)))
+    weights = np.zeros(len(columns))
+    weights[testable] = feature_weights(alone["varied"][testable], _effective_rows(base))
     if len(few := thin_rows(setting.y, setting.family)) < setting.size:
         thinned = setting.among(np.sort(few))
         base, block = Null(thinned, thinned.basis), None
@@ -89,8 +93,14 @@ def weigh_features(setting: Setting, features: dict[str, int], adjusted: set[str
     trust, lift = np.zeros(len(columns)), np.ones(len(columns))
     lift[places[found.interacting]] = _INTERACTING
     trust[places] = found.trust * base.setting.size / setting.size
-    p = np.where(testable, from_cauchy(_joined(evidence, trust, lift)), 1.0)
-    return Views(columns, shapes, alone, evidence, p, Shortlist(places, ranked, base, found))
+    p = np.where(testable, from_cauchy(weights * _joined(evidence, trust, lift)), 1.0)
+    return Views(columns, shapes, alone, evidence, p, weights, Shortlist(places, ranked, base, found))
+
+
+def _effective_rows(base: Null) -> float:
+    """The independent rows, or four times those that carry the residuals, such as the rows of a rare class."""
+    squares = base.residuals**2
+    return round(min(base.setting.n_units, 4 * squares.sum() ** 2 / (squares @ squares or 1)) or 1, 6)
 
 
 def _joined(evidence: np.ndarray, trust: np.ndarray, lift: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 
 import endopy
@@ -84,3 +85,20 @@ def test_small_p_values_are_no_commoner_than_they_say(design):
     p = np.concatenate([table_of(X, y, **more).p_value for X, y, more in studies])
     assert np.mean(p < 0.01) < 0.016
     assert p.min() > 0.02 / len(p)
+
+
+def shifted(rng):
+    """The class moves eight taxa, each on its own."""
+    y, latent = np.arange(120) % 2 == 0, rng.normal(size=(120, 100))
+    latent[:, :8] += np.outer(y - 0.5, np.linspace(0.6, 1.1, 8))
+    return np.exp(2 * latent) * (latent > np.r_[np.full(8, -0.5), rng.uniform(-1, 2, 92)]), y
+
+
+def test_taxa_that_each_shift_alone_are_found_nearly_as_often_as_by_a_rank_test():
+    own = peer = false = 0
+    for X, y in (shifted(np.random.default_rng(seed)) for seed in range(25)):
+        supported = table_of(pd.DataFrame(X).add_prefix("x"), y).supported[[f"x{i}" for i in range(100)]]
+        own, false = own + supported[:8].sum(), false + supported[8:].sum()
+        peer += np.sum(stats.false_discovery_control(stats.mannwhitneyu(X[y], X[~y]).pvalue)[:8] <= 0.1)
+    assert own >= 0.92 * peer
+    assert false <= 0.1 * (own + false)
