@@ -46,6 +46,8 @@ _RIVAL_LEAD = 1
 _SURE = 5.0
 # A statistic on the log odds may be at most this many times its twin on the probabilities.
 _OTHER_SCALE = 3.0
+# The same for one on the hazard, and its twin within strata, which cost a true pair up to a quarter of it.
+_STRATIFIED = 1.3
 # The upper end of a 95% interval.
 _UPPER = 0.975
 _NORMAL_UPPER = float(ndtri(_UPPER))
@@ -287,7 +289,7 @@ def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells:
         chi2 = min(chi2, _OTHER_SCALE * added_term_test(linear, linear.plus([term])).chi2)
     for atom in cells if isinstance(fit.sample.family, Cox) else ():
         if atom.feature in pair and odds + chi2 / 2 > 0:
-            chi2 = min(chi2, stratified_chi2(grid, null, term, atom))
+            chi2 = min(chi2, _STRATIFIED * stratified_chi2(grid, null, term, atom))
     finding = rough._replace(
         evidence=odds + chi2 / 2, chi2=chi2, gain=null.deviance - full.deviance - full.dispersion
     )
