@@ -1,5 +1,6 @@
 """The two groups of rows that show a feature's effect best, and the way that the effect goes."""
 
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -134,9 +135,9 @@ def _signs(scores: Scores, shapes: Shapes, above: np.ndarray, step: np.ndarray) 
     plain = (np.abs(z[:, LINE]) >= _LINE_TO_BENT * bent) & (sign == np.sign(z[:, steps][each, step]))
     # The mean residual of each stretch between two steps, against that of the next stretch.
     unit = (scores.variance[:, steps] / np.maximum(above * (1 - above), 1e-9))[each, step, None]
-    sums, shares = np.pad(scores.score[:, steps], ((0, 0), (1, 1))), np.pad(above, ((0, 0), (1, 1)))
-    shares[:, 0] = 1
-    a, b, c = np.array(list(combinations(range(sums.shape[1]), 3))).T
+    sums, shares = np.zeros((2, len(above), above.shape[1] + 2))
+    sums[:, 1:-1], shares[:, 1:-1], shares[:, 0] = scores.score[:, steps], above, 1
+    a, b, c = _triples(sums.shape[1])
     lower, upper = (np.maximum(shares[:, i] - shares[:, j], 1e-12) for i, j in ((a, b), (b, c)))
     rise = sign[:, None] * ((sums[:, b] - sums[:, c]) / upper - (sums[:, a] - sums[:, b]) / lower)
     rise = np.where(np.minimum(lower, upper) > _LEAST_STRETCH, rise, 0)
@@ -144,3 +145,8 @@ def _signs(scores: Scores, shapes: Shapes, above: np.ndarray, step: np.ndarray) 
     main = rise[each, deviates.argmax(axis=1), None]
     bar = np.where(bent**2 > monotone**2 + _BETTER_BY, _BENT_REVERSAL_Z, _REVERSAL_Z)[:, None]
     return sign * (plain & ~((deviates < -bar) & (rise < -_REVERSAL_SIZE * main)).any(axis=1))
+
+
+@cache
+def _triples(count: int) -> np.ndarray:
+    return np.array(list(combinations(range(count), 3))).T

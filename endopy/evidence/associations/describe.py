@@ -6,7 +6,7 @@ from endopy.evidence.associations.contrasts import choose_contrasts
 from endopy.evidence.associations.effects import Estimator
 from endopy.evidence.associations.null import Null, Scores
 from endopy.evidence.associations.shapes import BOWL, LINE, MISSING, Ranked, Shapes
-from endopy.evidence.associations.single import examine
+from endopy.evidence.associations.single import Tested, examine
 from endopy.evidence.associations.tails import from_cauchy
 
 # In a wide table, a feature's other shapes are tested, and its effect is fitted in full, only below this p-value.
@@ -33,7 +33,21 @@ def describe(
 ) -> Columns:
     """Test and measure the features, which are in these `columns` of the table. If `quick`, a feature that does
     not look promising in three shapes is spared the others."""
-    evidence, scores = _screened(null, features, shapes) if quick else examine(null, features, shapes)
+    tested = _screened(null, features, shapes) if quick else examine(null, features, shapes)
+    return measure(null, estimator, features, columns, shapes, tested, quick)
+
+
+def measure(
+    null: Null,
+    estimator: Estimator,
+    features: Ranked,
+    columns: np.ndarray,
+    shapes: Shapes,
+    tested: Tested,
+    quick: bool = False,
+) -> Columns:
+    """The second half of `describe`, for features that have been `tested`."""
+    evidence, scores = tested
     contrasts = choose_contrasts(null, features, columns, shapes, scores)
     effects = estimator(contrasts.sides, from_cauchy(evidence) < (PROMISING / 50 if quick else PROMISING))
     return effects._asdict() | {
@@ -53,7 +67,7 @@ def describe_columns(null: Null, columns: np.ndarray, shapes: Shapes) -> Columns
     return describe(null, Estimator(null.setting, null.columns), null.setting.read(columns), columns, shapes)
 
 
-def _screened(null: Null, features: Ranked, shapes: Shapes) -> tuple[np.ndarray, Scores]:
+def _screened(null: Null, features: Ranked, shapes: Shapes) -> Tested:
     first = [LINE, BOWL, MISSING] if np.isnan(features.ranks.sum()) else [LINE, BOWL]
     evidence, few = examine(null, features, shapes, first)
     scores = np.zeros((len(few), len(features), shapes.size))
@@ -62,7 +76,7 @@ def _screened(null: Null, features: Ranked, shapes: Shapes) -> tuple[np.ndarray,
     scores[0, :, shapes.step_shapes] = 1e-9 * few.z[:, :1]
     again = np.flatnonzero((np.abs(few.z).max(axis=1) > 2) | ~features.ordered)
     evidence[again], scores[:, again] = examine(null, features.take(again), shapes)
-    return evidence, Scores(*scores)
+    return Tested(evidence, Scores(*scores))
 
 
 def assign(whole: Columns, where: slice | list[int] | np.ndarray, part: Columns) -> None:

@@ -91,7 +91,7 @@ class Estimator:
         both get half a row of either extreme, as in Haldane's correction."""
         setting, y, weights = self.setting, self.setting.y, self.sample.weights
         cells = np.array([sides == 0, sides == 1], float)
-        counts, sums = cells @ weights, cells @ (weights * y)
+        counts, sums = (cells.reshape(-1, len(y)).dot(own).reshape(2, -1) for own in (weights, weights * y))
         pure = (np.minimum(sums - counts * y.min(), counts * y.max() - sums) < 1e-9).any(axis=0)
         means = (sums + pure * (y.min() + y.max()) / 2) / (counts + pure)
         eta = np.full(means.size, self.fit.beta[0] * self.x[0, 0])
@@ -133,13 +133,13 @@ class Estimator:
         """Newton's step for each row of `h` from `fit`, with `x` projected out, and its variance."""
         setting, sample = self.setting, self.sample
         weights = sample.weights * sample.family.working(sample.y, fit.eta).information
-        whole = (h * h) @ weights
-        h = h - solve(gram_of(x, weights), (x * weights) @ h.T).T @ x
+        whole = (h * h).dot(weights)
+        h = h - solve(gram_of(x, weights), (x * weights).dot(h.T)).T.dot(x)
         shares = h * h * weights
         information = shares.sum(axis=1)
         usable = information > _COLLINEAR * whole
         information = np.where(usable, information, np.nan)
-        step = h @ fit.residuals / information
+        step = h.dot(fit.residuals) / information
         free = max(setting.size - len(x) - 1, 1)
         plain = fit.noise / information
         if not sample.family.least_squares and setting.subjects is None and setting.weights is None:

@@ -5,13 +5,16 @@ from itertools import product
 import numpy as np
 
 from endopy._utils.decimals import decimal_text
+from endopy._utils.threads import each
 from endopy.evidence.associations.conditional import without
 from endopy.evidence.associations.contrasts import clearly_bent, cut_between
-from endopy.evidence.associations.describe import Columns, assign, describe_columns
+from endopy.evidence.associations.describe import Columns, assign, describe_columns, measure
+from endopy.evidence.associations.effects import Estimator
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import LINE
 from endopy.evidence.associations.signals import find_leaders, joint_signs
+from endopy.evidence.associations.single import examine
 from endopy.evidence.associations.tails import from_cauchy, strongest_first
 from endopy.evidence.associations.views import AFTER, ALONE, BETWEEN, GATED, Shortlist, Views
 
@@ -38,7 +41,9 @@ def describe_findings(setting: Setting, views: Views, supported: np.ndarray, des
     surprise = -np.log(from_cauchy(views.evidence[supported]))
     most = np.nanmax(surprise, axis=1, keepdims=True)
     shows = surprise >= np.minimum(np.maximum(-np.log(_SHOWS), _SHOWS_SHARE * most), most)
-    for i, view in zip(supported.tolist(), shows.argmax(axis=1).tolist(), strict=True):
+
+    def revise(shown: tuple[int, int]) -> None:
+        i, view = shown
         place, column = int(np.searchsorted(shortlist.places, i)), views.columns[[i]]
         if view == BETWEEN:
             part = describe_columns(Null(setting, setting.basis, between_only=True), column, views.shapes)
@@ -60,6 +65,8 @@ def describe_findings(setting: Setting, views: Views, supported: np.ndarray, des
                 "pair",
                 shortlist.places[partners[0][0]],
             )
+
+    each(revise, zip(supported.tolist(), shows.argmax(axis=1).tolist(), strict=True), setting.size)
     return found
 
 
@@ -67,15 +74,19 @@ def _within(
     views: Views, shortlist: Shortlist, column: np.ndarray, partners: tuple[tuple[int, int], ...]
 ) -> Columns:
     """A feature's contrast and effect on that side of its partners where it shows most."""
-    setting, parts = shortlist.base.setting, []
+    setting, trials = shortlist.base.setting, []
     for sides in product(*(_sides(views, shortlist, *partner) for partner in partners)):
         holds, words = zip(*sides, strict=True)
         if (within := setting.among(np.flatnonzero(np.all(holds, axis=0)))).testable:
-            part = describe_columns(Null(within, within.basis), column, views.shapes)
+            null, feature = Null(within, within.basis), within.read(column)
+            trials.append((null, feature, examine(null, feature, views.shapes), words))
+    for i in strongest_first(np.array([tested.evidence[0] for _, _, tested, _ in trials])).tolist():
+        null, feature, tested, words = trials[i]
+        part = measure(null, Estimator(null.setting, null.columns), feature, column, views.shapes, tested)
+        if np.isfinite(part["effect"][0]):
             part["contrast"] += f", where {' & '.join(words)}"
-            parts += [part] * bool(np.isfinite(part["effect"][0]))
-    best = strongest_first(np.array([part["evidence"][0] for part in parts]))
-    return {name: parts[best[0]][name] for name in _CONTRAST} if parts else {}
+            return {name: part[name] for name in _CONTRAST}
+    return {}
 
 
 def _sides(views: Views, shortlist: Shortlist, partner: int, step: int) -> list[tuple[np.ndarray, str]]:

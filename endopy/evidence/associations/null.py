@@ -1,15 +1,16 @@
 """A model of the target without the feature in question, and the score test of any column against it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
+from endopy._utils.lazy import lazy
+from endopy._utils.threads import each
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import ranks_of
 from endopy.evidence.associations.tails import saddlepoint_chi2, student_chi2
+from endopy.evidence.columns import Columns
 from endopy.evidence.family import NOISE_FLOOR, Family, LogLinear
 from endopy.evidence.fit import fit_matrix, solve
 from endopy.evidence.sample import Sample
@@ -94,7 +95,7 @@ class Units:
         size = self.setting.size
         return self.setting.sums(values[..., :size]) + values[..., size:] if self.within else values
 
-    @cached_property
+    @lazy
     def weights(self) -> np.ndarray:
         rows = np.ones(self.setting.size) if self.setting.weights is None else self.setting.weights
         means = rows if self.between is None else self.setting.means(rows)
@@ -136,20 +137,20 @@ class Null:
             cumulants = self._cumulants(family)
         self.variances, self.third, self.fourth = cumulants
 
-    @cached_property
+    @lazy
     def gram(self) -> np.ndarray:
         return gram_of(self.x, self.weights)
 
-    @cached_property
+    @lazy
     def _dual_scores(self) -> np.ndarray:
         return solve(self.gram, np.eye(len(self.x))) @ self.x
 
-    @cached_property
+    @lazy
     def _dual(self) -> np.ndarray:
         """Its product with a column is that column's coefficients on `x`."""
         return self._dual_scores * self.weights
 
-    @cached_property
+    @lazy
     def row_residuals(self) -> np.ndarray:
         return self.units.to_rows(self.residuals)
 
@@ -158,7 +159,7 @@ class Null:
         return self._left(self.units(columns))
 
     def _left(self, values: np.ndarray) -> np.ndarray:
-        return values - (values @ self._dual.T) @ self.x
+        return values - values.dot(self._dual.T).dot(self.x)
 
     def _robust_residuals(self) -> np.ndarray:
         """Of the target's normal scores, or of the target itself if its fit ranks the rows better.
@@ -169,28 +170,31 @@ class Null:
         if isinstance(setting.family, LogLinear):
             fit = fit_matrix(Sample([], setting.y, setting.family, None, 0, setting.weights), self.columns)
             return self.weights * self._huber(setting.family.scores(setting.y, fit.eta))[1]
-        ranks = ranks_of(self.setting.y)
-        choices = [self._huber(ndtri(ranks))]
-        if len(self.x) > 2 and self.setting.family.least_squares:
-            choices.append(self._huber(self.setting.y))
-            fits = [ranks_of((beta @ self.columns).round(9)) for beta, _ in choices]
-            choices = choices[int(round((fits[1] - fits[0]) @ ranks, 6) > 0) :]
-        return self.weights * choices[0][1]
+        ranks, scores = setting.ranked_target
+        if len(self.x) <= 2 or not setting.family.least_squares:
+            return self.weights * self._huber(scores)[1]
+
+        def fitted(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            beta, residuals = self._huber(y)
+            return ranks_of(beta.dot(self.columns).round(9)), residuals
+
+        (first, own), (second, other) = each(fitted, (scores, setting.y), self._dual.shape[1])
+        return self.weights * (other if round((second - first) @ ranks, 6) > 0 else own)
 
     def _huber(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Coefficients and residuals after two rounds of clipping, in units of the spread of `y`."""
         y = self.units((y - y.mean()) / (y.std() or 1))
-        beta = self._dual @ y
+        beta = self._dual.dot(y)
         for _ in range(2):
             residuals = y - beta @ self.x
             if self.setting.family.least_squares:
                 for part in self._parts:
                     limit = _HUBER * np.sqrt(np.mean(residuals[part] ** 2))
                     residuals[part] = residuals[part].clip(-limit, limit)
-            beta = beta + self._dual @ residuals
+            beta = beta + self._dual.dot(residuals)
         return beta, self._left(residuals)
 
-    @cached_property
+    @lazy
     def _parts(self) -> list[np.ndarray | slice]:
         """The kinds of unit, each with a spread of its own."""
         setting = self.setting
@@ -251,7 +255,7 @@ class Null:
             accounts.append(np.maximum(fitted, 0) + _POOLED * variance)
         return np.array([one * variance.sum() / one.sum() for one in accounts]), third, fourth
 
-    @cached_property
+    @lazy
     def _slack(self) -> float | None:
         """By how much the sandwich variance may exceed the model's before it counts; None if it never does."""
         setting = self.setting
@@ -262,14 +266,19 @@ class Null:
         skewness = self.third.mean() / self.variances[0].mean() ** 1.5
         return (1.0 if setting.covariates else _SLACK) + float(skewness**2)
 
-    @cached_property
-    def _moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    @lazy
+    def _normal_kurtosis(self) -> float:
+        """That of the score of a column of normal numbers."""
+        return 3 * self.fourth.sum() / self.variances[0].sum() ** 2
+
+    @lazy
+    def _moments(self) -> tuple[list[np.ndarray], ...]:
         """What the second, third and fourth powers of a column are summed against."""
         residuals, weights = self.residuals, self.weights
         return (
-            np.array([weights, residuals**2 / self._kept, *self.variances]),
-            np.array([self.third, residuals * weights / self._kept]),
-            np.array([self.fourth, weights**2 / self._kept]),
+            [weights, residuals**2 / self._kept, *self.variances],
+            [self.third, residuals * weights / self._kept],
+            [self.fourth, weights**2 / self._kept],
         )
 
     def test(self, columns: np.ndarray, strict: bool = False) -> Scores:
@@ -278,10 +287,11 @@ class Null:
         A `strict` test must pass with the sandwich variance too, whatever the rows and the family.
         """
         h = self.units(columns)
-        slopes = h @ self._dual.T
-        h -= slopes * self.x if len(self.x) == 1 else slopes @ self.x
-        score, squares = h @ self.residuals, h * h
-        information, spread, *variances = (squares @ one for one in self._moments[0])
+        slopes = h.dot(self._dual.T)
+        squares = slopes * self.x if len(self.x) == 1 else slopes.dot(self.x)
+        h -= squares
+        score, squares = h.dot(self.residuals), np.square(h, out=squares)
+        information, spread, *variances = (squares.dot(one) for one in self._moments[0])
         usable = information > _COLLINEAR * np.einsum("ij,ij->i", slopes @ self.gram, slopes) + 1e-12
         usable &= self.df > 2
         score, df = score * usable, max(self.df, 2)
@@ -293,9 +303,9 @@ class Null:
         chi2 = student_chi2((df - 1) * explained / (1 - explained), df - 1)
         if len(far := np.flatnonzero(chi2 > _BULK)):
             parts = Scores(np.sign(score) * np.sqrt(chi2), score, variance, information)
-            tail = self._tail_chi2(
-                h[far], squares[far], Scores(*(part[far] for part in parts)), spread[far], strict
-            )
+            if len(far) < len(h):
+                h, squares = h[far], squares[far]
+            tail = self._tail_chi2(h, squares, Scores(*(part[far] for part in parts)), spread[far], strict)
             chi2[far] = tail
         return Scores(np.sign(score) * np.sqrt(chi2), score, variance, information)
 
@@ -313,14 +323,14 @@ class Null:
         h *= squares
         squares *= squares
         (third, cross), (fourth, own) = (
-            [h @ one for one in self._moments[1]],
-            [squares @ one for one in self._moments[2]],
+            [h.dot(one) for one in self._moments[1]],
+            [squares.dot(one) for one in self._moments[2]],
         )
         if not self.units.within and (slack := 1.0 if strict else self._slack) is not None:
             sandwich = np.maximum(spread - 2 * slope * cross + slope**2 * own, 1e-12)
             robust = student_chi2(score**2 * slack / sandwich * (df - 1) / df, df - 1)
-        normal = 3 * self.fourth.sum() / self.variances[0].sum() ** 2
-        return np.minimum(saddlepoint_chi2(z, third / variance**1.5, fourth / variance**2 - normal), robust)
+        kurtosis = fourth / variance**2 - self._normal_kurtosis
+        return np.minimum(saddlepoint_chi2(z, third / variance**1.5, kurtosis), robust)
 
     def _cluster_chi2(
         self, h: np.ndarray, squares: np.ndarray, slope: np.ndarray, information: np.ndarray
@@ -343,5 +353,5 @@ def sandwich(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def gram_of(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """With a ridge that only makes equal columns harmless."""
-    gram = (x * weights) @ x.T
+    gram = Columns.of(x).gram(weights)
     return gram + np.eye(len(x)) * 1e-10 * gram.diagonal().max()

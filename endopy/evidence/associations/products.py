@@ -4,10 +4,13 @@ Both factors are centred on the covariates, or one is and the other picks rows. 
 if a feature has none, whatever its partner does.
 """
 
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.lazy import lazy
+from endopy._utils.threads import each, spans
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import BOWL, LINE, Ranked, Shapes
@@ -21,6 +24,8 @@ _UNLIKE_SHARE, _UNLIKE_CELLS = 0.3, 2e7
 _TRIPLE_SHARE, _WITHIN_SHARE = 0.15, 0.35
 # The most features in either of those searches, and its most cells.
 _MOST_SEARCHED, _MOST_CELLS = 32, 2e8
+# The rows whose products a thread sums at a time.
+_ROWS_A_PIECE = 4096
 # The positions of two shapes among the `Factors`.
 _LINE, _MEDIAN = 0, 1
 _MONOTONE = [_LINE, _MEDIAN, 3, 4]
@@ -55,17 +60,23 @@ class Factors:
         self.setting, self.features, self.shapes, self.median = setting, features, shapes, shapes.step(0.5)
         self.which = which = [LINE, self.median, BOWL, shapes.step(0.25), shapes.step(0.75)]
         self.centred = np.empty((len(which), *features.ranks.shape), np.float32)
-        for part in setting.blocks(len(features), len(which)):
+
+        def fill(part: slice) -> None:
             own = features.take(part).shapes(shapes, which)
             plain = own[adjusted[part]]
             own = setting.centre(own.reshape(-1, setting.size)).reshape(own.shape)
             own[adjusted[part]] = plain - plain.mean(axis=2, keepdims=True)
             self.centred[:, part] = own.round(9).swapaxes(0, 1)
 
+        each(fill, setting.blocks(len(features), len(which)), setting.size)
+
+    @lazy
+    def _lengths(self) -> np.ndarray:
+        return np.sqrt(np.einsum("ij,ij->i", self.centred[_LINE], self.centred[_LINE])) + 1e-9
+
     def closeness(self, feature: int) -> np.ndarray:
         """The size of its rank correlation with each feature, given the covariates."""
-        lines = self.centred[_LINE]
-        lengths = np.sqrt(np.einsum("ij,ij->i", lines, lines)) + 1e-9
+        lines, lengths = self.centred[_LINE], self._lengths
         return np.abs(lines @ lines[feature] / (lengths * lengths[feature])).round(3)
 
     def context(self, feature: int, step: int) -> Context:
@@ -86,7 +97,12 @@ def with_contexts(null: Null, factors: Factors, which: np.ndarray, contexts: lis
     if not contexts or not len(which):
         return {}
     others, kinds = np.concatenate([context.columns for context in contexts]), len(contexts[0].columns)
-    chi2 = _rough_chi2(null, factors.centred[:, which].reshape(-1, others.shape[1]), others)
+    own = (
+        factors.centred
+        if np.array_equal(which, np.arange(len(factors.features)))
+        else factors.centred[:, which]
+    )
+    chi2 = _rough_chi2(null, own.reshape(-1, others.shape[1]), others)
     chi2 = chi2.reshape(-1, len(which), len(contexts), kinds).swapaxes(0, 1)
     chi2 *= np.not_equal.outer(which, [context.feature for context in contexts])[:, None, :, None]
     found = {}
@@ -110,12 +126,17 @@ def among_all(
     if len(factors.features) < 2:
         return {}
     order, within = strongest_first(promise)[:_MOST_SEARCHED], _WITHIN_SHARE * bool(contexts)
-    found = _tested(null, _pairs(null, factors, (1 - _TRIPLE_SHARE - within) / (n_features - 1)))
-    for more in (
-        _triples(null, factors, order, n_features),
-        _pairs_within(null, factors, order, contexts, n_features),
-    ):
-        for feature, product in _tested(null, more).items():
+    within_groups, found, triples = each(
+        lambda search: _tested(null, search()),
+        [
+            partial(_pairs_within, null, factors, order, contexts, n_features),
+            partial(_pairs, null, factors, (1 - _TRIPLE_SHARE - within) / (n_features - 1)),
+            partial(_triples, null, factors, order, n_features),
+        ],
+        factors.setting.size,
+    )
+    for more in triples, within_groups:
+        for feature, product in more.items():
             if feature not in found or product.evidence > found[feature].evidence:
                 found[feature] = product
     return found
@@ -170,15 +191,15 @@ def _pairs_within(
     if not contexts or len(which) < 2:
         return {}
     columns = factors.centred[np.array(_MONOTONE)[:, None], which].reshape(-1, rows)
-    sides, tables = [(context, side) for context in contexts for side in context.columns[:2]], []
-    for context, side in sides:
+    sides = [(context, side) for context in contexts for side in context.columns[:2]]
+
+    def table(context: Context, side: np.ndarray) -> np.ndarray:
         part = columns.take(inside := np.flatnonzero(side > 0.5), axis=1)
         other = which != context.feature
         allowed = np.outer(other, other) & ~np.eye(len(which), dtype=bool)
-        tables.append(
-            _rough_chi2(null, part, part, inside).reshape(kinds, len(which), kinds, -1) * allowed[:, None]
-        )
-    chi2, found = np.moveaxis(np.array(tables), 2, 0), {}
+        return _rough_chi2(null, part, part, inside).reshape(kinds, len(which), kinds, -1) * allowed[:, None]
+
+    chi2, found = np.moveaxis(np.array(each(lambda side: table(*side), sides, rows)), 2, 0), {}
     best, share = chi2.max(axis=(1, 2, 3, 4)), _WITHIN_SHARE / (len(sides) * kinds**2 * (n_features - 1))
     for i in np.argsort(-best, kind="stable")[: min(_EXACT // 2, np.count_nonzero(best))].tolist():
         where, own, kind, other = np.unravel_index(chi2[i].argmax(), chi2[i].shape)
@@ -196,8 +217,15 @@ def _rough_chi2(
     the pooled one and the sandwich, so that no single row can lead."""
     residuals = null.row_residuals[rows].astype(np.float32)
     squares = residuals**2 + residuals @ residuals / max(len(residuals), 1)
-    scores = first @ (second * residuals).T
-    return (2 * scores**2 / ((first * first) @ (second * second * squares).T + 1e-12)).round(2)
+
+    def summed(span: slice) -> np.ndarray:
+        one, other = np.ascontiguousarray(first[:, span]), second[:, span]
+        scores, spread = one.dot((other * residuals[span]).T), np.square(other)
+        spread *= squares[span]
+        return np.array([scores, np.square(one).dot(spread.T)])
+
+    scores, variance = reduce(np.add, each(summed, spans(len(residuals), _ROWS_A_PIECE), len(residuals)))
+    return (2 * scores**2 / (variance + 1e-12)).round(2)
 
 
 def _tested(null: Null, found: Products) -> Products:

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
+from endopy._utils.lazy import lazy
 from endopy.data.design import Design
 from endopy.data.target import Target
 from endopy.evidence.associations.basis import covariate_basis
-from endopy.evidence.associations.shapes import Ranked
+from endopy.evidence.associations.shapes import Ranked, ranks_of
 from endopy.evidence.covariates import Covariate, read_covariates
 from endopy.evidence.family import Family, family_of
 from endopy.evidence.sample import MIN_CELL
@@ -102,10 +103,16 @@ class Setting:
     def size(self) -> int:
         return len(self.rows)
 
-    @cached_property
+    @lazy
     def response(self) -> np.ndarray:
         """How high each row's outcome is, with its exposure or time allowed for."""
         return self.family.response(self.y)
+
+    @lazy
+    def ranked_target(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mid-ranks of `y`, and their normal scores."""
+        ranks = ranks_of(self.y)
+        return ranks, ndtri(ranks)
 
     @property
     def testable(self) -> bool:
@@ -116,7 +123,7 @@ class Setting:
         """The number of subjects, or else of rows."""
         return self.size if self.subjects is None else len(self.starts)
 
-    @cached_property
+    @lazy
     def starts(self) -> np.ndarray:
         """Each subject's first row."""
         return (
@@ -125,7 +132,7 @@ class Setting:
             else np.flatnonzero(np.diff(self.subjects, prepend=-1))
         )
 
-    @cached_property
+    @lazy
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts, append=self.size)
 
@@ -136,14 +143,14 @@ class Setting:
     def means(self, values: np.ndarray) -> np.ndarray:
         return self.sums(values) / self.sizes
 
-    @cached_property
+    @lazy
     def varies_within(self) -> bool:
         """Whether the target differs between the rows of some subject."""
         if self.subjects is None:
             return False
         return bool((self.response != self.response[self.starts][self.subjects]).any())
 
-    @cached_property
+    @lazy
     def basis(self) -> np.ndarray:
         """The intercept and the covariates, as orthogonal columns by rows."""
         if not self.covariates:
@@ -154,7 +161,8 @@ class Setting:
 
     def centre(self, columns: np.ndarray) -> np.ndarray:
         """What the covariates leave of these columns."""
-        return columns - (columns @ self.basis.T / self.size) @ self.basis
+        slopes = columns.dot(self.basis.T) / self.size
+        return columns - (slopes.dot(self.basis) if self.covariates else slopes)
 
     def read(self, columns: np.ndarray) -> Ranked:
         """The features in these columns."""
