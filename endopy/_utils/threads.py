@@ -8,6 +8,7 @@ pieces take. Two rules make `each` pay:
   its result is large, whereas `np.dot` always gives it up.
 """
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -29,6 +30,7 @@ class _Helpers(NamedTuple):
 
 
 _HELPERS: ContextVar[_Helpers | None] = ContextVar("helpers", default=None)
+_TURN: ContextVar["threading.Lock | None"] = ContextVar("turn", default=None)
 
 
 @contextmanager
@@ -81,6 +83,31 @@ def each(function: Callable[[S], T], items: Iterable[S], length: int = LEAST_LEN
 def together(*calls: Callable[[], Any], length: int = LEAST_LENGTH) -> list[Any]:
     """The results of calls that do not depend on each other. Put the longest first."""
     return each(lambda call: call(), calls, length)
+
+
+@contextmanager
+def in_turn(turn: "threading.Lock") -> Iterator[None]:
+    """Run a block of many short calls while no other thread that takes this `turn` does, except what it sets `aside`.
+
+    Else the threads would hand Python's lock to and fro at each call, which takes longer than the call.
+    """
+    token = _TURN.set(turn)
+    try:
+        with turn:
+            yield
+    finally:
+        _TURN.reset(token)
+
+
+def aside(kernel: Callable[..., T], *arguments: Any) -> T:
+    """Call a long kernel, and let another thread have its turn meanwhile."""
+    if (turn := _TURN.get()) is None:
+        return kernel(*arguments)
+    turn.release()
+    try:
+        return kernel(*arguments)
+    finally:
+        turn.acquire()
 
 
 def spans(total: int, most: int) -> list[slice]:

@@ -1,17 +1,18 @@
-"""Running independent pieces of work through joblib, in a fixed order, with progress on long work."""
+"""Running independent pieces of work on threads or through joblib, in a fixed order, with progress on long work."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, Literal, TypeVar
 
 import joblib
-from joblib.parallel import get_active_backend
+from joblib.parallel import ThreadingBackend, get_active_backend
 from tqdm import tqdm
 
-from endopy._utils.threads import sharing
+from endopy._utils.threads import in_turn, sharing
 
 Progress = bool | Literal["auto"]
 T = TypeVar("T")
@@ -31,13 +32,23 @@ class Workers:
         self.stopped = False
 
     def map(
-        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], label: str, local: bool = True
+        self,
+        function: Callable[..., T],
+        tasks: Sequence[tuple[Any, ...]],
+        label: str,
+        local: bool = True,
+        turns: bool = False,
     ) -> Iterator[T]:
-        """Yield `function(*task)` for each task. Work that is not `local` goes to the backend that the user chose."""
+        """Yield `function(*task)` for each task. Work that is not `local` goes to the backend that the user chose.
+
+        With `turns`, threads work as `threads.in_turn` says.
+        """
         if self.n_jobs == 1 or len(tasks) <= 1:
             results: Iterator[T] = (function(*task) for task in tasks)
+        elif local or isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend):
+            results = self._on_threads(function, tasks, turns)
         else:
-            results = self._in_parallel([joblib.delayed(function)(*task) for task in tasks], local)
+            results = self._on_backend([joblib.delayed(function)(*task) for task in tasks])
         for result in self.shown(results, len(tasks), label):
             if self.stopped:
                 raise KeyboardInterrupt
@@ -49,7 +60,7 @@ class Workers:
 
     def sharing(self) -> AbstractContextManager[None]:
         """Within the block, `threads.each` has these workers' threads."""
-        return sharing(self.n_jobs if self.n_jobs > 0 else _cores() + 1 + self.n_jobs)
+        return sharing(self._threads)
 
     @contextmanager
     def waiting(self, label: str) -> Iterator[None]:
@@ -77,15 +88,35 @@ class Workers:
             done.set()
             clock.join()
 
-    def _in_parallel(self, calls: list[Any], local: bool) -> Iterator[Any]:
-        where: dict[str, Any] = {"require": "sharedmem"} if local else {"max_nbytes": None}
-        if local or get_active_backend(prefer="threads")[0].supports_return_generator:
-            yield from joblib.Parallel(self.n_jobs, prefer="threads", return_as="generator", **where)(calls)
+    def _on_threads(
+        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], turns: bool
+    ) -> Iterator[T]:
+        turn = threading.Lock()
+
+        def run(task: tuple[Any, ...]) -> T:
+            with in_turn(turn) if turns else nullcontext():
+                return function(*task)
+
+        pool = ThreadPoolExecutor(self._threads, "endopy")
+        try:
+            yield from pool.map(run, tasks)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _on_backend(self, calls: list[Any]) -> Iterator[Any]:
+        if get_active_backend(prefer="threads")[0].supports_return_generator:
+            yield from joblib.Parallel(self.n_jobs, prefer="threads", return_as="generator", max_nbytes=None)(
+                calls
+            )
             return
         step = _TASKS_A_WORKER * joblib.effective_n_jobs(self.n_jobs)
-        with joblib.Parallel(self.n_jobs, **where) as parallel:
+        with joblib.Parallel(self.n_jobs, max_nbytes=None) as parallel:
             for start in range(0, len(calls), step):
                 yield from parallel(calls[start : start + step])
+
+    @property
+    def _threads(self) -> int:
+        return self.n_jobs if self.n_jobs > 0 else max(1, _cores() + 1 + self.n_jobs)
 
     @property
     def _watched(self) -> bool:

@@ -1,7 +1,6 @@
 """One run of the whole method, on all rows."""
 
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import Any
 
@@ -10,8 +9,7 @@ import pandas as pd
 from endopy._utils.errors import InputError, InputTypeError
 from endopy._utils.workers import Progress, Workers
 from endopy.method.analysis import alone, build_network, filtered, score_all_rows
-from endopy.method.compat import choices
-from endopy.method.inputs import Given, read_inputs
+from endopy.method.inputs import Given, Inputs, read_inputs
 from endopy.method.keywords import arguments_of, names_its_options
 from endopy.method.options import Options, Preparing, Running, Scoring
 from endopy.method.prepare import Prepared, prepare
@@ -141,27 +139,8 @@ def model2de(
     >>> de.associations["feature"].iloc[0]
     'proline'
     """
-    options = Options(
-        compat=compat,
-        fdr=fdr,
-        aggregate_taxa=aggregate_taxa,
-        preparing=Preparing.given(
-            choices(compat), ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode
-        ),
-        scoring=Scoring(
-            prune=prune,
-            max_decay=max_decay,
-            type_decay=type_decay,
-            filter=filter,
-            min_imp=min_imp,
-            light=light,
-        ),
-    )
-    workers = Running(n_jobs=n_jobs, progress=progress).workers()
-    given = Given(
-        model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight, exposure
-    )
-    return explain(prepare(read_inputs(given, options, taxa, workers), workers), taxa, workers)
+    inputs, workers = _read(locals())
+    return explain(prepare(inputs, workers), taxa, workers)
 
 
 def model2de_classes(
@@ -194,22 +173,22 @@ def model2de_classes(
     """
     if options.get("class_pos") is not None:
         raise InputTypeError("model2de_classes explains every class. For one class_pos, use model2de.")
-    arguments = arguments_of(model2de, model, model_type, data, target, **options)
-    workers, taxa = Running.among(arguments).workers(), arguments["taxa"]
-    named = {name: arguments[name] for name in ("discretize", "k", "mode", "ntree", "maxdepth")}
-    preparing = Preparing.given(choices(arguments["compat"]), **named)
-    chosen = replace(Options.of_settings(arguments | {"model": None}), preparing=preparing)
-    inputs = read_inputs(Given.among(arguments), chosen, taxa, workers)
+    inputs, workers = _read(arguments_of(model2de, model, model_type, data, target, **options))
     if inputs.target.regression:
         raise InputError(f"This is a {inputs.target.task} model, which has no classes. Use model2de.")
     inputs = inputs._replace(extract=cache(inputs.extract))
-    return ClassEnsembles(
-        (
-            label,
-            explain(prepare(inputs._replace(target=inputs.target.of_class(label)), workers), taxa, workers),
-        )
+    prepared = (
+        prepare(inputs._replace(target=inputs.target.of_class(label)), workers)
         for label in inputs.target.classes
     )
+    results = (explain(own, options.get("taxa"), workers) for own in prepared)
+    return ClassEnsembles(zip(inputs.target.classes, results, strict=True))
+
+
+def _read(arguments: Mapping[str, Any]) -> tuple[Inputs, Workers]:
+    """The arguments of `model2de`, checked."""
+    options, workers = Options.of_call(arguments), Running.among(arguments).workers()
+    return read_inputs(Given.among(arguments), options, arguments["taxa"], workers), workers
 
 
 def explain(prepared: Prepared, taxa: pd.DataFrame | None, workers: Workers) -> DecisionEnsemble:

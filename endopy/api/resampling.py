@@ -1,4 +1,4 @@
-"""Step 10, first half: the rules are prepared once, then pruned and scored on many resamples."""
+"""Step 10, first half: the rules are prepared once, then scored on many resamples."""
 
 import os
 from collections.abc import Hashable, Sequence
@@ -24,6 +24,9 @@ from endopy.method.steps.dummies import DummyVar
 from endopy.result.checkpoint import Checkpoint
 from endopy.result.content import Resamples
 from endopy.result.runs import Runs
+
+# On fewer rows, all of a resample but its kernels is short calls. Tuned.
+_ROWS_IN_TURN = 100_000
 
 
 @names_its_options
@@ -61,8 +64,9 @@ def model2de_resampling(
     progress: Progress = "auto",
     compat: bool = False,
 ) -> Runs:
-    """Prune and score a model's rules on many resamples, for `stability_selection`.
+    """Score a model's rules on many resamples, for `stability_selection`.
 
+    They are pruned once on all rows or, with `compat`, anew on each resample.
     The arguments that are not listed here are those of `model2de`.
 
     Parameters
@@ -102,36 +106,20 @@ def model2de_resampling(
     >>> len(runs.resamples)
     20
     """
-    workers = Running(n_jobs=n_jobs, progress=progress).workers()
-    folder = None if checkpoint is None else Checkpoint(checkpoint)
+    arguments = dict(locals())
+    workers, folder = (
+        Running.among(arguments).workers(),
+        None if checkpoint is None else Checkpoint(checkpoint),
+    )
     format_1 = folder is not None and folder.format_1 and not compat
     chosen = choices(compat, format_1)
     if discretize is None and chosen.endor_method:
-        discretize = True
-    min_imp = chosen.resampling_min_imp if min_imp is None else min_imp
-    options = Options(
-        compat=compat,
-        format_1=format_1,
-        fdr=fdr,
-        preparing=Preparing.given(
-            chosen, ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode
-        ),
-        scoring=Scoring(
-            prune=prune,
-            max_decay=max_decay,
-            type_decay=type_decay,
-            filter=filter,
-            min_imp=min_imp,
-            light=light,
-        ),
-        drawing=Drawing.given(
-            chosen, times=times, p=p, seed=folder.seed if folder and seed is None else seed
-        ),
-    )
-    given = Given(
-        model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight, exposure
-    )
-    return resample(given, options, workers, partitions, folder)
+        arguments["discretize"] = True
+    if min_imp is None:
+        arguments["min_imp"] = chosen.resampling_min_imp
+    if seed is None and folder:
+        arguments["seed"] = folder.seed
+    return resample(Given.among(arguments), Options.of_call(arguments, format_1), workers, partitions, folder)
 
 
 def resample(
@@ -151,7 +139,8 @@ def resample(
     todo = [number for number in range(len(runs.copies)) if number not in runs.outcomes]
     try:
         tasks = [(job, runs.copies[number]) for number in todo]
-        for outcome, number in zip(workers.map(_run, tasks, "Resampling", local=False), todo, strict=True):
+        outcomes = workers.map(_run, tasks, "Resampling", local=False, turns=len(job.y) < _ROWS_IN_TURN)
+        for outcome, number in zip(outcomes, todo, strict=True):
             runs.outcomes[number] = outcome
             if checkpoint:
                 checkpoint.write(number, outcome)
@@ -213,19 +202,8 @@ def pre_cluster(
     >>> len(plan.partitions), len(plan.resamples)
     (4, 0)
     """
-    chosen = choices(compat)
-    options = Options(
-        compat=compat,
-        fdr=fdr,
-        preparing=Preparing.given(
-            chosen, ntree=ntree, maxdepth=maxdepth, discretize=discretize, k=k, mode=mode
-        ),
-        drawing=Drawing.given(chosen, times=times, p=p, seed=seed),
-    )
-    given = Given(
-        model, model_type, data, target, class_pos, dummy_var, rules, groups, adjust, sample_weight, exposure
-    )
-    return Runs(_plan(given, options, partitions, Running().workers()))
+    arguments = dict(locals())
+    return Runs(_plan(Given.among(arguments), Options.of_call(arguments), partitions, Running().workers()))
 
 
 @names_its_options

@@ -1,4 +1,4 @@
-"""Which pairs of features interact, and which merely share a branch."""
+"""What the rows say of each feature and each pair, from one engine of generalized linear models."""
 
 from endopy.evidence.interactions.frame import find_interactions
 

@@ -74,7 +74,11 @@ class _Checked:
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> Self:
         """From those of `values` that are its options."""
-        return cls(**{own.name: values[own.name] for own in fields(cls) if own.name in values})
+        return cls(**cls.own(values))
+
+    @classmethod
+    def own(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {own.name: values[own.name] for own in fields(cls) if own.name in values}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,12 +223,21 @@ class Options(_Checked):
         return {name: value for name, value in flat.items() if name != "format_1" or value}
 
     @classmethod
+    def of_call(cls, arguments: Mapping[str, Any], format_1: bool = False) -> "Options":
+        """From the arguments of a public function, where None leaves an option to the default of its method."""
+        chosen = choices(arguments["compat"], format_1)
+        steps = {name: step.given(chosen, **step.own(arguments)) for name, step in _steps_in(arguments)}
+        return cls.among({**arguments, **steps, "model": None, "format_1": format_1})
+
+    @classmethod
     def of_settings(cls, settings: Mapping[str, Any]) -> "Options":
         """The inverse of `settings`."""
-        steps = {
-            name: step.among(settings) for name, step in _STEPS.items() if fields(step)[0].name in settings
-        }
-        return cls.among({**settings, **steps})
+        return cls.among({**settings, **{name: step.among(settings) for name, step in _steps_in(settings)}})
+
+
+def _steps_in(values: Mapping[str, Any]) -> list[tuple[str, type[_Checked]]]:
+    """The steps that `values` hold options of."""
+    return [(name, step) for name, step in _STEPS.items() if fields(step)[0].name in values]
 
 
 _STEPS: dict[str, type[_Checked]] = {

@@ -103,7 +103,8 @@ def pruned_as(prepared: Prepared, scoring: Scoring, workers: Workers) -> Prepare
     same = all(getattr(had, name) == getattr(scoring, name) for name in ("prune", "max_decay", "type_decay"))
     if same or prepared.choices.endor_method:
         return prepared
-    return _pruned(replace(prepared, options=replace(prepared.options, scoring=scoring)), workers)
+    with workers.waiting("Preparing the rules"):
+        return _pruned(replace(prepared, options=replace(prepared.options, scoring=scoring)), workers)
 
 
 def _pruned(prepared: Prepared, workers: Workers) -> Prepared:
@@ -119,9 +120,8 @@ def _pruned(prepared: Prepared, workers: Workers) -> Prepared:
         ruleset = replace(
             ruleset, rules=ruleset.rules.take(np.flatnonzero(measure(sample, ruleset.rules).rows))
         )
-    ruleset, merged = find_candidates(
-        ruleset, prepared.target, options.scoring or Scoring(), supported, design_effect
-    )
+    scoring = options.scoring or Scoring()
+    ruleset, merged = find_candidates(ruleset, prepared.target, scoring, supported, design_effect)
     return replace(prepared, ruleset=ruleset, merged=merged)
 
 

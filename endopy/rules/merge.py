@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
+from endopy._utils.threads import aside
 from endopy.rules.ruleset import Rules, RuleSet, Tests
 
 _RULES_AT_ONCE = 1 << 15
@@ -58,7 +59,7 @@ def merge_with_places(rules: Rules) -> tuple[Rules, np.ndarray]:
     slots = np.full(1 << (rules.size * 3 // 2).bit_length(), -1, np.int32)
     places, digests = np.empty(rules.size, np.int32), np.empty(rules.size, np.int64)
     width = (int(rules.ids.max(initial=0)) + 1).bit_length()
-    size = _merge(*rules, width, slots, digests, ids, offsets, n, places)
+    size = aside(_merge, *rules, width, slots, digests, ids, offsets, n, places)
     return Rules(ids[: offsets[size]].copy(), offsets[: size + 1].copy(), n[:size].copy()), places
 
 

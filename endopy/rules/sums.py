@@ -3,6 +3,7 @@
 import numpy as np
 
 from endopy._utils.jit import bare_kernel
+from endopy._utils.threads import aside
 from endopy.rules.bits import masked_sums, new_bitsets
 
 _ROWS_IN_CACHE = 1024
@@ -11,8 +12,13 @@ _ROWS_IN_CACHE = 1024
 def add_up(bits: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted sums of three rows of `values` over each bitset, in which bit r stands for column r."""
     sums = np.zeros((3, len(bits)))
-    _add_up(
-        bits, values, np.require(weights, float, ["C", "W"]), new_bitsets(3, _ROWS_IN_CACHE).view(float), sums
+    aside(
+        _add_up,
+        bits,
+        values,
+        np.require(weights, float, ["C", "W"]),
+        new_bitsets(3, _ROWS_IN_CACHE).view(float),
+        sums,
     )
     return sums
 

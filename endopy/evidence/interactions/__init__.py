@@ -1,1 +1,1 @@
-"""Which pairs of features interact, and which merely share a branch. `docs/interactions.md` has the method."""
+"""Which pairs of features interact, and which merely share a branch. `docs/method.md` has the method."""

@@ -7,6 +7,7 @@ the batch, so that each becomes vector instructions.
 import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
+from endopy._utils.threads import aside
 from endopy.method.steps.exhaustive.decay import Search, impurity_limit
 from endopy.rules.bits import lowest_bit, new_bitsets, popcount
 from endopy.rules.ruleset import Rules
@@ -34,8 +35,20 @@ def try_every_subset(
     rows[0] = bits[-1, :words, None]
     scratch, known = new_bitsets(4, _BATCH), np.full((2, _REMEMBERED), -1.0)
     counts, limits = scratch[:3].view(np.int64), scratch[3].view(float)
-    _try_every_subset(
-        bits, local, rules.offsets, order, lengths[order], search, tests, rows, counts, limits, known, kept
+    aside(
+        _try_every_subset,
+        bits,
+        local,
+        rules.offsets,
+        order,
+        lengths[order],
+        search,
+        tests,
+        rows,
+        counts,
+        limits,
+        known,
+        kept,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
 from endopy._utils.rounding import TIE
+from endopy._utils.threads import aside
 from endopy.method.steps.exhaustive.decay import Search, impurity_limit
 from endopy.method.steps.measure import moments
 from endopy.method.steps.sample import Sample
@@ -43,8 +44,18 @@ def search_subsets(
         np.zeros((2, depth)),
         np.zeros((_REMEMBERED if sample.regression else 0, 2)),
     )
-    _search_subsets(
-        bits, local, rules.ids, rules.offsets, which, sample.values, sample.bins, search, *work, kept
+    aside(
+        _search_subsets,
+        bits,
+        local,
+        rules.ids,
+        rules.offsets,
+        which,
+        sample.values,
+        sample.bins,
+        search,
+        *work,
+        kept,
     )
 
 
