@@ -13,11 +13,11 @@ import pandas as pd
 from endopy._utils.decimals import decimal_text
 from endopy._utils.errors import InputTypeError
 from endopy._utils.phrases import counted, in_words
-from endopy.evidence.covariates import read_covariates
 from endopy.evidence.source import feature_columns, read_feature
 from endopy.plots.names import Names
 from endopy.plots.outcomes import outcome_words
 from endopy.plots.style import check_result, check_table, one_line, shorten
+from endopy.result.content import left_out
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -63,9 +63,9 @@ class FeatureData:
         # A result that came from R without its rows says so here.
         self.y = de._content.y
         self.outcome = outcome_words(de)
-        self._branches, self._design = de._content.branches, de._content.prepared.design
-        own = self._design.covariates
-        self.covariates = [*self._design.adjusted, *(() if own is None else own.names)]
+        self._branches, design = de._content.branches, de._content.prepared.design
+        self.covariates = [*design.adjusted, *(() if design.covariates is None else design.covariates.names)]
+        self.left_out = left_out(de._content.prepared)
         self._columns = feature_columns(self._branches)
         self._given = None if abundances is None else frozenset(abundances)
         self.names = Names(self._columns)
@@ -92,22 +92,12 @@ class FeatureData:
         top = np.concatenate(greatest)
         return frozenset(taxa if top.max() <= 1 and np.median(top) < 1 else ())
 
-    @cached_property
-    def lacking(self) -> int:
-        """How many samples lack a covariate, and so took no part in the tests."""
-        values = [each.values for each in read_covariates(self._branches, self._design).values()]
-        return int(np.isnan(values).any(axis=0).sum())
-
     def adjustment(self) -> str:
         """Sentences on what the tests and effects allow for, and on the samples that this leaves out."""
-        if not self.covariates:
-            return ""
-        sentences = f"Tests and effects are adjusted for {self.covariates_in_words()}."
-        if self.lacking:
-            sentences += (
-                f" They leave out {self.lacking:,} of the {len(self.y):,} samples, for lack of a covariate."
-            )
-        return sentences
+        adjusted = [f"Tests and effects are adjusted for {self.covariates_in_words()}."] * bool(
+            self.covariates
+        )
+        return " ".join(adjusted + self.left_out)
 
     def covariates_in_words(self, besides: str | None = None) -> str:
         names = shorten(name for name in self.covariates if name != besides)

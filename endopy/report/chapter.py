@@ -54,7 +54,7 @@ class Chapter:
             check_table("validation", explained.validation, _VALIDATION, "de.validate")
         self.outcome, self.table = words.outcome, verdicts(de, explained.associations)
         self.data = summary.describe_data(de, len(self.table), words)
-        self.notes = [words.data.names.in_note(note) for note in de.notes]
+        self.notes = [words.data.names.in_note(note) for note in de.notes if note not in words.data.left_out]
         self.findings = findings(self.table, words)
         self.bars = charts.Bars((group for finding in self.findings for group in finding.groups), words)
         self.support = summary.describe_support(self.table, MOST_FINDINGS, de._content.options.level)

@@ -92,9 +92,7 @@ def _tests(chapter: Chapter) -> list[str]:
         "the Benjamini-Hochberg procedure."
     ]
     if covariates := chapter.words.data.covariates:
-        lacking = chapter.words.data.lacking
-        without = f", without the samples that lacked a covariate ({lacking:,})" * bool(lacking)
-        sentences.append(f"The tests were adjusted for {in_words(covariates)}{without}.")
+        sentences += [f"The tests were adjusted for {in_words(covariates)}.", *chapter.words.data.left_out]
     if design.groups is not None:
         sentences.append("The tests allowed for repeated samples of one subject.")
     if content.target.times is not None:

@@ -6,7 +6,7 @@ import base64
 import hashlib
 import os
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -118,6 +118,7 @@ def write_report(
         "rule_model": rule_model,
     }
     results = _results(de, own)
+    abundances = list(abundances) if isinstance(abundances, Iterator) else abundances
     chapters = [Chapter(each, screened, abundances, min_group, len(results)) for each in results]
     page = _render(
         title=title or _title(chapters),

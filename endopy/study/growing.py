@@ -9,9 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
+from endopy.rules.bits import lowest_bit
 from endopy.study.bins import MISSING
 
 _SMALLEST_GAIN = 1e-9  # Of a target with a variance near 1. Less is rounding.
+_MULTIPLIER, _INCREMENT = (
+    np.uint64(6364136223846793005),
+    np.uint64(1442695040888963407),
+)  # Knuth's MMIX generator.
+_KNOWN_BINS = (1 << MISSING) - 1
 
 
 class Splits(NamedTuple):
@@ -75,16 +81,18 @@ def _grow(  # type: ignore[no-untyped-def]
             if level == depth or stop - start < 2 * leaf or not varies:
                 continue
             for draw in range(tried):
-                state = state * np.uint64(6364136223846793005) + np.uint64(
-                    1442695040888963407
-                )  # Knuth's MMIX
+                state = state * _MULTIPLIER + _INCREMENT
                 other = draw + np.int64(state >> np.uint64(33)) % (len(columns) - draw)
                 columns[draw], columns[other] = columns[other], columns[draw]
-                bins = cells[columns[draw]]
+                bins, filled = cells[columns[draw]], 0
                 for at in range(start, stop):
-                    histogram[bins[rows[at]], 0] += 1.0
-                    histogram[bins[rows[at]], 1] += y[rows[at]]
-                best, cut, gaps_left = _best_cut(histogram, stop - start, mean[tree, node], leaf)
+                    cell = bins[rows[at]]
+                    histogram[cell, 0] += 1.0
+                    histogram[cell, 1] += y[rows[at]]
+                    filled |= 1 << cell
+                best, cut, gaps_left = _best_cut(
+                    histogram, filled & _KNOWN_BINS, stop - start, mean[tree, node], leaf
+                )
                 if best > gain[tree, node] + _SMALLEST_GAIN:
                     gain[tree, node], column[tree, node] = best, columns[draw]
                     last_bin[tree, node], missing_left[tree, node] = cut, gaps_left
@@ -103,9 +111,12 @@ def _grow(  # type: ignore[no-untyped-def]
 
 
 @inline
-def _best_cut(histogram: np.ndarray, size: int, mean: float, leaf: int) -> tuple[float, int, bool]:
+def _best_cut(
+    histogram: np.ndarray, filled: int, size: int, mean: float, leaf: int
+) -> tuple[float, int, bool]:
     """The gain, the last bin on the left, and the side of missing values. It empties `histogram`.
 
+    `filled` has a bit for each bin of known values that holds a row.
     The cut lies halfway between the node's nearest values. If it has no missing value, those take the larger side.
     """
     gaps, gap_excess = histogram[MISSING, 0], histogram[MISSING, 1] - histogram[MISSING, 0] * mean
@@ -113,9 +124,8 @@ def _best_cut(histogram: np.ndarray, size: int, mean: float, leaf: int) -> tuple
     if leaf <= gaps <= size - leaf:
         best = gap_excess * gap_excess * size / (gaps * (size - gaps))
     count, excess, previous = 0.0, 0.0, 0
-    for here in range(MISSING):
-        if histogram[here, 0] == 0:
-            continue
+    while filled:
+        here, filled = lowest_bit(filled), filled & (filled - 1)
         for side in range(0 if count == 0 else 2 if gaps > 0 else 1):
             n, off = count + side * gaps, excess + side * gap_excess
             if leaf <= n <= size - leaf and off * off * size > best * n * (size - n):

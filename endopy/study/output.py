@@ -97,8 +97,8 @@ def _write(findings: Findings, folder: Path, workers: Workers) -> None:
         if each.rule_model is not None:
             steps.append(partial(each.rule_model.save, folder / f"scorecard{suffix}.endopy"))
     steps.append(partial(_write_report, findings, folder / "report.html"))
-    # Matplotlib is not safe in threads.
-    list(Workers(1, workers.progress).map(lambda step: step(), [(step,) for step in steps], "Writing"))
+    for step in workers.shown(steps, len(steps), "Writing"):  # In turn: matplotlib is not safe in threads.
+        step()
     (folder / "summary.txt").write_text(summarise(findings) + "\n", encoding="utf-8")
 
 

@@ -13,6 +13,7 @@ from endopy.study.findings import Findings
 
 _SHOWN = 10
 _SHOWN_APART = 3
+_LEAST_Q = 1e-200  # Near the end of the floats, a q-value is only a bound, or 0.
 _LEFT_TO_THE_REPORT = ("--stacked", "--select")
 
 
@@ -115,9 +116,13 @@ def _standing(findings: Findings) -> list[str]:
         if pd.notna(row["entangled_with"]):
             remarks.append(f"cannot be told from {row['entangled_with']}")
         lines.append(
-            f"  {row['feature']:{width}}  {row['direction']:5}  q = {row['q_value']:<7.1g}  {'; '.join(remarks)}"
+            f"  {row['feature']:{width}}  {row['direction']:5}  {_q(row['q_value'])}  {'; '.join(remarks)}"
         )
     return lines
+
+
+def _q(value: float) -> str:
+    return f"q = {value:<7.1g}" if value >= _LEAST_Q else f"q < {_LEAST_Q:<7g}"
 
 
 def _effect(row: pd.Series, words: OutcomeWords) -> str:
@@ -146,17 +151,15 @@ def _rules(findings: Findings) -> list[str]:
         count = int(findings.validation["replicates"].sum())
         lines.append(f"Rules that replicate in the second cohort: {count} of {len(de.rules)}.")
     if pairs.empty:
-        return [
-            *lines,
-            "The data support no interaction: the network's edges only join features that share a rule.",
-        ]
+        edges = ": the network's edges only join features that share a rule" * bool(len(de.edges))
+        return [*lines, f"The data support no interaction{edges}."]
     shown = pairs.head(_SHOWN)
     names = [" with ".join(filter(None, row)) for row in shown[["x", "y", "third"]].to_numpy()]
     return [
         *lines,
-        f"Interactions that the data support ({len(pairs):,}):",
+        f"Interactions that the data support ({len(pairs):,}){', the largest' * (len(shown) < len(pairs))}:",
         *(
-            f"  {name:{max(map(len, names))}}  q = {q_value:<7.1g}  explains {share(size)} of the variation"
+            f"  {name:{max(map(len, names))}}  {_q(q_value)}  explains {share(size)} of the variation"
             for name, q_value, size in zip(names, shown["q_value"], shown["size"], strict=True)
         ),
     ]

@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import errno
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -315,3 +316,10 @@ def test_the_demo_explains_real_data(tmp_path):
     nodes = pd.read_csv(tmp_path / "nodes.csv").set_index("var")
     assert nodes.loc["worst area", "influence"] > 0
     assert (tmp_path / "network.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_terminal_gives_a_pairs_size_and_no_q_value_of_zero(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 3)), columns=["a", "b", "y"])
+    table.assign(y=table.a * table.b + table.y / 9).to_csv(tmp_path / "table.csv", index=False)
+    findings = analyse(Study(table=tmp_path / "table.csv", target="y", trees=10, times=3))
+    assert re.search(r"a with b +q < 1e-200 +explains 9\d% of the variation", summarise(findings))

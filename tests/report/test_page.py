@@ -324,5 +324,6 @@ def test_a_table_of_patients_is_worded_as_one(tmp_path):
     assert re.search(r"> (19\d\d) vs ≤ \1", page)
     assert re.search(r"grade goes with higher onset.* Mean onset 1 \d+ [\d.]+ 2 \d+ [\d.]+ 3 \d+ ", page)
     assert not re.search(r"1,9\d\d|(?i:\btax(on|a)\b|abundance)", page)
-    assert "adjusted for age. They leave out 40 of the 300 samples" in page
-    assert "adjusted for age, without the samples that lacked a covariate (40)" in page
+    assert (
+        page.count("adjusted for age. The tests leave out 40 of the 300 rows") == page.count("leave out") == 2
+    )

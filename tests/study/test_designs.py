@@ -260,4 +260,4 @@ def test_samples_that_lack_a_confounder_are_counted_once_all_tests_adjust_for_it
     findings = analyse(Study(**study.write(tmp_path), **QUICK))
     assert "every test was then adjusted" in summarise(findings)
     assert "take no part in the tests (25 of 240). Missing: bmi in 25." in summarise(findings)
-    assert "adjusted for bmi. They leave out 25 of the 240 samples" in words(findings.de.plot_associations())
+    assert "adjusted for bmi. The tests leave out 25 of the 240" in words(findings.de.plot_associations())
