@@ -28,6 +28,7 @@ class Study:
     groups: np.ndarray | None = None
     adjust: pd.DataFrame | None = None
     weights: np.ndarray | None = None
+    model: object = None
 
     @property
     def classes(self):

@@ -2,15 +2,17 @@
 
     python benchmarks/associations.py [tuning] [null] [held_out] [bystanders] [boruta] [speed]
 
-`RUNS` (100), `SEED` (1000) and `ONLY` (a pattern in a design's name) in the environment change the runs. The table
-depends on the rows alone, so no model is fitted. `boruta` needs the package `Boruta`, and makes `BORUTA_RUNS` (2).
+`RUNS` (100), `SEED` (1000) and `ONLY` (a pattern in a design's name) in the environment change the runs. Each run
+explains a forest or a boosted model, in turn. `boruta` needs the package `Boruta`, and makes `BORUTA_RUNS` (2).
 """
 
 import os
 import re
 import time
+import warnings
 from functools import partial
 
+import lightgbm
 import numpy as np
 import pandas as pd
 from association_designs import HELD_OUT, NULL, TUNING, taxa
@@ -18,6 +20,7 @@ from parts import run_parts
 from scipy import sparse, stats
 from timing import cpu_seconds
 
+import endopy
 from endopy.data.containers import as_table
 from endopy.data.design import read_design
 from endopy.data.target import Target
@@ -29,19 +32,34 @@ RUNS, SEED = int(os.environ.get("RUNS", 100)), int(os.environ.get("SEED", 1000))
 SIGNS = {"up": 1, "down": -1, "other": 0}
 
 
-def associations(X, y, groups=None, adjust=None, weights=None):
+def associations(X, y):
     table = as_table(X)
-    classes = ((0, 1), 1) if y.dtype.kind == "i" else ((), None)
-    target = Target("y", y, *classes, None if weights is None else weights / weights.mean())
-    return find_associations(
-        from_literals(table, []), target, read_design(table, groups, adjust, target), FDR
-    )
+    target = Target("y", y, (0, 1), 1)
+    return find_associations(from_literals(table, []), target, read_design(table, None, None, target), FDR)
+
+
+def trees(study, forest, **options):
+    """LightGBM's boosting or its random forest, which is faster than scikit-learn's and takes categories."""
+    if forest:
+        share = (2 * study.X.shape[1]) ** -0.5 if study.classes else 1 / 3
+        options |= {
+            "boosting_type": "rf",
+            "subsample": 0.632,
+            "subsample_freq": 1,
+            "feature_fraction_bynode": share,
+        }
+    kind = lightgbm.LGBMClassifier if study.classes else lightgbm.LGBMRegressor
+    return kind(max_depth=5, min_child_samples=3, max_bin=31, n_jobs=1, verbose=-1, **options)
 
 
 def endopy_finds(study):
-    """The direction of each supported feature, by position."""
-    table = associations(study.X, study.y, study.groups, study.adjust, study.weights).table
-    table = table[table.supported]
+    """The direction of each feature that is supported or in a rule, by position."""
+    with warnings.catch_warnings(action="ignore"):
+        de = endopy.model2de(
+            study.model, data=study.X, target=study.y, class_pos=1 if study.classes else None,
+            groups=study.groups, adjust=study.adjust, sample_weight=study.weights, n_jobs=1,
+        )  # fmt: skip
+    table = de.associations[de.associations.supported | de.associations.feature.isin(de.features.feature)]
     return dict(zip(study.X.columns.get_indexer(table.feature), table.direction.map(SIGNS), strict=True))
 
 
@@ -77,20 +95,15 @@ def _discoveries(p):
 
 
 def boruta_finds(study):
-    """BorutaPy with its 100 iterations, on LightGBM's random forest, which is faster than scikit-learn's. Covariates
-    are further columns, and subjects with one outcome get their means."""
+    """BorutaPy with its 100 iterations, on the forest of `trees`. Covariates are further columns, and subjects
+    with one outcome get their means."""
     from boruta import BorutaPy
-    from lightgbm import LGBMClassifier, LGBMRegressor
 
     x, y = pd.concat([study.X, study.adjust], axis=1), pd.Series(study.y)
     x = x.apply(lambda column: column.cat.codes if column.dtype == "category" else column)
     if study.groups is not None and y.groupby(study.groups).nunique().max() == 1:
         x, y = x.rank().groupby(study.groups).mean(), y.groupby(study.groups).first()
-    forest = (LGBMClassifier if study.classes else LGBMRegressor)(
-        boosting_type="rf", max_depth=5, min_child_samples=3, subsample=0.632, subsample_freq=1, max_bin=31,
-        feature_fraction_bynode=(2 * x.shape[1]) ** -0.5 if study.classes else 1 / 3,
-        importance_type="gain", n_jobs=1, verbose=-1,
-    )  # fmt: skip
+    forest = trees(study, forest=True, importance_type="gain")
     chosen = BorutaPy(forest, n_estimators=100, random_state=0).fit(
         x.fillna(x.min() - 1).to_numpy(float), y.to_numpy()
     )
@@ -99,10 +112,11 @@ def boruta_finds(study):
 
 def measure(design, methods, runs):
     """For each method: the share of true features found, the share of reports that are false, the share of runs with
-    a false report, the share of directions that are wrong, and CPU seconds a run."""
+    a false report, the share of directions that are wrong, and CPU seconds a run, without the model's fit."""
     sums = np.zeros((len(methods), 7))
     for seed in range(SEED, SEED + runs):
         study = design(np.random.default_rng(seed))
+        study.model = trees(study, forest=seed % 2, n_estimators=20).fit(study.X, study.y, study.weights)
         for row, method in zip(sums, methods, strict=True):
             start = time.process_time()
             found = method(study)
