@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
+from endopy._utils.arrays import positions_by_value
 from endopy._utils.lazy import lazy
 from endopy.data.risk_sets import RiskSets
 from endopy.data.target import Target
@@ -285,6 +286,34 @@ class Cox(LogLinear):
         scores = -risk * sets.accrued(means * sets.event_weights / totals)
         scores[:, sets.events] += sets.weights[sets.events] * sets.tie_means(means)
         return scores
+
+
+@dataclass(frozen=True, eq=False)
+class Stratified(LogLinear):
+    """The partial likelihood of `cox`, with risk sets of their own for the rows of each `stratum`."""
+
+    cox: Family
+    stratum: np.ndarray
+    case_weights: np.ndarray | None
+    scale = "log hazard"
+    overstates_information = True
+
+    @lazy
+    def _parts(self) -> list[tuple[np.ndarray, Family]]:
+        cases = self.case_weights
+        return [
+            (rows, self.cox.among(rows, None if cases is None else cases[rows]))
+            for _, rows in positions_by_value(self.stratum)
+        ]
+
+    def working(self, y: np.ndarray, eta: np.ndarray) -> Working:
+        whole = np.empty((len(Working._fields), len(y)))
+        for rows, family in self._parts:
+            whole[:, rows] = family.working(y[rows], eta[rows])
+        return Working(*whole)
+
+    def among(self, rows: np.ndarray, case_weights: np.ndarray | None) -> "Stratified":
+        return Stratified(self.cox.among(rows, case_weights), self.stratum[rows], case_weights)
 
 
 def _exp(eta: np.ndarray, limit: float = _LOG_ODDS_LIMIT) -> np.ndarray:

@@ -8,8 +8,9 @@ from endopy.evidence.associations.conditional import Conditional, search
 from endopy.evidence.associations.describe import Columns, assign, blank, describe, describe_columns
 from endopy.evidence.associations.discoveries import feature_weights
 from endopy.evidence.associations.effects import Estimator
+from endopy.evidence.associations.hazards import evidence_in_strata
 from endopy.evidence.associations.null import Null
-from endopy.evidence.associations.products import Factors, evidence_of
+from endopy.evidence.associations.products import Factors
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import Ranked, Shapes
 from endopy.evidence.associations.single import examine
@@ -79,17 +80,12 @@ def weigh_features(setting: Setting, features: dict[str, int], adjusted: set[str
         base, block = Null(thinned, thinned.basis), None
     ranked = base.setting.read(columns[places]) if block is None else block.take(places)
     first = np.where(own, 0, evidence[:, ALONE])[places]
-    found = search(
-        base,
-        Factors(base.setting, ranked, shapes, own[places]),
-        first,
-        alone["z"][places],
-        int(testable.sum()),
-    )
+    factors = Factors(base.setting, ranked, shapes, own[places])
+    found = search(base, factors, first, alone["z"][places], int(testable.sum()))
     evidence[places, AFTER] = np.where(own[places], np.nan, found.after)
-    evidence[places, PAIRED] = evidence_of(found.paired, len(places))
+    evidence[places, PAIRED] = evidence_in_strata(base, factors, found.terms, found.paired)
     if found.terms:
-        evidence[places, GATED] = evidence_of(found.gated, len(places))
+        evidence[places, GATED] = evidence_in_strata(base, factors, found.terms, found.gated)
     trust, lift = np.zeros(len(columns)), np.ones(len(columns))
     lift[places[found.interacting]] = _INTERACTING
     trust[places] = found.trust * base.setting.size / setting.size

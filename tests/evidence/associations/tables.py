@@ -9,11 +9,13 @@ from endopy.evidence.associations import find_associations
 from endopy.rules.build import from_literals
 
 
-def inputs(X, y, groups=None, adjust=None, weights=None):
+def inputs(X, y, groups=None, adjust=None, weights=None, times=None):
     table, y = as_table(X), np.asarray(y)
     weights = None if weights is None else weights / weights.mean()
     classes = ((0, 1), 1) if y.dtype == bool else ((), None)
     target = Target("y", y.astype(int if y.dtype == bool else float), *classes, weights)
+    if times is not None:
+        target = Target("y", y.astype(float), case_weights=weights, times=times)
     return from_literals(table, []), target, read_design(table, groups, adjust, target)
 
 
