@@ -190,6 +190,7 @@ def test_docstring_is_complete(name):
         ">>> ": True,
     }
     assert [part for part, applies in needed.items() if applies and part not in text] == []
+    assert "+SKIP" not in text
 
 
 @pytest.mark.parametrize("name", [name for name, found in PUBLIC.items() if ">>> " in (found.__doc__ or "")])
