@@ -5,10 +5,11 @@ version, which is then timed beside this one.
 """
 
 import os
+import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -23,7 +24,10 @@ import endopy
 from endopy.study import Study, analyse
 
 DATA = Path(os.environ["ENDOPY_DATA"])
-VERSIONS = {"this": str(Path(__file__).parents[1]), "peer": os.environ.get("ENDOPY_PEER")}
+VERSIONS = {"this": str(Path(__file__).parents[1])}
+if "ENDOPY_PEER" in os.environ:
+    VERSIONS["peer"] = os.environ["ENDOPY_PEER"]
+TURN_SECONDS = 0.1
 
 
 def _study(folder: str, table: str, metadata: str, target: str, **options: object) -> Study:
@@ -42,32 +46,56 @@ STUDIES = {
 }
 
 
-def _command(arguments: list, path: str, cache: Path) -> tuple[float, float, float]:
-    """One command in a new process on one thread: its CPU seconds, and the MB at its peak and that it wrote."""
-    settings = {"NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": path, "LOKY_MAX_CPU_COUNT": "1"}
-    command = [sys.executable, "-c", "from endopy.cli import main; main()", *arguments, "--quiet"]
-    with TemporaryDirectory() as out:
-        before, peak = os.times(), 0
-        process = psutil.Popen(
-            [*command, "--out", out], env=os.environ | settings, cwd=out, stdout=subprocess.DEVNULL
-        )
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, process.memory_info().rss)
-            time.sleep(0.05)
-        if process.returncode:
-            sys.exit(f"The command failed in {path}.")
-        written = sum(file.stat().st_size for file in Path(out).iterdir())
-    return sum(os.times()[2:4]) - sum(before[2:4]), peak / 1e6, written / 1e6
+def _in_turns(arguments: list, cache: Path) -> np.ndarray:
+    """One command in each version, on one thread: the CPU seconds, and the MB at the peak and written.
+
+    The processes run for a moment each in turn, so that a machine whose speed varies treats them alike.
+    """
+    command = [
+        sys.executable,
+        "-c",
+        "from endopy.cli import main; main()",
+        *arguments,
+        "--quiet",
+        "--out",
+        ".",
+    ]
+    costs, running = np.zeros((len(VERSIONS), 3)), {}
+    with ExitStack() as stack:
+        for at, (version, path) in enumerate(VERSIONS.items()):
+            out = Path(stack.enter_context(TemporaryDirectory()))
+            settings = {
+                "NUMBA_CACHE_DIR": str(cache / version),
+                "PYTHONPATH": path,
+                "LOKY_MAX_CPU_COUNT": "1",
+            }
+            process = subprocess.Popen(command, env=os.environ | settings, cwd=out, stdout=subprocess.DEVNULL)
+            stack.callback(process.kill)
+            process.send_signal(signal.SIGSTOP)
+            running[at] = process, out
+        while running:
+            for at, (process, out) in list(running.items()):
+                before = sum(os.times()[2:4])  # A child's time is added when it is found to have ended.
+                process.send_signal(signal.SIGCONT)
+                time.sleep(TURN_SECONDS)
+                process.send_signal(signal.SIGSTOP)
+                if process.poll() is None:
+                    costs[at, 1] = max(costs[at, 1], psutil.Process(process.pid).memory_info().rss / 1e6)
+                elif process.returncode:
+                    sys.exit(f"The command failed in {list(VERSIONS)[at]}.")
+                else:
+                    written = sum(file.stat().st_size for file in out.iterdir())
+                    costs[at, ::2] = sum(os.times()[2:4]) - before, written / 1e6
+                    del running[at]
+    return costs
 
 
 def timed(name: str, arguments: list, caches: list[Path]) -> None:
-    """The median of a run for each of numba's `caches`, with the versions taking turns."""
-    versions = {version: path for version, path in VERSIONS.items() if path}
-    runs = [[_command(arguments, path, cache / each) for each, path in versions.items()] for cache in caches]
-    for version, (seconds, peak, written) in zip(versions, np.median(runs, axis=0), strict=True):
+    """The median of a run for each of numba's `caches`."""
+    runs = [_in_turns(arguments, cache) for cache in caches]
+    for version, (seconds, peak, written) in zip(VERSIONS, np.median(runs, axis=0), strict=True):
         print(f"{name}, {version}: {seconds:.1f} CPU s, {peak:.0f} MB, {written:.1f} MB written", flush=True)
-    if "peer" in versions:
+    if "peer" in VERSIONS:
         ratios = ", ".join(f"{this[0] / peer[0]:.2f}" for this, peer in runs)
         print(f"{name}: {ratios} of the peer's time", flush=True)
 
