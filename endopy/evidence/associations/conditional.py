@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from endopy._utils.threads import together
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.products import Context, Factors, Products, among_all, with_contexts
 from endopy.evidence.associations.selection import Term, promise_of, select
@@ -89,10 +90,13 @@ def search(base: Null, factors: Factors, alone: np.ndarray, z: np.ndarray, n_fea
     mains = [term for term in terms if len(term.owners) == 1]
     additive = null if len(mains) == len(terms) else without(base, mains)
     promise = promise_of(np.fmax(alone, after), gated)
-    paired = among_all(additive, factors, promise, contexts[:_MOST_CONTEXTS], n_features)
+    paired, trust = together(
+        lambda: among_all(additive, factors, promise, contexts[:_MOST_CONTEXTS], n_features),
+        lambda: trust_after(base, factors, mains, alone, n_features),
+        length=base.setting.size,
+    )
     joint = [term.owners[0] for term in terms if len(term.owners) > 1]
     interacting = len(joint) > np.bincount(np.array(joint, int), minlength=size)
-    trust = trust_after(base, factors, mains, alone, n_features)
     return Conditional(_KEPT * after, z, gated, paired, trust, interacting, terms)
 
 

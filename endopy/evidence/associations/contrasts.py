@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils import threads
 from endopy._utils.decimals import decimal_text, shortest_between
 from endopy.evidence.associations.levels import level_test
 from endopy.evidence.associations.null import Null, Scores
@@ -59,9 +60,14 @@ def choose_contrasts(
     better = chi2.max(axis=1) > np.maximum(chi2[each, usual] + _BETTER_BY, chi2[each, usual] * _BETTER_TIMES)
     step = np.where(better, chi2.argmax(axis=1), usual)
     chosen = thresholds[each, step]
-    for i in np.flatnonzero(features.ordered & (chi2.max(axis=1) > _STRONG_CHI2)).tolist():
+
+    def sharpen(i: int) -> None:
         times = _BETTER_THAN_PRESENCE if sparse[i] and step[i] == 0 else _BETTER_TIMES
         chosen[i] = _sharper(ranks[i, known[i]], null.row_residuals[known[i]], chosen[i], times)
+
+    threads.each(
+        sharpen, np.flatnonzero(features.ordered & (chi2.max(axis=1) > _STRONG_CHI2)).tolist(), ranks.shape[1]
+    )
     sides = np.where(known, ranks > chosen[:, None], np.nan)
     sign = _signs(scores, shapes, above / np.maximum(counts, 1)[:, None], step) * features.ordered
     rest = np.abs(np.delete(scores.z, MISSING, axis=1)).max(axis=1)
@@ -82,7 +88,7 @@ def choose_contrasts(
             texts[i] = f"> {cut} vs <= {cut}"
             if low[i] == least[i] == 0 and high[i] == greatest[i] == 1:
                 texts[i] = "yes vs no"
-            elif low[i] == 0 and sparse[i]:
+            elif low[i] == least[i] == 0:
                 texts[i] = "present vs absent"
     sides[~features.testable] = np.nan
     return Contrasts(sides, sign * features.testable, cuts, levels, texts)

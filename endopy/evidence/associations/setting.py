@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
 from endopy._utils.lazy import lazy
+from endopy._utils.threads import LEAST_LENGTH, each, spans
 from endopy.data.design import Design
 from endopy.data.target import Target
 from endopy.evidence.associations.basis import covariate_basis
@@ -20,8 +21,8 @@ from endopy.evidence.sample import MIN_CELL
 from endopy.evidence.source import distinct_rows, feature_columns, read_features
 from endopy.rules.ruleset import RuleSet
 
-# The cells of a table that are read and ranked at a time.
-_BLOCK_CELLS = 1 << 19
+# The cells of a table that are read and ranked at a time, and those of them that one thread takes.
+_BLOCK_CELLS, _PIECE_CELLS = 1 << 19, 1 << 17
 _THREADS = ThreadpoolController()
 
 
@@ -166,8 +167,15 @@ class Setting:
 
     def read(self, columns: np.ndarray) -> Ranked:
         """The features in these columns."""
-        ordered = np.array([column not in self.branches.factors for column in columns.tolist()], bool)
-        return Ranked.of(read_features(self.branches, columns).take(self.rows, axis=1), ordered)
+
+        def ranked(part: slice) -> Ranked:
+            ordered = np.array(
+                [column not in self.branches.factors for column in columns[part].tolist()], bool
+            )
+            return Ranked.of(read_features(self.branches, columns[part]).take(self.rows, axis=1), ordered)
+
+        pieces = spans(len(columns), _PIECE_CELLS // self.branches.table.n_rows)
+        return Ranked.join(each(ranked, pieces if self.size >= LEAST_LENGTH else [slice(None)]))
 
     def blocks(self, count: int, depth: int = 1) -> Iterator[slice]:
         """Runs of `count` features that are small enough to hold at once, with `depth` numbers for each cell."""

@@ -82,6 +82,11 @@ class Ranked:
         varied = values.shape[1] - np.maximum(runs, values.shape[1] - known)
         return cls(values, ranks, ordered, np.nan_to_num(ends), bounds, varied)
 
+    @classmethod
+    def join(cls, parts: list["Ranked"]) -> "Ranked":
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, fields))
+
     def __len__(self) -> int:
         return len(self.ranks)
 
@@ -104,25 +109,31 @@ class Ranked:
         of `MISSING`.
         """
         out = np.empty((len(self), len(which), self.ranks.shape[1]))
-        centred, thresholds = 2 * self.ranks - 1, self.thresholds(shapes)
-        square = centred * centred
+        thresholds, steps = self.thresholds(shapes), shapes.step_shapes
+        if not all(steps.start <= shape < steps.stop for shape in which):
+            centred = 2 * self.ranks
+            centred -= 1
+            square = centred * centred
         for place, shape in enumerate(which):
             lane = out[:, place]
             if shape in (LINE, MISSING):
-                np.multiply(1 + _STRETCH * square * square, centred, out=lane)
+                np.multiply(_STRETCH, square, out=lane)
+                lane *= square
+                lane += 1
+                lane *= centred
             elif shape == BOWL:
                 lane[:] = square
             elif shape == VALUE:
                 self._winsorize(centred, lane)
-            elif shape < shapes.step_shapes.stop:
+            elif shape < steps.stop:
                 np.greater(self.ranks, thresholds[:, shape - FIRST_STEP, None], out=lane)
-            elif shape == shapes.step_shapes.stop:
+            elif shape == steps.stop:
                 np.multiply(5 * square - 3, centred, out=lane)
             else:
                 np.multiply(7 * square - 6, square, out=lane)
         for i in np.flatnonzero(~self.ordered):
             out[i] = self.ranks[i] == self.level_of(int(i), np.asarray(which))[:, None]
-        for i in np.flatnonzero(np.isnan(centred.sum(axis=1))):
+        for i in np.flatnonzero(np.isnan(self.ranks.sum(axis=1))):
             absent = np.isnan(self.ranks[i])
             out[i][:, absent] = 0
             out[i][:, absent] = out[i].sum(axis=1, keepdims=True) / max(1, np.count_nonzero(~absent))
@@ -150,15 +161,17 @@ def mid_ranks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     SciPy's `rankdata` would cost half a second to import, and sorts stably, which is several times slower.
     """
     count, size = values.shape
-    order = (np.argsort(values, axis=1) + size * np.arange(count)[:, None]).ravel()
-    rising = values.take(order)
+    order, rising = np.argsort(values, axis=1), np.sort(values, axis=1).ravel()
+    order += size * np.arange(count)[:, None]
     first = np.ones(len(rising), bool)
     np.not_equal(rising[1:], rising[:-1], out=first[1:])
     first[::size] = True
     starts = np.flatnonzero(first)
     lengths = np.diff(starts, append=len(first))
     ranks = np.empty(values.shape)
-    ranks.ravel()[order] = np.repeat(starts + lengths / 2, lengths)
+    # np.repeat would keep Python's lock.
+    middles = starts + lengths / 2
+    ranks.ravel()[order.ravel()] = middles if len(starts) == len(first) else middles.take(first.cumsum() - 1)
     absent = np.isnan(values)
     ranks -= size * np.arange(count)[:, None]
     ranks /= np.maximum(size - np.count_nonzero(absent, axis=1), 1)[:, None]

@@ -1,17 +1,20 @@
 """The test of one feature at a time against a null model."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from endopy._utils.threads import LEAST_LENGTH, each, spans
 from endopy.evidence.associations.levels import level_test
 from endopy.evidence.associations.null import Null, Scores
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import BOWL, LINE, VALUE, Ranked, Shapes, mid_ranks
 from endopy.evidence.associations.tails import p_values, to_cauchy
 
-# The numbers that are tested at a time: they stay in the processor's cache.
-_CHUNK_CELLS = 1 << 17
+# The numbers that are tested at a time: they stay in the processor's cache. Against a model of more than
+# a few columns, which is read anew each time, it pays to take more.
+_CHUNK_CELLS, _LARGE_CHUNK_CELLS, _FEW_COLUMNS = 1 << 17, 1 << 19, 4
 # The share of the test of a category that goes to all its levels at once; tuned.
 _LEVELS_SHARE = 0.85
 
@@ -27,20 +30,22 @@ def score_shapes(null: Null, features: Ranked, shapes: Shapes, which: np.ndarray
     """The scores of these shapes, by feature and shape."""
     size = features.ranks.shape[1]
     out = np.zeros((len(Scores._fields), len(features), len(which)))
-    step = max(1, _CHUNK_CELLS // (size * len(which)))
-    few = max(1, _CHUNK_CELLS // size)
-    for start in range(0, len(features), step):
-        part = features.take(slice(start, start + step))
-        for first in range(0, len(which), few):
-            columns = part.shapes(shapes, which[first : first + few])
-            if (
-                null.units.within
-                and not null.setting.covariates
-                and VALUE in (some := which[first : first + few])
-            ):
-                _signed_ranks(null.setting, columns[:, list(some).index(VALUE)])
-            found = np.array(null.test(columns.reshape(-1, size)))
-            out[:, start : start + step, first : first + few] = found.reshape(len(found), *columns.shape[:2])
+    most = _CHUNK_CELLS if len(null.x) <= _FEW_COLUMNS or size < LEAST_LENGTH else _LARGE_CHUNK_CELLS
+
+    def test(piece: tuple[slice, slice]) -> None:
+        some = list(which[piece[1]])
+        columns = features.take(piece[0]).shapes(shapes, some)
+        if null.units.within and not null.setting.covariates and VALUE in some:
+            _signed_ranks(null.setting, columns[:, some.index(VALUE)])
+        found = np.array(null.test(columns.reshape(-1, size)))
+        out[:, *piece] = found.reshape(len(found), *columns.shape[:2])
+
+    if len(features):
+        each(
+            test,
+            product(spans(len(features), most // (size * len(which))), spans(len(which), most // size)),
+            size,
+        )
     return Scores(*out)
 
 

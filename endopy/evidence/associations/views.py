@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from endopy._utils.threads import each
 from endopy.evidence.associations.conditional import Conditional, search
 from endopy.evidence.associations.describe import Columns, assign, blank, describe, describe_columns
 from endopy.evidence.associations.discoveries import feature_weights
@@ -121,9 +122,13 @@ def _each_alone(
     if setting.varies_within and spread > _BETWEEN_VARIANCE * np.var(setting.response):
         between = Null(setting, setting.basis, between_only=True)
     estimator = Estimator(setting, setting.basis)
-    for part in setting.blocks(len(columns)):
+    parts = list(setting.blocks(len(columns)))
+
+    def describe_block(part: slice) -> Ranked | None:
         block = setting.read(columns[part])
         assign(alone, part, describe(base, estimator, block, columns[part], shapes, quick))
         if between is not None:
             evidence[part, BETWEEN] = examine(between, block, shapes).evidence
-    return block if len(block) == len(columns) else None
+        return block if len(parts) == 1 else None
+
+    return each(describe_block, parts)[0] if parts else None
