@@ -29,6 +29,11 @@ def bare_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return _compiled(function, _nrt=False)
 
 
+def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `bare_kernel`, but free to add in any order, as BLAS is. NaN and infinity keep their meaning."""
+    return _compiled(function, _nrt=False, fastmath={"reassoc", "contract"})
+
+
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small function that only kernels call, into its callers."""
     return register_jitable(forceinline=True, error_model="numpy")(function)

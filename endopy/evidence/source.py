@@ -1,8 +1,8 @@
 """What the search takes from a model's branches and their table: features, pairs and rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -11,16 +11,19 @@ from endopy._utils.threads import each, spans
 from endopy.evidence.family import Family
 from endopy.rules.ruleset import RuleSet
 
+T = TypeVar("T")
+
 # Limits on the work: the rows that are searched, and the features up to which every pair is.
 MAX_ROWS, FEW_FEATURES = 32_000, 100
-# The rules that are counted, and the rows that a thread hashes, at a time.
-_CHUNK, _ROWS_A_PIECE = 20_000, 1 << 17
+# The rules that are counted, the rows that a thread hashes and the cells that it reads, at a time.
+_CHUNK, _ROWS_A_PIECE, _CELLS_A_PIECE = 20_000, 1 << 16, 1 << 17
 # Equal rows are copies if at most this share of their runs differ in the target, and fewer than this many such
 # rows are expected by chance; tuned.
 _MIXED_RUNS, _BY_CHANCE = 0.02, 0.01
 # Where this share of at least so many unusual rows are copies, the table was resampled, and the common rows that
 # repeat are copies too; tuned.
 _RESAMPLED, _FEWEST_UNUSUAL = 1 / 3, 10
+_GOLDEN, _SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(31)
 
 
 class Held(NamedTuple):
@@ -86,10 +89,14 @@ def read_features(branches: RuleSet, columns: np.ndarray) -> np.ndarray:
     return result
 
 
-def each_feature(branches: RuleSet, columns: np.ndarray) -> Iterator[np.ndarray]:
-    """The rows of `read_features`, a block at a time."""
-    for block in branches.table.blocks(columns):
-        yield from read_features(branches, block)
+def map_features(function: Callable[[int, np.ndarray], T], branches: RuleSet, columns: np.ndarray) -> list[T]:
+    """`function(column, values)` for each of the `columns`, side by side if they are long."""
+    rows = branches.table.n_rows
+
+    def piece(span: slice) -> list[T]:
+        return list(map(function, columns[span].tolist(), read_features(branches, columns[span])))
+
+    return [own for part in each(piece, spans(len(columns), _CELLS_A_PIECE // rows), rows) for own in part]
 
 
 def read_feature(branches: RuleSet, column: int) -> np.ndarray:
@@ -115,18 +122,21 @@ def distinct_rows(branches: RuleSet, columns: np.ndarray, y: np.ndarray, *ties: 
     """
     key = np.zeros(len(y), np.uint64)
 
-    def mix(block: np.ndarray, span: slice) -> None:
+    def bits(_: int, values: np.ndarray) -> np.ndarray:
+        values += 0.0
+        values[np.isnan(values)] = -np.pi
+        return values.view(np.uint64)
+
+    def mix(block: list[np.ndarray], span: slice) -> None:
         """Fibonacci hashing."""
-        own, part = key[span], block[:, span]
-        part += 0.0
-        part[np.isnan(part)] = -np.pi
-        for bits in part.view(np.uint64):
-            own ^= bits
-            own *= np.uint64(0x9E3779B97F4A7C15)
-            own ^= own >> np.uint64(31)
+        own = key[span]
+        for words in block:
+            own ^= words[span]
+            own *= _GOLDEN
+            own ^= own >> _SHIFT
 
     for some in branches.table.blocks(columns):
-        each(partial(mix, read_features(branches, some)), spans(len(y), _ROWS_A_PIECE))
+        each(partial(mix, map_features(bits, branches, some)), spans(len(y), _ROWS_A_PIECE))
     rows = np.argsort(key)
     rising = key.take(rows)
     same = rising[1:] == rising[:-1]
@@ -159,10 +169,14 @@ def _copies(
     mixed = np.unique(run[same_x & ~same_y])
     if len(mixed) > _MIXED_RUNS * len(np.unique(run[same_x])) + 1:
         return np.zeros(len(rows), bool)
+
+    def log_shares(_: int, values: np.ndarray) -> np.ndarray:
+        codes, counts = np.unique(values, return_inverse=True, return_counts=True)[1:]
+        return np.log(counts / len(rows))[codes[rows]]
+
     expected = np.full(len(rows), np.log(len(rows)))
-    for values in each_feature(branches, columns):
-        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-        expected += np.log(counts / len(rows))[codes[rows]]
+    for some in branches.table.blocks(columns):
+        expected = sum(map_features(log_shares, branches, some), expected)
     repeats, unusual = np.r_[False, same_x & ~np.isin(run, mixed)], expected < np.log(_BY_CHANCE)
     resampled = unusual.sum() >= _FEWEST_UNUSUAL and repeats[unusual].mean() >= _RESAMPLED
     return repeats & (unusual | resampled)

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from endopy.evidence.additive import _best_step
+from endopy.evidence.associations.sums import POWERS, power_sums
 from endopy.evidence.family import JUMP_VARIANCE, Binomial, Gaussian
 from endopy.evidence.fit import fit_terms, ridge
 from endopy.evidence.interactions.grid import TESTS, Grid
@@ -102,3 +103,14 @@ def test_fits_reach_the_minimum(classes, label_noise):
             return sample.weights @ sample.family.deviances(sample.y, beta @ x) + penalty @ beta**2
 
         assert fit.deviance == pytest.approx(minimize(deviance, np.zeros(len(x))).fun, abs=0.05)
+
+
+@pytest.mark.parametrize(("rows", "terms"), [(1, 1), (37, 3), (5000, 1), (4096, 5)])
+def test_power_sums(rows, terms):
+    rng = np.random.default_rng(rows)
+    h, x, weights = (rng.standard_normal((count, rows)) for count in (3, terms, len(POWERS)))
+    slopes = rng.standard_normal((3, terms))
+    left = h - slopes @ x
+    expected = [left**power @ own for power, own in zip(POWERS, weights, strict=True)]
+    np.testing.assert_allclose(power_sums(h, slopes, x, weights), expected)
+    np.testing.assert_allclose(h, left)

@@ -9,6 +9,7 @@ from endopy._utils.lazy import lazy
 from endopy._utils.threads import each
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import ranks_of
+from endopy.evidence.associations.sums import power_sums
 from endopy.evidence.associations.tails import saddlepoint_chi2, student_chi2
 from endopy.evidence.columns import Columns
 from endopy.evidence.family import NOISE_FLOOR, Family, LogLinear
@@ -272,13 +273,12 @@ class Null:
         return 3 * self.fourth.sum() / self.variances[0].sum() ** 2
 
     @lazy
-    def _moments(self) -> tuple[list[np.ndarray], ...]:
-        """What the second, third and fourth powers of a column are summed against."""
-        residuals, weights = self.residuals, self.weights
-        return (
-            [weights, residuals**2 / self._kept, *self.variances],
-            [self.third, residuals * weights / self._kept],
-            [self.fourth, weights**2 / self._kept],
+    def _moments(self) -> np.ndarray:
+        """What the `POWERS` of a column are summed against."""
+        residuals, weights, kept = self.residuals, self.weights, self._kept
+        squares = [weights, residuals**2 / kept, self.variances[0]]
+        return np.array(
+            [residuals, *squares, self.third, residuals * weights / kept, self.fourth, weights**2 / kept]
         )
 
     def test(self, columns: np.ndarray, strict: bool = False) -> Scores:
@@ -286,57 +286,37 @@ class Null:
 
         A `strict` test must pass with the sandwich variance too, whatever the rows and the family.
         """
-        h = self.units(columns)
+        h = np.ascontiguousarray(self.units(columns), float)
         slopes = h.dot(self._dual.T)
-        squares = slopes * self.x if len(self.x) == 1 else slopes.dot(self.x)
-        h -= squares
-        score, squares = h.dot(self.residuals), np.square(h, out=squares)
-        information, spread, *variances = (squares.dot(one) for one in self._moments[0])
+        score, information, spread, variance, third, cross, fourth, own = power_sums(
+            h, slopes, self.x, self._moments
+        )
+        for account in self.variances[1:]:
+            variance = np.maximum(variance, np.einsum("ij,ij,j->i", h, h, account))
         usable = information > _COLLINEAR * np.einsum("ij,ij->i", slopes @ self.gram, slopes) + 1e-12
         usable &= self.df > 2
         score, df = score * usable, max(self.df, 2)
-        information, variance = (
-            np.where(usable, information, 1),
-            np.where(usable, np.max(variances, axis=0), 1),
-        )
+        information, variance = np.where(usable, information, 1), np.where(usable, variance, 1)
         explained = np.minimum(score**2 / variance / df, _MOST_EXPLAINED)
         chi2 = student_chi2((df - 1) * explained / (1 - explained), df - 1)
         if len(far := np.flatnonzero(chi2 > _BULK)):
-            parts = Scores(np.sign(score) * np.sqrt(chi2), score, variance, information)
-            if len(far) < len(h):
-                h, squares = h[far], squares[far]
-            tail = self._tail_chi2(h, squares, Scores(*(part[far] for part in parts)), spread[far], strict)
-            chi2[far] = tail
+            # The lesser of the saddlepoint statistic and Wald's with the sandwich variance, where that counts.
+            z, slope = np.sign(score) * np.sqrt(chi2), score / information
+            kurtosis = fourth / variance**2 - self._normal_kurtosis
+            chi2[far] = saddlepoint_chi2(z[far], (third / variance**1.5)[far], kurtosis[far])
+            if self.units.within:
+                chi2[far] = np.minimum(chi2[far], self._cluster_chi2(h[far], slope[far], information[far]))
+            elif (slack := 1.0 if strict else self._slack) is not None:
+                # `spread` is `sum(h^2 r^2)`. This is that sum with the column's own effect taken out of `r`.
+                robust = np.maximum(spread - 2 * slope * cross + slope**2 * own, 1e-12)
+                chi2[far] = np.minimum(chi2, student_chi2(score**2 * slack / robust * (df - 1) / df, df - 1))[
+                    far
+                ]
         return Scores(np.sign(score) * np.sqrt(chi2), score, variance, information)
 
-    def _tail_chi2(
-        self, h: np.ndarray, squares: np.ndarray, scores: Scores, spread: np.ndarray, strict: bool
-    ) -> np.ndarray:
-        """The lesser of the saddlepoint statistic and Wald's with the sandwich variance, where that counts.
-
-        `spread` is `sum(h^2 r^2)`. The sandwich is that sum with the column's own effect taken out of `r`.
-        """
-        z, score, variance, information = scores
-        slope, df, robust = score / information, self.df, np.full(len(z), np.inf)
-        if self.units.within:
-            robust = self._cluster_chi2(h, squares, slope, information)
-        h *= squares
-        squares *= squares
-        (third, cross), (fourth, own) = (
-            [h.dot(one) for one in self._moments[1]],
-            [squares.dot(one) for one in self._moments[2]],
-        )
-        if not self.units.within and (slack := 1.0 if strict else self._slack) is not None:
-            sandwich = np.maximum(spread - 2 * slope * cross + slope**2 * own, 1e-12)
-            robust = student_chi2(score**2 * slack / sandwich * (df - 1) / df, df - 1)
-        kurtosis = fourth / variance**2 - self._normal_kurtosis
-        return np.minimum(saddlepoint_chi2(z, third / variance**1.5, kurtosis), robust)
-
-    def _cluster_chi2(
-        self, h: np.ndarray, squares: np.ndarray, slope: np.ndarray, information: np.ndarray
-    ) -> np.ndarray:
+    def _cluster_chi2(self, h: np.ndarray, slope: np.ndarray, information: np.ndarray) -> np.ndarray:
         """Wald's test with the subjects' sandwich variance."""
-        shares = self.units.by_subject(squares * self.weights)
+        shares = self.units.by_subject(h * h * self.weights)
         scores = self.units.by_subject(h * self.residuals) - slope[:, None] * shares
         variance, df = sandwich(scores, shares / information[:, None])
         variance *= self.setting.size / max(self.df, 1)

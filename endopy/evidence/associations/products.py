@@ -4,6 +4,7 @@ Both factors are centred on the covariates, or one is and the other picks rows. 
 if a feature has none, whatever its partner does.
 """
 
+import itertools
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -24,8 +25,8 @@ _UNLIKE_SHARE, _UNLIKE_CELLS = 0.3, 2e7
 _TRIPLE_SHARE, _WITHIN_SHARE = 0.15, 0.35
 # The most features in either of those searches, and its most cells.
 _MOST_SEARCHED, _MOST_CELLS = 32, 2e8
-# The rows whose products a thread sums at a time.
-_ROWS_A_PIECE = 4096
+# The columns and rows whose products a thread sums at a time, and the cells of those that it tests exactly.
+_COLUMNS_A_PIECE, _ROWS_A_PIECE, _CELLS_A_PIECE = 512, 8192, 1 << 18
 # The positions of two shapes among the `Factors`.
 _LINE, _MEDIAN = 0, 1
 _MONOTONE = [_LINE, _MEDIAN, 3, 4]
@@ -68,7 +69,7 @@ class Factors:
             own[adjusted[part]] = plain - plain.mean(axis=2, keepdims=True)
             self.centred[:, part] = own.round(9).swapaxes(0, 1)
 
-        each(fill, setting.blocks(len(features), len(which)), setting.size)
+        each(fill, setting.blocks(len(features), len(which)))
 
     @lazy
     def _lengths(self) -> np.ndarray:
@@ -97,12 +98,9 @@ def with_contexts(null: Null, factors: Factors, which: np.ndarray, contexts: lis
     if not contexts or not len(which):
         return {}
     others, kinds = np.concatenate([context.columns for context in contexts]), len(contexts[0].columns)
-    own = (
-        factors.centred
-        if np.array_equal(which, np.arange(len(factors.features)))
-        else factors.centred[:, which]
-    )
-    chi2 = _rough_chi2(null, own.reshape(-1, others.shape[1]), others)
+    shapes, size, rows = factors.centred.shape
+    some = (size * np.arange(shapes)[:, None] + which).ravel()
+    chi2 = _rough_chi2(null, factors.centred.reshape(-1, rows), others, some=some)
     chi2 = chi2.reshape(-1, len(which), len(contexts), kinds).swapaxes(0, 1)
     chi2 *= np.not_equal.outer(which, [context.feature for context in contexts])[:, None, :, None]
     found = {}
@@ -211,20 +209,31 @@ def _pairs_within(
 
 
 def _rough_chi2(
-    null: Null, first: np.ndarray, second: np.ndarray, rows: np.ndarray | slice = slice(None)
+    null: Null,
+    first: np.ndarray,
+    second: np.ndarray,
+    rows: np.ndarray | slice = slice(None),
+    some: np.ndarray | None = None,
 ) -> np.ndarray:
     """A score statistic for each two columns, good enough to choose among them. Its variance is halfway between
-    the pooled one and the sandwich, so that no single row can lead."""
+    the pooled one and the sandwich, so that no single row can lead.
+
+    The columns hold these `rows`, and only `some` of the `first` are taken.
+    """
     residuals = null.row_residuals[rows].astype(np.float32)
     squares = residuals**2 + residuals @ residuals / max(len(residuals), 1)
+    some = np.arange(len(first)) if some is None else some
 
-    def summed(span: slice) -> np.ndarray:
-        one, other = np.ascontiguousarray(first[:, span]), second[:, span]
-        scores, spread = one.dot((other * residuals[span]).T), np.square(other)
-        spread *= squares[span]
-        return np.array([scores, np.square(one).dot(spread.T)])
+    def summed(piece: tuple[slice, slice]) -> np.ndarray:
+        one, other = first[some[piece[0]], piece[1]], second[:, piece[1]]
+        scores, spread = one.dot((other * residuals[piece[1]]).T), np.square(other)
+        spread *= squares[piece[1]]
+        return np.array([scores, np.square(one, out=one).dot(spread.T)])
 
-    scores, variance = reduce(np.add, each(summed, spans(len(residuals), _ROWS_A_PIECE), len(residuals)))
+    runs, parts = spans(len(some), _COLUMNS_A_PIECE), spans(len(residuals), _ROWS_A_PIECE)
+    sums = each(summed, itertools.product(runs, parts))
+    whole = [reduce(np.add, sums[start : start + len(parts)]) for start in range(0, len(sums), len(parts))]
+    scores, variance = np.concatenate(whole, axis=1)
     return (2 * scores**2 / (variance + 1e-12)).round(2)
 
 
@@ -232,7 +241,9 @@ def _tested(null: Null, found: Products) -> Products:
     """Multiply each product's `evidence`, so far its share of the search, by that of its exact test."""
     if not found:
         return found
-    z = null.test(np.array([product.column for product in found.values()], float), strict=True).z
+    columns = [product.column for product in found.values()]
+    pieces = spans(len(columns), _CELLS_A_PIECE // len(columns[0]))
+    z = np.concatenate(each(lambda span: null.test(np.array(columns[span], float), strict=True).z, pieces))
     evidence = np.maximum(to_cauchy(p_values(z)), 0).tolist()
     return {
         i: one._replace(evidence=one.evidence * e)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from endopy._utils.threads import each, spans
 from endopy.evidence.associations.levels import level_test
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.products import Factors, Products, evidence_of
@@ -19,6 +20,8 @@ _ENTRY = 0.08
 _UNITS_A_TERM, _MOST_TERMS = 10, 40
 # The share of a feature's evidence for entry that is given to its products; tuned.
 _PRODUCT_SHARE = 0.2
+# The terms that a thread weighs at a time.
+_TERMS_A_PIECE = 16
 
 
 class Term(NamedTuple):
@@ -53,8 +56,13 @@ def select(
     room = min(_MOST_TERMS, int(null.df) // _UNITS_A_TERM) - len(terms)
     if not pool or room <= 0:
         return []
-    left = null.residualize(np.array([term.column for term in pool]))
-    scores, information = left @ null.residuals, (left * left) @ null.weights + 1e-12
+    left, (scores, information) = np.empty((len(pool), len(null.weights))), np.empty((2, len(pool)))
+
+    def weigh(span: slice) -> None:
+        left[span] = own = null.residualize(np.array([term.column for term in pool[span]]))
+        scores[span], information[span] = own.dot(null.residuals), (own * own).dot(null.weights) + 1e-12
+
+    each(weigh, spans(len(pool), _TERMS_A_PIECE), len(null.weights))
     scale, whole = chi2 * information / np.maximum(scores**2, 1e-12), information.copy()
     chosen: list[Term] = []
     factor = np.empty((0, len(pool)))

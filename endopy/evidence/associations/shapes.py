@@ -95,6 +95,8 @@ class Ranked:
         return self.varied >= MIN_CELL
 
     def take(self, which: np.ndarray | slice | list[int]) -> "Ranked":
+        if isinstance(which, np.ndarray) and np.array_equal(which, np.arange(len(self))):
+            return self
         return Ranked(*(array[which] for array in vars(self).values()))
 
     def thresholds(self, shapes: Shapes) -> np.ndarray:

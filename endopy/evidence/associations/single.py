@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy._utils.threads import LEAST_LENGTH, each, spans
+from endopy._utils.threads import each, spans
 from endopy.evidence.associations.levels import level_test
 from endopy.evidence.associations.null import Null, Scores
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import BOWL, LINE, VALUE, Ranked, Shapes, mid_ranks
 from endopy.evidence.associations.tails import p_values, to_cauchy
 
-# The numbers that are tested at a time: they stay in the processor's cache. Against a model of more than
-# a few columns, which is read anew each time, it pays to take more.
-_CHUNK_CELLS, _LARGE_CHUNK_CELLS, _FEW_COLUMNS = 1 << 17, 1 << 19, 4
+# The numbers that a thread tests at a time.
+_CHUNK_CELLS = 1 << 19
 # The share of the test of a category that goes to all its levels at once; tuned.
 _LEVELS_SHARE = 0.85
 
@@ -30,7 +29,6 @@ def score_shapes(null: Null, features: Ranked, shapes: Shapes, which: np.ndarray
     """The scores of these shapes, by feature and shape."""
     size = features.ranks.shape[1]
     out = np.zeros((len(Scores._fields), len(features), len(which)))
-    most = _CHUNK_CELLS if len(null.x) <= _FEW_COLUMNS or size < LEAST_LENGTH else _LARGE_CHUNK_CELLS
 
     def test(piece: tuple[slice, slice]) -> None:
         some = list(which[piece[1]])
@@ -40,12 +38,8 @@ def score_shapes(null: Null, features: Ranked, shapes: Shapes, which: np.ndarray
         found = np.array(null.test(columns.reshape(-1, size)))
         out[:, *piece] = found.reshape(len(found), *columns.shape[:2])
 
-    if len(features):
-        each(
-            test,
-            product(spans(len(features), most // (size * len(which))), spans(len(which), most // size)),
-            size,
-        )
+    runs = spans(len(features), _CHUNK_CELLS // (size * len(which))) if len(features) else []
+    each(test, product(runs, spans(len(which), _CHUNK_CELLS // size)))
     return Scores(*out)
 
 

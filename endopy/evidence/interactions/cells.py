@@ -11,7 +11,7 @@ from endopy._utils.decimals import shortest_between
 from endopy._utils.threads import each, spans
 from endopy.data.target import Target
 from endopy.evidence.sample import AMONG, Atom
-from endopy.evidence.source import read_features
+from endopy.evidence.source import map_features
 from endopy.rules.bits import new_bitsets, pack, words_for
 from endopy.rules.ruleset import GT, LE, RuleSet, Tests
 from endopy.rules.sums import add_up
@@ -109,11 +109,10 @@ def _sides(branches: RuleSet, cuts: list[Cut]) -> np.ndarray:
     sides[-1, 1] = pack(np.ones((1, n_rows), bool))
     tests = dict(positions_by_value(np.array([cut.column for cut in cuts])))
 
-    def fill(feature: tuple[int, np.ndarray]) -> None:
-        which, values = tests[feature[0]], feature[1]
+    def fill(column: int, values: np.ndarray) -> None:
+        which = tests[column]
         bits = pack(np.array([values == values, *(cuts[i].holds(values) for i in which.tolist())]))
         sides[which, 0], sides[which, 1] = bits[0] & ~bits[1:], bits[0] & bits[1:]
 
-    for block in branches.table.blocks(list(tests)):
-        each(fill, zip(block.tolist(), read_features(branches, block), strict=True), n_rows // 4)
+    map_features(fill, branches, np.array(list(tests)))
     return sides

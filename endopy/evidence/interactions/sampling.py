@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from endopy._utils.threads import each
 from endopy.data.design import Design
 from endopy.data.target import Target
 from endopy.evidence.covariates import read_covariates
 from endopy.evidence.family import family_of
 from endopy.evidence.sample import ABOVE, CURVE, LEVEL, MIN_CELL, MOST_LEVELS, Atom, Feature, Sample, Term
-from endopy.evidence.source import Held, distinct_rows, read_features, thin_rows
+from endopy.evidence.source import Held, distinct_rows, map_features, thin_rows
 from endopy.rules.ruleset import RuleSet
 
 # A limit on the work.
@@ -78,15 +77,14 @@ def draw_sample(
     if len(rows) < 4 * MIN_CELL or np.ptp(y[rows]) == 0 or not target.observed[rows].any():
         return None
     features, roles = _Features(), {}
-    for positions in branches.table.blocks(used):
-        columns = held.columns[positions]
-        tasks = zip(read_features(branches, columns), columns.tolist(), strict=True)
-        ranked = each(
-            lambda own: Feature.of(own[0].take(rows), own[1] not in branches.factors), tasks, len(rows)
-        )
-        for position, feature in zip(positions.tolist(), ranked, strict=True):
-            if feature.counts.sum() - feature.counts.max(initial=0) >= 2 * MIN_CELL:
-                roles[position] = features.add(feature)
+    ranked = map_features(
+        lambda column, values: Feature.of(values.take(rows), column not in branches.factors),
+        branches,
+        held.columns[used],
+    )
+    for position, feature in zip(used.tolist(), ranked, strict=True):
+        if feature.counts.sum() - feature.counts.max(initial=0) >= 2 * MIN_CELL:
+            roles[position] = features.add(feature)
     if len(features.all) < 2:
         return None
     adjusted = {features.add(Feature.of(values[rows], ordered)).feature for values, ordered in covariates}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy._utils.jit import bare_kernel, inline
-from endopy._utils.threads import aside, each, spans
+from endopy._utils.threads import each, spans
 from endopy.data.target import Target
 from endopy.method.steps.sample import Sample
 from endopy.rules.bits import and_count, and_into, lowest_bit, new_bitsets
@@ -44,8 +44,7 @@ def measure(sample: Sample, rules: Rules) -> Measures:
 
     def run(bits: np.ndarray, local: np.ndarray, part: Rules) -> np.ndarray:
         out = np.zeros((3, part.size))
-        aside(
-            _measure,
+        _measure(
             bits,
             local,
             part.offsets,
