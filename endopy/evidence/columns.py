@@ -31,10 +31,15 @@ class Columns:
 
     @lazy
     def dense(self) -> np.ndarray:
-        if len(self.blocks) == 1 and np.array_equal(self.slots, np.arange(self._height)):
+        if self._whole:
             return self.blocks[0]
         rows = [row for block in self.blocks for row in block]
         return np.array([rows[slot] for slot in self.slots.tolist()])
+
+    @lazy
+    def _whole(self) -> bool:
+        """Whether it is its one block. Slots always rise."""
+        return len(self.blocks) == 1 and len(self.slots) == len(self.blocks[0])
 
     @lazy
     def _height(self) -> int:
@@ -66,6 +71,8 @@ class Columns:
 
     def combine(self, beta: np.ndarray) -> np.ndarray:
         """`beta @ x`."""
+        if self._whole:
+            return beta.dot(self.blocks[0])
         full, start = np.zeros((*beta.shape[:-1], self._height)), len(self.blocks[0])
         full[..., self.slots] = beta
         total = full[..., :start].dot(self.blocks[0])
@@ -85,8 +92,9 @@ class Columns:
                 top += len(block)
             return scaled.dot(scaled.T)
 
-        return (
-            reduce(np.add, each(among, spans(len(root), _CHUNK), len(root)))
-            .take(self.slots, 0)
-            .take(self.slots, 1)
+        total = (
+            among(slice(0, len(root)))
+            if len(root) <= _CHUNK
+            else reduce(np.add, each(among, spans(len(root), _CHUNK), len(root)))
         )
+        return total if len(self.slots) == self._height else total.take(self.slots, 0).take(self.slots, 1)

@@ -122,7 +122,8 @@ class Fit:
         new = [term for term in dict.fromkeys(terms) if term not in known]
         if not new:
             return self
-        return self._extended(new).refit()
+        wider = self._extended(new)
+        return _least_squares(wider) if self.sample.family.least_squares else _newton(wider, self)
 
     def nested(self, terms: list[Term], last: Term) -> tuple["Fit", "Fit"]:
         """The fit with these terms too, and that with `last` as well."""
@@ -212,11 +213,11 @@ def null_fit(sample: Sample) -> Fit:
 
 
 def _start(sample: Sample, terms: list[Term], columns: Columns, beta: np.ndarray) -> Fit:
-    weights = sample.weights
     if not sample.family.least_squares:
-        weights = weights * sample.family.working(sample.y, columns.combine(beta) + sample.offset).information
-    gram = columns.gram(weights) + np.diag(ridge(sample, terms))
-    return Fit(sample, terms, columns, beta, weights, gram, np.inf).refit()
+        # The first step makes the Gram matrix.
+        return _newton(Fit(sample, terms, columns, beta, sample.weights, np.empty(0), np.inf))
+    gram = columns.gram(sample.weights) + np.diag(ridge(sample, terms))
+    return _least_squares(Fit(sample, terms, columns, beta, sample.weights, gram, np.inf))
 
 
 def _least_squares(start: Fit) -> Fit:
@@ -229,38 +230,53 @@ def _least_squares(start: Fit) -> Fit:
     return Fit(sample, start.terms, start.columns, beta, start.weights, start.gram, deviance, moments)
 
 
-def _newton(start: Fit) -> Fit:
-    """Fisher scoring with step halving. The Gram matrix is kept for as long as the weights stay near its own."""
+def _newton(start: Fit, same: Fit | None = None) -> Fit:
+    """Fisher scoring with step halving. The Gram matrix is kept for as long as the weights stay near its own.
+
+    `same` is a converged fit with the linear predictor of `start`, which spares the first pass over the rows.
+    """
     sample, columns, beta, gram, weights = start.sample, start.columns, start.beta, start.gram, start.weights
     penalty, step, before = ridge(sample, start.terms), np.zeros(len(beta)), np.inf
     tolerance = _CAUTIOUS_TOLERANCE if sample.family.overstates_information else _TOLERANCE
     secants: list[tuple[np.ndarray, np.ndarray]] = []
     score = step
     for left in reversed(range(_MOST_STEPS)):
-        eta = columns.combine(beta) + sample.offset
-        scores, information, deviances = sample.family.working(sample.y, eta)
-        deviance = beta @ (penalty * beta) + sample.weights @ deviances
-        if deviance > before + 1e-6 and left:
-            step /= 2
-            beta = beta - step
-            continue
-        residuals, current = sample.weigh(scores), sample.weigh(information)
-        drifted = (np.abs(current - weights) > _DRIFT * current).nonzero()[0]
-        if len(drifted) > _FEW_DRIFTED * max(0, sample.size - _FEW_ROWS):
-            gram, weights = columns.gram(current) + np.diag(penalty), current
-        elif len(drifted):
-            x, weights, change = columns.among(drifted), weights.copy(), (current - weights)[drifted]
-            gram, weights[drifted] = gram + (x * change).dot(x.T), current[drifted]
+        if same:
+            eta, residuals, deviance, same = same.eta, same.residuals, same.deviance, None
+        else:
+            eta = columns.combine(beta) + sample.offset
+            scores, information, deviances = sample.family.working(sample.y, eta)
+            deviance = beta.dot(penalty * beta) + sample.weights.dot(deviances)
+            if deviance > before + 1e-6 and left:
+                step /= 2
+                beta = beta - step
+                continue
+            residuals = sample.weigh(scores)
+            gram, weights = _followed(columns, gram, weights, sample.weigh(information), penalty)
         last, score = score, columns.dot(residuals) - penalty * beta
         if sample.family.overstates_information and step @ (last - score) > 0:
             secants.append((step, last - score))
         step = _secant_step(gram, score, secants)
-        if step @ score < tolerance or not left:
+        if step.dot(score) < tolerance or not left:
             break
         beta, before = beta + step, deviance
     fit = Fit(sample, start.terms, columns, beta, weights, gram, deviance)
     vars(fit).update(eta=eta, residuals=residuals)
     return fit
+
+
+def _followed(
+    columns: Columns, gram: np.ndarray, weights: np.ndarray, current: np.ndarray, penalty: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The Gram matrix and its weights, brought near enough to the `current` ones."""
+    drifted = (np.abs(current - weights) > _DRIFT * current).nonzero()[0]
+    if not gram.size or len(drifted) > _FEW_DRIFTED * max(0, len(weights) - _FEW_ROWS):
+        gram, weights = columns.gram(current), current
+        gram.ravel()[:: len(gram) + 1] += penalty
+    elif len(drifted):
+        x, weights, change = columns.among(drifted), weights.copy(), (current - weights)[drifted]
+        gram, weights[drifted] = gram + (x * change).dot(x.T), current[drifted]
+    return gram, weights
 
 
 def _secant_step(

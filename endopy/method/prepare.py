@@ -52,7 +52,7 @@ class Prepared:
     def supported(self) -> list[str]:
         """The supported features, in the order of their evidence."""
         table = self.associations.table
-        return table["feature"][table["supported"]].tolist()
+        return table["feature"].to_numpy()[table["supported"].to_numpy(bool)].tolist()
 
     @cached_property
     def unpruned(self) -> RuleSet:

@@ -110,6 +110,7 @@ def _frame(rows: Table, columns: np.ndarray, table: Table) -> pd.DataFrame:
 def _note(teacher: Teacher, fidelity: dict[str, float]) -> str:
     agreement = f", and {fidelity['agreement']:.0%} get the same class" if teacher.classes else ""
     return (
-        f"{teacher.name} has no trees that can be read, so surrogate trees fitted to its predictions proposed the rules. "
-        f"Their fidelity on {fidelity['rows']:,} rows that they did not see is R² = {fidelity['r2']:.2f}{agreement}."
+        f"{teacher.name} has no trees that can be read, so surrogate trees fitted to its predictions proposed the "
+        f"rules. Their fidelity on {fidelity['rows']:,} rows that they did not see is "
+        f"R² = {fidelity['r2']:.2f}{agreement}."
     )

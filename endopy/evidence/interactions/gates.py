@@ -77,12 +77,8 @@ def gate_odds(grid: Grid, fit: Fit, features: list[int]) -> np.ndarray:
         return ((score / fit.dispersion) ** 2 / information - np.log(fit.effect_variance * information)) / 2
 
     # Scores are those of a model without the two features' own effects.
-    weight, alone, rooted, single = (
-        tests @ w,
-        tests @ fit.residuals,
-        tests * np.sqrt(w),
-        tests.astype(np.float32),
-    )
+    weight, alone = tests @ w, tests @ fit.residuals
+    rooted, single = tests * np.sqrt(w), tests.astype(np.float32)
     given = tests @ (effects * w).T
     own = given[np.arange(len(tests)), owner]
     score = (alone + own)[:, None] + given[:, owner]
@@ -94,7 +90,12 @@ def gate_odds(grid: Grid, fit: Fit, features: list[int]) -> np.ndarray:
         _corners(count, count.diagonal()[:, None], len(w)),
     )
     share = -np.log(sizes)[owner]
-    gate = np.where(counts.min(axis=0) >= MIN_CELL, _log_sum(factor(scores, weights)), -np.inf)
+    # Each two tests come twice, so the second and third cells mirror each other.
+    both, only, neither = factor(scores, weights)
+    top = np.maximum(np.maximum(both, neither), np.maximum(only, only.T))
+    gate = top + np.log(sum(np.exp(cell - top) for cell in (both, only, only.T, neither)))
+    fewest = counts.min(axis=0)
+    gate[np.minimum(fewest, fewest.T) < MIN_CELL] = -np.inf
 
     others = len({term[0].feature for term in fit.terms if len(term) == 1}) - 2
     chance = np.log(min(1.0, max(others, _EFFECTS) / sample.n_features))
@@ -120,12 +121,6 @@ def gate_odds(grid: Grid, fit: Fit, features: list[int]) -> np.ndarray:
     return odds + np.log(_GATES / 4 / max(3, sample.n_features * (sample.n_features - 1) / 2))
 
 
-def _log_sum(logs: np.ndarray) -> np.ndarray:
-    """Along the first axis. SciPy's `logsumexp` takes five times as long."""
-    top = logs.max(axis=0)
-    return top + np.log(np.exp(logs - top).sum(axis=0))
-
-
 def _corners(both: np.ndarray, first: np.ndarray, whole: float) -> np.ndarray:
-    """A sum over each of the four cells of two tests, from its part in both, in the first, and in all rows."""
-    return np.array([both, first - both, first.T - both, whole - first - first.T + both])
+    """A sum over the rows that pass both of two tests, the first only, and neither."""
+    return np.array([both, first - both, whole - first - first.T + both])
