@@ -15,8 +15,8 @@ from endopy.cli.run import run
 from endopy.cli.trepan import trepan
 
 # At Python's default of 700, the garbage collector walks the objects of the imported libraries again and again, and
-# once more at exit. Together that is a fifth of a study's time.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+# once more at exit. Together that is a fifth of a study's time. The imports make about 400,000.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 class _Commands(click.Group):

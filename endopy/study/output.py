@@ -1,5 +1,6 @@
 """Writing a study's findings as tables, figures and a report."""
 
+import gc
 from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
@@ -91,6 +92,8 @@ def run(
 def _write(findings: Findings, folder: Path, workers: Workers) -> None:
     steps: list[Callable[[], object]] = [partial(_write_tables, findings, folder)]
     for each, suffix in zip(findings.comparisons, _SUFFIXES, strict=False):
+        if suffix:  # Figures refer to themselves, and the command puts off the collector that frees them.
+            steps.append(partial(gc.collect, 0))
         steps += [partial(_draw, plot, folder / f"{name}{suffix}") for name, plot in _figures(each).items()]
         steps.append(partial(_write_graphml, each, folder / f"network{suffix}.graphml"))
         steps.append(partial(each.de.save, folder / f"result{suffix}.endopy"))

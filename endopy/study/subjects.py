@@ -157,9 +157,8 @@ def _profiles(cohort: Cohort) -> pd.DataFrame:
     if frame is None:
         frame = cohort.table.frame[cohort.plain_columns].drop(columns=cohort.target_name, errors="ignore")
         frame = frame.select_dtypes("number")
-    frame = frame.sort_index(axis=1)
     filled = (frame.iloc[:_MOST_SAMPLES].to_numpy() != 0).sum(axis=0)
-    chosen = frame.iloc[:, np.argsort(-filled, kind="stable")[:_MOST_FEATURES]]
+    chosen = frame.iloc[:, np.lexsort([frame.columns.argsort().argsort(), -filled])[:_MOST_FEATURES]]
     if cohort.abundances is not None:
         chosen = chosen.div(chosen.abs().sum(axis=1), axis=0)
     return chosen.rank(pct=True).fillna(0.5)
