@@ -19,7 +19,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed
 from parts import run_parts, show_table
 from threadpoolctl import threadpool_limits
 from timing import cost, cpu_seconds
@@ -121,32 +120,35 @@ def forest() -> Rows:
         yield row(f"{kind.__name__}, 10,000 x 30", partial(explain, model, "rf", X, y), "fitting", fitting)
 
 
-def threads() -> Rows:
-    """Wall time on one thread and on two. Two separate processes show the most that the machine gives."""
+def long_calls() -> dict[str, Any]:
+    """Analyses that take over a second."""
     from lightgbm import LGBMRegressor
-    from sklearn.ensemble import RandomForestClassifier
+    from xgboost import XGBClassifier
 
-    warm_up()
     X, y = simulate(200_000, 20, regression=True)
     calls = {"the recipe, LightGBM, 200,000 x 20": partial(recipe, LGBMRegressor(verbose=-1).fit(X, y), X, y)}
-    X, y = simulate(20_000, 20)
-    calls["the recipe, forest, 20,000 x 20"] = partial(
-        recipe, RandomForestClassifier(n_jobs=-1).fit(X, y), X, y
-    )
+    for trees, rows, columns in (300, 100_000, 50), (100, 1_000_000, 20):
+        X, y = simulate(rows, columns)
+        model = XGBClassifier(n_estimators=trees, max_depth=6).fit(X, y)
+        name = f"model2de and interactions, XGBoost, {rows:,} x {columns}"
+        calls[name] = partial(explain, model, "xgb", X, y, interactions=True)
     if folder := cirrhosis_folder():
         calls["cirrhosis, compat, 1,000 resamples"] = partial(
             stabilise, *cirrhosis_inputs(folder), times=1000, compat=True
         )
-    for name, call in calls.items():
-        one, two = (cpu_seconds(partial(call, n_jobs=jobs), 3, time.perf_counter) for jobs in (1, 2))
-        both = cpu_seconds(partial(Parallel(2), [delayed(call)()] * 2), 3, time.perf_counter)
-        yield {
-            "work": name,
-            "one thread s": one,
-            "two threads s": two,
-            "ratio": one / two,
-            "processes": 2 * one / both,
-        }
+    return calls
+
+
+def threads() -> Rows:
+    """Wall time on one thread and on two, which take turns so that a busy moment of the machine hits both."""
+    warm_up()
+    for name, call in long_calls().items():
+        rounds = [
+            [cpu_seconds(partial(call, n_jobs=jobs), 1, time.perf_counter) for jobs in (1, 2)]
+            for _ in range(3)
+        ]
+        one, two = map(min, zip(*rounds, strict=True))
+        yield {"work": name, "one thread s": one, "two threads s": two, "ratio": one / two}
 
 
 def start() -> Rows:

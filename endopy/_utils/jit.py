@@ -12,7 +12,9 @@ from tqdm import tqdm
 
 
 def _compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    # Nothing calls a kernel through a C pointer, and a wrapper for that takes time to compile.
+    options["no_cfunc_wrapper"] = True
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # numba raises where neither the package's folder nor the home can be written. Each run then compiles anew.
     with suppress(RuntimeError):
         dispatcher.enable_caching()

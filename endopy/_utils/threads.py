@@ -22,6 +22,7 @@ MOST_THREADS = 8
 """More would mostly wait for Python's lock, each with its own scratch arrays."""
 LEAST_LENGTH = 16_000
 """NumPy calls on shorter arrays end before another thread has woken, and two threads are then slower than one."""
+_CELLS_A_PIECE = 1 << 17
 
 
 class _Helpers(NamedTuple):
@@ -116,3 +117,8 @@ def spans(total: int, most: int) -> list[slice]:
     count = max(1, -(-total // max(most, 1)))
     count += count % 2 if 1 < count < total else 0
     return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]
+
+
+def pieces(count: int, length: int) -> list[slice]:
+    """`spans` of `count` arrays of this `length`, each of which about fills a core's cache."""
+    return spans(count, _CELLS_A_PIECE // max(length, 1))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from endopy._utils.jit import bare_kernel
-from endopy._utils.threads import each, spans
+from endopy._utils.threads import each, pieces, spans
 from endopy.evidence.fit import Fit, ridge
 from endopy.evidence.sample import (
     ABOVE,
@@ -45,8 +45,8 @@ _COLLINEAR = 1e-4
 _LARGE = 2.5
 # Information that is added to each step's, so that a nearly pure one does not count for much.
 _STEP_RIDGE = 0.1
-# The terms that a thread weighs at a time, and the cells of the features whose steps it seeks.
-_BATCH, _CELLS_A_PIECE = 32, 1 << 17
+# The terms that a thread weighs at a time.
+_BATCH = 32
 
 
 def terms_left(fit: Fit) -> int:
@@ -109,7 +109,7 @@ def best_steps(
         for feature, out in zip(features[span], found[span], strict=True):
             _best_step(feature.codes, feature.size, feature.ordered, weights, residuals, work, out)
 
-    each(seek, spans(len(features), _CELLS_A_PIECE // len(weights)), len(weights))
+    each(seek, pieces(len(features), len(weights)), len(weights))
     return found[:, 0].round(6), found[:, 1].astype(int).tolist()
 
 

@@ -4,11 +4,13 @@ The fitting is written here because a search makes thousands of fits that differ
 last one's columns, Gram matrix and coefficients, which statsmodels and scikit-learn cannot.
 """
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
 from scipy.linalg.lapack import dposv
+from threadpoolctl import ThreadpoolController
 
 from endopy._utils.lazy import lazy
 from endopy.evidence.columns import Columns
@@ -26,6 +28,7 @@ _TOLERANCE, _MOST_STEPS = 0.02, 100
 # The same where the Gram matrix overstates the information, and so understates that gain; tuned.
 _CAUTIOUS_TOLERANCE = 0.002
 _KIND = attrgetter("kind")
+_LIBRARIES = ThreadpoolController()
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,6 +186,11 @@ class Fit:
         moments = None if self.moments is None else self.moments[keep]
         beta = self.beta[keep] if moments is not None else solve(gram, part @ self.beta)
         return Fit(self.sample, terms, self.columns.take(keep), beta, self.weights, gram, np.inf, moments)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The matrices are thin: BLAS's own threads would wait on each other, and change the last digits."""
+    return _LIBRARIES.limit(limits=1, user_api="blas")
 
 
 def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:

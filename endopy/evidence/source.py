@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy import sparse
 
-from endopy._utils.threads import each, spans
+from endopy._utils.threads import each, pieces, spans
 from endopy.evidence.family import Family
 from endopy.rules.ruleset import RuleSet
 
@@ -15,8 +15,8 @@ T = TypeVar("T")
 
 # Limits on the work: the rows that are searched, and the features up to which every pair is.
 MAX_ROWS, FEW_FEATURES = 32_000, 100
-# The rules that are counted, the rows that a thread hashes and the cells that it reads, at a time.
-_CHUNK, _ROWS_A_PIECE, _CELLS_A_PIECE = 20_000, 1 << 16, 1 << 17
+# The rules that are counted, and the rows that a thread hashes, at a time.
+_CHUNK, _ROWS_A_PIECE = 20_000, 1 << 16
 # Equal rows are copies if at most this share of their runs differ in the target, and fewer than this many such
 # rows are expected by chance; tuned.
 _MIXED_RUNS, _BY_CHANCE = 0.02, 0.01
@@ -96,7 +96,7 @@ def map_features(function: Callable[[int, np.ndarray], T], branches: RuleSet, co
     def piece(span: slice) -> list[T]:
         return list(map(function, columns[span].tolist(), read_features(branches, columns[span])))
 
-    return [own for part in each(piece, spans(len(columns), _CELLS_A_PIECE // rows), rows) for own in part]
+    return [own for part in each(piece, pieces(len(columns), rows), rows) for own in part]
 
 
 def read_feature(branches: RuleSet, column: int) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 
 from endopy._utils.arrays import offsets_of, ranges
 from endopy._utils.jit import bare_kernel
-from endopy._utils.threads import each, spans
+from endopy._utils.threads import each, pieces
 from endopy.data.table import Table
 from endopy.rules.bits import new_bitsets, pack, xor_into
 from endopy.rules.ruleset import IN, LE, RuleSet
@@ -20,8 +20,8 @@ from endopy.rules.ruleset import IN, LE, RuleSet
 # Sorts a sparse table's absent entries next to its stored zeros, yet apart from them.
 _ABSENT = -np.finfo(float).smallest_subnormal
 _SPARE = 4
-# The entries of the table that one thread sorts, or lays out, at a time.
-_CELLS_A_PIECE, _ROWS_A_PIECE = 1 << 16, 1 << 19
+# The entries of the table that one thread lays out at a time.
+_ROWS_A_PIECE = 1 << 19
 
 
 class Layout(NamedTuple):
@@ -108,8 +108,8 @@ def index_rows(ruleset: RuleSet) -> RowIndex:
         return order.astype(np.int32)[stored], runs, np.r_[test[part], test[part][zeros]], test[part][zeros]
 
     rows, runs, owners, start = [np.empty(0, np.int32)], [np.empty((0, 2), np.int64)], [test[:0]], 0
-    pieces = spans(len(used), _CELLS_A_PIECE // max(table.n_rows, 1)) if len(used) else []
-    for own_rows, own_runs, own_tests, with_zeros in each(listed, pieces):
+    blocks = pieces(len(used), table.n_rows) if len(used) else []
+    for own_rows, own_runs, own_tests, with_zeros in each(listed, blocks):
         np.logical_xor.at(flip, with_zeros, True)
         rows.append(own_rows)
         runs.append(own_runs + start)

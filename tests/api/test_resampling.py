@@ -9,6 +9,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import endopy
 from endopy.api import resampling
@@ -243,3 +244,39 @@ def test_both_kinds_of_aggregation():
     changed = endopy.aggregate_taxa(small, weights=weights, type="both")
     assert changed["newFeature"].tolist() == ["s2"] * 3
     assert changed["changed"].tolist() == ["Down&Upgraded", "Recipient", "Upgraded"]
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_the_smallest_pieces_on_many_threads_change_nothing(regression, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(700, 6)).round(2)).add_prefix("x")
+    y = X.x0 + X.x1 * (X.x2 > 0) + abs(X.x3) + rng.normal(size=700) / 2
+    X["x4"], X["x5"] = X.x4.where(X.x4 < 1), pd.qcut(X.x0 + X.x5, 5, labels=list("abcde"))
+    y = y if regression else y > 1
+    model = (HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier)(
+        max_iter=10
+    ).fit(X, y)
+
+    def tables(n_jobs):
+        de = endopy.stability_selection(
+            endopy.model2de_resampling(model, "auto", X, y, times=6, n_jobs=n_jobs)
+        )
+        return [de.rules, de.edges, de.associations, de.interactions]
+
+    whole = tables(1)
+    for name, value in {
+        "_utils.threads.LEAST_LENGTH": 0,
+        "_utils.threads._CELLS_A_PIECE": 1,
+        "rules.rows._ROWS_A_PIECE": 100,
+        "method.steps.prune._WORDS_A_TASK": 1,
+        "method.steps.duplicates._WORDS_A_TASK": 1,
+        "evidence.source._ROWS_A_PIECE": 100,
+        "evidence.columns._CHUNK": 300,
+        "evidence.associations.single._CHUNK_CELLS": 3000,
+        "evidence.associations.products._COLUMNS_A_PIECE": 8,
+        "evidence.interactions.cells._WORDS_A_PIECE": 1,
+    }.items():
+        monkeypatch.setattr(f"endopy.{name}", value)
+    for expected, one, many in zip(whole, tables(1), tables(3), strict=True):
+        pd.testing.assert_frame_equal(one, expected)
+        pd.testing.assert_frame_equal(one, many, check_exact=True)

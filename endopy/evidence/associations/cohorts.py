@@ -9,10 +9,11 @@ from endopy.data.target import Target
 from endopy.evidence.associations.contrasts import choose_contrasts
 from endopy.evidence.associations.effects import Effects, Estimator
 from endopy.evidence.associations.null import Null
-from endopy.evidence.associations.setting import Setting, one_thread
+from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import Shapes
 from endopy.evidence.associations.single import examine
 from endopy.evidence.covariates import Covariate
+from endopy.evidence.fit import one_blas_thread
 from endopy.evidence.source import feature_columns
 from endopy.rules.ruleset import RuleSet
 
@@ -41,7 +42,7 @@ def cohort_effects(
     codes, labels = pd.factorize(np.asarray(cohort, object), sort=True)
     found = np.full((len(Effects._fields), len(features), len(labels)), np.nan)
     texts, sizes = [""] * len(features), np.zeros(len(labels), int)
-    with one_thread():
+    with one_blas_thread():
         setting, by_name = Setting.of(branches, target, design), feature_columns(branches)
         setting = setting.given(" cohort", Covariate(np.where(codes < 0, np.nan, codes)[setting.rows], False))
         if len(features) and setting.testable:

@@ -9,11 +9,12 @@ from endopy.data.design import Design
 from endopy.data.target import Target
 from endopy.evidence.associations.basis import covariate_basis, orthonormal
 from endopy.evidence.associations.null import Null
-from endopy.evidence.associations.setting import Setting, one_thread
+from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import LINE, Ranked, Shapes, ranks_of
 from endopy.evidence.associations.single import examine
 from endopy.evidence.associations.tails import from_cauchy
 from endopy.evidence.covariates import Covariate, covariates_of
+from endopy.evidence.fit import one_blas_thread
 from endopy.evidence.source import feature_columns, thin_rows
 from endopy.rules.ruleset import RuleSet
 
@@ -46,7 +47,7 @@ def screen_confounders(
     """
     tests = np.full((len(sheet.columns), len(_TESTS), len(features)), np.nan)
     if tests.size:
-        with one_thread():
+        with one_blas_thread():
             setting, columns = Setting.of(branches, target, design), feature_columns(branches)
             setting = setting.among(np.sort(thin_rows(setting.y, setting.family)))
             ranked, shapes = (

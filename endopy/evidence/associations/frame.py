@@ -12,9 +12,10 @@ from endopy.data.target import Target
 from endopy.evidence.associations.discoveries import q_values, threshold_of_first
 from endopy.evidence.associations.effects import Effects
 from endopy.evidence.associations.findings import describe_findings
-from endopy.evidence.associations.setting import Setting, one_thread
+from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.views import Views, weigh_features
 from endopy.evidence.covariates import adjusted_features
+from endopy.evidence.fit import one_blas_thread
 from endopy.evidence.source import feature_columns
 from endopy.rules.ruleset import RuleSet
 
@@ -55,7 +56,7 @@ def find_associations(branches: RuleSet, target: Target, design: Design, fdr: fl
     """
     features = feature_columns(branches)
     names = np.array(list(features), object)
-    with one_thread():
+    with one_blas_thread():
         setting = Setting.of(branches, target, design)
         views = weigh_features(setting, features, set(adjusted_features(branches, design)))
         testable, order = views.alone["testable"], _order(views)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy._utils.lazy import lazy
-from endopy._utils.threads import each, spans
+from endopy._utils.threads import each, pieces, spans
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import BOWL, LINE, Ranked, Shapes
@@ -25,8 +25,8 @@ _UNLIKE_SHARE, _UNLIKE_CELLS = 0.3, 2e7
 _TRIPLE_SHARE, _WITHIN_SHARE = 0.15, 0.35
 # The most features in either of those searches, and its most cells.
 _MOST_SEARCHED, _MOST_CELLS = 32, 2e8
-# The columns and rows whose products a thread sums at a time, and the cells of those that it tests exactly.
-_COLUMNS_A_PIECE, _ROWS_A_PIECE, _CELLS_A_PIECE = 512, 8192, 1 << 18
+# The columns and rows whose products a thread sums at a time.
+_COLUMNS_A_PIECE, _ROWS_A_PIECE = 512, 8192
 # The positions of two shapes among the `Factors`.
 _LINE, _MEDIAN = 0, 1
 _MONOTONE = [_LINE, _MEDIAN, 3, 4]
@@ -242,8 +242,8 @@ def _tested(null: Null, found: Products) -> Products:
     if not found:
         return found
     columns = [product.column for product in found.values()]
-    pieces = spans(len(columns), _CELLS_A_PIECE // len(columns[0]))
-    z = np.concatenate(each(lambda span: null.test(np.array(columns[span], float), strict=True).z, pieces))
+    runs = pieces(len(columns), len(columns[0]) // 2)
+    z = np.concatenate(each(lambda span: null.test(np.array(columns[span], float), strict=True).z, runs))
     evidence = np.maximum(to_cauchy(p_values(z)), 0).tolist()
     return {
         i: one._replace(evidence=one.evidence * e)

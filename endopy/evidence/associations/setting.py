@@ -1,16 +1,14 @@
 """The rows that are tested, with all that is known of them but the features."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from threadpoolctl import ThreadpoolController
 
 from endopy._utils.lazy import lazy
-from endopy._utils.threads import LEAST_LENGTH, each, spans
+from endopy._utils.threads import each, pieces
 from endopy.data.design import Design
 from endopy.data.target import Target
 from endopy.evidence.associations.basis import covariate_basis
@@ -21,14 +19,8 @@ from endopy.evidence.sample import MIN_CELL
 from endopy.evidence.source import distinct_rows, feature_columns, read_features
 from endopy.rules.ruleset import RuleSet
 
-# The cells of a table that are read and ranked at a time, and those of them that one thread takes.
-_BLOCK_CELLS, _PIECE_CELLS = 1 << 19, 1 << 17
-_THREADS = ThreadpoolController()
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """The matrices are thin: more threads would wait on each other, and change the last digits."""
-    return _THREADS.limit(limits=1, user_api="blas")
+# The cells of a table that are read and ranked at a time.
+_BLOCK_CELLS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,8 +166,7 @@ class Setting:
             )
             return Ranked.of(read_features(self.branches, columns[part]).take(self.rows, axis=1), ordered)
 
-        pieces = spans(len(columns), _PIECE_CELLS // self.branches.table.n_rows)
-        return Ranked.join(each(ranked, pieces if self.size >= LEAST_LENGTH else [slice(None)]))
+        return Ranked.join(each(ranked, pieces(len(columns), self.branches.table.n_rows)))
 
     def blocks(self, count: int, depth: int = 1) -> Iterator[slice]:
         """Runs of `count` features that are small enough to hold at once, with `depth` numbers for each cell."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import chdtri, expit
-from threadpoolctl import ThreadpoolController
 
 from endopy._utils.workers import Workers
 from endopy.data.design import Design
 from endopy.data.target import Target
 from endopy.evidence.family import family_of
+from endopy.evidence.fit import one_blas_thread
 from endopy.evidence.interactions.cells import Cells, Cut, describe, tabulate
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.judge import Finding, Pair, judge
@@ -28,7 +28,6 @@ MAX_PAIRS = 20_000
 # p-value below `_P_BY_RATE * fdr`, of its own: 3 to 1 and 0.02 at a rate of 0.1. Tuned.
 _ODDS_BY_RATE, _P_BY_RATE = 0.3, 0.2
 _CELLS = ("00", "01", "10", "11")
-_THREADS = ThreadpoolController()
 
 
 class Interactions(NamedTuple):
@@ -83,8 +82,7 @@ def find_interactions(
     """
     held, workers = held_pairs(branches), workers or Workers()
     columns, cells = _blank(branches, held, target), {}
-    # The matrices are small: more threads would wait on each other, and change the last digits.
-    with _THREADS.limit(limits=1, user_api="blas"), workers.waiting("Testing pairs of features"):
+    with one_blas_thread(), workers.waiting("Testing pairs of features"):
         drawn = draw_sample(branches, held, target, design, n_features) if len(held.pairs) else None
         if drawn and (results := _search(drawn, held, fdr)):
             cells = _fill(columns, branches, target, held, drawn, results)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from endopy._utils.rounding import significant
+from endopy._utils.threads import each, pieces
 from endopy.method.compat import Choices
 from endopy.rules.ruleset import IN, Factor, Level, RuleSet
 
@@ -30,9 +31,10 @@ def cut_columns(ruleset: RuleSet, k: int, mode: str, choices: Choices) -> dict[i
     table, tests = ruleset.table, ruleset.tests
     columns = np.unique(tests.column[tests.op != IN]) if mode == "model" else np.arange(len(table.names))
     uses = np.bincount(ruleset.rules.ids, minlength=tests.size) if mode == "model" else np.empty(0)
-    cuts = {}
-    for block in table.blocks(np.setdiff1d(columns, list(ruleset.factors)).astype(int)):
-        values = np.sort(table.values(block), axis=1)
+    columns = np.setdiff1d(columns, list(ruleset.factors)).astype(int)
+
+    def cut_block(block: np.ndarray) -> dict[int, Cut]:
+        values, cuts = np.sort(table.values(block), axis=1), {}
         varied = (values[:, 1:] > values[:, :-1]).sum(axis=1) >= 2
         block, values = block[varied], values[varied]
         present = (~np.isnan(values)).sum(axis=1)
@@ -60,7 +62,10 @@ def cut_columns(ruleset: RuleSet, k: int, mode: str, choices: Choices) -> dict[i
             cuts[column] = _cut(
                 table.names[column], column, level_names(count, mode), own, ends, middles, gap
             )
-    return cuts
+        return cuts
+
+    blocks = [columns[span] for span in pieces(len(columns), table.n_rows)]
+    return {column: cut for cuts in each(cut_block, blocks, table.n_rows) for column, cut in cuts.items()}
 
 
 def _quantiles(values: np.ndarray, present: np.ndarray, k: int) -> np.ndarray:

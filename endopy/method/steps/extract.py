@@ -8,7 +8,7 @@ from endopy._utils import limits
 from endopy._utils.arrays import offsets_of
 from endopy._utils.errors import InputError
 from endopy._utils.jit import bare_kernel
-from endopy._utils.threads import each, spans
+from endopy._utils.threads import each, pieces
 from endopy.method.compat import Choices
 from endopy.models.trees import Trees
 from endopy.rules.build import categorical_factors, level_codes
@@ -19,7 +19,6 @@ TREE_PARTS, FOREST_PARTS = 64, 12_800
 """A twig is a subtree with at most one part of its tree's leaves. A tree has this many parts, or its share of the
 forest's if that is more. So the work follows the number of trees and not their size, and no depth is out of reach:
 only groups too small to matter are left undivided."""
-_CELLS_A_PIECE = 1 << 18
 
 
 def tree_parts(n_trees: int) -> int:
@@ -79,7 +78,7 @@ def settle(ruleset: RuleSet, choices: Choices) -> RuleSet:
         binary[block] = ((values == 0) | (values == 1) | np.isnan(values)).all(axis=1)
         gaps[block] = np.isnan(values if table.stand_in is None else table.routed(block)).any(axis=1)
 
-    each(look_at, spans(len(tested), _CELLS_A_PIECE // max(table.n_rows, 1)))
+    each(look_at, pieces(len(tested), table.n_rows))
     op, threshold = tests.op.copy(), tests.threshold.copy()
     missing = tests.missing & gaps[tests.column] & (not choices.missing_fails)
     binary = binary[tests.column] & numeric
