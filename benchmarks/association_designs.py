@@ -81,6 +81,15 @@ def blocks(rng, n=300, r=0.7):
     return Study(frame(x), y, true, set(range(20)))
 
 
+def copies(rng, n=200):
+    """Beside four causes, ten blocks of twenty near copies that have no effect."""
+    x = np.sqrt(0.9) * np.repeat(rng.standard_normal((n, 10)), 20, axis=1) + np.sqrt(0.1) * normal(
+        rng, n, 200
+    )
+    causes = rng.standard_normal((n, 4))
+    return Study(frame(np.c_[causes, x]), draw(rng, causes @ [1.1, -1, 0.9, 0.8]), signs(1, -1, 1, 1))
+
+
 def heavy(rng, n=300, p=100):
     x = np.exp(1.5 * rng.standard_normal((n, p))) * (rng.random((n, p)) < rng.uniform(0.1, 0.7, p))
     y = np.log1p(x[:, :4]) @ [0.8, -0.7, 0.6, 0.5] + 0.9 * (x[:, 4] > 0) - 0.1 * x[:, 5]
@@ -316,6 +325,7 @@ TUNING = {
     "endoR's paper, 1,000 x 13": paper,
     "endoR's paper, 400 x 13": partial(paper, n=400, noise=0.05),
     "correlated blocks, 300 x 100": blocks,
+    "blocks of copies, 200 x 204": copies,
     "sparse, heavy-tailed, 300 x 100": heavy,
     "real taxa, 130 rows": taxa,
     "shifted taxa, 120 x 200": shifted,

@@ -30,17 +30,19 @@ def feature_weights(varied: np.ndarray, rows: float) -> np.ndarray:
     )
 
 
-def q_values(p: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def q_values(p: np.ndarray, weights: np.ndarray, novelty: np.ndarray) -> np.ndarray:
     """The least rate at which each feature is supported. A p-value is below `t` by chance in `weights * t` of the
     studies, and a feature without weight is not tested.
 
-    The margin shrinks as the share of supported features grows, since fewer can then be false, but no q-value is
-    below that of weighted BH.
+    Findings are counted by their `novelty`, so that near copies cannot carry each other past the threshold. The
+    margin shrinks as the share of supported features grows, since fewer can then be false, but no q-value is below
+    that of weighted BH.
     """
     q, tested = np.ones(len(p)), np.flatnonzero(weights)
     order = tested[np.argsort(p[tested], kind="stable")]
     rank, rest = np.arange(1, len(order) + 1), np.cumsum(weights[order[::-1]])[::-1]
-    allowed = np.minimum(_MARGIN * (rank - 1), _LONG * rank + _HEAD).clip(min=_FIRST)
+    count = np.cumsum(novelty[order])
+    allowed = np.minimum(_MARGIN * (count - 1), _LONG * count + _HEAD).clip(min=_FIRST)
     charge = np.maximum(rest / allowed, weights.sum() / rank).clip(min=1 / _OWN)
     q[order] = np.minimum(np.minimum.accumulate((p[order] * charge)[::-1])[::-1], 1)
     return q

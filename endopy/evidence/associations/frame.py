@@ -13,6 +13,8 @@ from endopy.evidence.associations.discoveries import q_values, threshold_of_firs
 from endopy.evidence.associations.effects import Effects
 from endopy.evidence.associations.findings import describe_findings
 from endopy.evidence.associations.setting import Setting
+from endopy.evidence.associations.shapes import LINE
+from endopy.evidence.associations.signals import novelties
 from endopy.evidence.associations.views import Views, weigh_features
 from endopy.evidence.covariates import adjusted_features
 from endopy.evidence.fit import one_blas_thread
@@ -24,6 +26,8 @@ _DIRECTIONS = np.array(["other", "up", "down"], object)
 _POWER, _STEP_SHARE = 0.8, 0.3
 # The leading features, whose median design effect is taken.
 _TYPICAL = 20
+# Features are checked for near copies up to this p-value, the greatest that is supported at a rate of 1 in 3.
+_COMPARED = 0.1
 
 
 class Associations(NamedTuple):
@@ -60,7 +64,7 @@ def find_associations(branches: RuleSet, target: Target, design: Design, fdr: fl
         setting = Setting.of(branches, target, design)
         views = weigh_features(setting, features, set(adjusted_features(branches, design)))
         testable, order = views.alone["testable"], _order(views)
-        q = q_values(views.p, views.weights)
+        q = q_values(views.p, views.weights, _novelty(views, order))
         supported = (q <= fdr) & testable
         inflation = views.alone["inflation"][order[:_TYPICAL]]
         inflation = inflation[np.isfinite(inflation)]
@@ -87,6 +91,16 @@ def _order(views: Views) -> np.ndarray:
     """By p-value. Those stop near the least float, and deviates then decide."""
     deviates = np.abs(views.alone["z"]).max(axis=1).round(6)
     return np.lexsort((-deviates, np.log(np.maximum(views.p, 1e-290)).round(9)))
+
+
+def _novelty(views: Views, order: np.ndarray) -> np.ndarray:
+    """Of each feature, against those before it in `order`. One that is not compared counts in full."""
+    novelty = np.ones(len(order))
+    if shortlist := views.shortlist:
+        leading = order[np.isin(order, shortlist.places) & (views.p[order] <= _COMPARED)]
+        features = shortlist.features.take(np.searchsorted(shortlist.places, leading))
+        novelty[leading] = novelties(shortlist.base.setting, features.shapes(views.shapes, [LINE])[:, 0])
+    return novelty
 
 
 def _copies_effect(setting: Setting, target: Target) -> float:

@@ -12,6 +12,8 @@ _TWINS = 0.8
 # So does one that correlates this closely with a leader, given the target, and adds nothing to it: its deviate,
 # given the leader, is below `_NOTHING` or the lesser share of its own, and below the greater share. Tuned.
 _RELATED, _NOTHING, _KEPT = 0.7, 2.0, (0.15, 0.5)
+# The correlations between which a feature turns from a further finding into a copy; tuned.
+_DISTINCT, _COPY = 0.6, 0.9
 # The deviate from which a coefficient with the other sign counts; tuned.
 _REVERSAL_Z = 3.5
 
@@ -37,6 +39,13 @@ def find_leaders(setting: Setting, lines: np.ndarray, design_effect: float) -> n
         else:
             heads.append(i)
     return leaders
+
+
+def novelties(setting: Setting, lines: np.ndarray) -> np.ndarray:
+    """How far each feature, strongest first, is a further finding: from 0 for a copy of a stronger one to 1."""
+    lines = _unit(setting.centre(lines))
+    closest = np.abs(np.tril(lines @ lines.T, -1)).max(axis=1, initial=0)
+    return np.interp(closest.round(6), [_DISTINCT, _COPY], [1, 0])
 
 
 def _partial(ab: np.ndarray, ac: np.ndarray, bc: np.ndarray) -> np.ndarray:
