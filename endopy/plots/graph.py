@@ -44,7 +44,9 @@ def whole_graph(de: DecisionEnsemble, merge: bool = True, mark: bool = True) -> 
     """The network of `de`. With `merge` it reads `de.associations`, and with `mark`, `de.interactions`."""
     nodes, edges = _by_importance(de.nodes), de.edges
     tested = mark and not edges.empty and not de.interactions.empty
-    edges = edges.assign(pair=pair_ranks(de, edges, largest_pairs(de)) if tested else np.inf)
+    edges = edges.assign(
+        pair=pair_ranks(largest_pairs(de), nodes, edges, de.new_features) if tested else np.inf
+    )
     nodes, edges = _merged(nodes, _by_importance(edges), signals(de) if merge else {})
     largest = np.unique(edges["pair"][np.isfinite(edges["pair"])])[:MOST_OUTLINED]
     return Graph(

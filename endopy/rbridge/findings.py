@@ -17,7 +17,7 @@ from endopy.method.resample import resample_job
 from endopy.rbridge.carried import Answer, opened, to_bytes
 from endopy.rbridge.wording import with_r_calls
 from endopy.result.content import Content
-from endopy.result.edge_support import edge_ranks
+from endopy.result.edge_support import pair_ranks
 from endopy.result.endor_tables import rule_table
 from endopy.result.runs import Runs
 from endopy.rformat.write import named
@@ -47,7 +47,7 @@ def supported_edges(
     pairs: pd.DataFrame, nodes: pd.DataFrame, edges: pd.DataFrame, new_features: pd.DataFrame | None = None
 ) -> np.ndarray:
     """Whether the features of each of R's `edges` are among the supported `pairs`."""
-    return np.isfinite(edge_ranks(Network(nodes, edges, None, new_features), pairs))
+    return np.isfinite(pair_ranks(pairs, nodes, edges, new_features))
 
 
 def write_report(

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from endopy.method.analysis import Network, renaming
+from endopy.evidence.interactions.findings import largest
+from endopy.method.analysis import renaming
 
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
@@ -22,20 +23,14 @@ def signals(de: DecisionEnsemble) -> dict[str, str]:
 
 def largest_pairs(de: DecisionEnsemble) -> pd.DataFrame:
     """The supported rows of `de.interactions`, the largest first, if it has their sizes."""
-    pairs = de.interactions
-    called = pairs[pairs["supported"].astype(bool)]
-    called = called.assign(size=called.get("size", np.nan), third=called.get("third", ""))
-    return called.sort_values("size", ascending=False, kind="stable", ignore_index=True)
+    return largest(de.interactions)
 
 
-def pair_ranks(de: DecisionEnsemble, edges: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarray:
+def pair_ranks(
+    pairs: pd.DataFrame, nodes: pd.DataFrame, edges: pd.DataFrame, new_features: pd.DataFrame | None
+) -> np.ndarray:
     """For each edge, the place in `pairs` of its two features, or infinity. Aggregated taxa are followed."""
-    return edge_ranks(de._content.network._replace(edges=edges), pairs)
-
-
-def edge_ranks(network: Network, pairs: pd.DataFrame) -> np.ndarray:
-    """`pair_ranks` for all edges of a network."""
-    nodes, edges, new = network.nodes, network.edges, renaming(network.new_features)
+    new = renaming(new_features)
     places: dict[frozenset[str], int] = {}
     for place, pair in enumerate(zip(pairs["x"], pairs["y"], strict=True)):
         places.setdefault(frozenset(new.get(name, name) for name in pair), place)
@@ -49,4 +44,6 @@ def edges_with_support(de: DecisionEnsemble) -> pd.DataFrame:
     edges = de.edges
     if edges.empty or de.interactions.empty:
         return edges.assign(supported=False)
-    return edges.assign(supported=np.isfinite(pair_ranks(de, edges, largest_pairs(de))))
+    return edges.assign(
+        supported=np.isfinite(pair_ranks(largest_pairs(de), de.nodes, edges, de.new_features))
+    )
