@@ -107,10 +107,8 @@ def model2de_resampling(
     20
     """
     arguments = dict(locals())
-    workers, folder = (
-        Running.among(arguments).workers(),
-        None if checkpoint is None else Checkpoint(checkpoint),
-    )
+    workers = Running.among(arguments).workers()
+    folder = None if checkpoint is None else Checkpoint(checkpoint)
     format_1 = folder is not None and folder.format_1 and not compat
     chosen = choices(compat, format_1)
     if discretize is None and chosen.endor_method:

@@ -79,10 +79,8 @@ def fit_card(teacher: Teacher, max_rules: int, features: Iterable[Hashable] | No
     scored = teacher.outputs.kind == "labels" or teacher.outputs.method == "decision_function"
     notes += [UNCALIBRATED] * scored
     if y is not None:
-        metric, own = (
-            "concordance" if teacher.survival else "auc" if teacher.classes else "r2",
-            teacher.predictions[teacher.held_out],
-        )
+        metric = "concordance" if teacher.survival else "auc" if teacher.classes else "r2"
+        own = teacher.predictions[teacher.held_out]
         fidelity[f"rules_{metric}"] = _score(teacher, y, predictions)
         fidelity[f"model_{metric}"] = _score(teacher, y, own)
         notes.append(SEEN)

@@ -45,10 +45,8 @@ def has_signal(
     best, together = np.zeros((2, len(orders)))
     for _, tests in coarse_tests(table, columns, len(y)):
         statistics = ((tests @ shuffled) ** 2).reshape(len(tests), len(orders), scores.shape[1]).sum(axis=2)
-        best, together = (
-            np.maximum(best, statistics.max(axis=0, initial=0)),
-            together + statistics.sum(axis=0),
-        )
+        best = np.maximum(best, statistics.max(axis=0, initial=0))
+        together = together + statistics.sum(axis=0)
     return any(np.mean(statistic >= statistic[0]) <= LEVEL for statistic in (best, together))
 
 

@@ -160,10 +160,8 @@ class _Call:
 
 def _stages(call: _Call, de: DecisionEnsemble, runs: Runs | None, theirs: dict[str, Any]) -> list[Stage]:
     """Compare the tables. If R cut a column at another peak of equal height, endopy goes on from that cut."""
-    class_pos, taxa = (
-        None if de._content.target.regression else 1,
-        (call.selection or call.arguments).get("taxa"),
-    )
+    class_pos = None if de._content.target.regression else 1
+    taxa = (call.selection or call.arguments).get("taxa")
     tied = None if theirs.get("data") is None else with_tied_cuts(de._content.prepared, theirs["data"])
     if tied:
         prepared = {
@@ -195,10 +193,8 @@ def _job(
     }
     job: dict[str, Any] = {"options": options, "target": de._content.y}
     if not de._content.target.regression:
-        job["target"], options["classPos"] = (
-            pd.Categorical.from_codes(de._content.y.astype(int), ["rest", "pos"]),
-            "pos",
-        )
+        job["target"] = pd.Categorical.from_codes(de._content.y.astype(int), ["rest", "pos"])
+        options["classPos"] = "pos"
     if runs is not None:
         job["partitions"] = [rows + 1 for rows in runs.partitions]
     if forest is None:

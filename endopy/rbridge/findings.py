@@ -122,8 +122,6 @@ def _tested(saved: bytes) -> Content:
 def _run_again(plan: Runs, partitions: list[np.ndarray]) -> Runs:
     runs = plan._content
     assert runs.options.scoring
-    job, copies = (
-        resample_job(runs.prepared, runs.options.scoring),
-        count_rows(partitions, runs.copies.shape[1]),
-    )
+    job = resample_job(runs.prepared, runs.options.scoring)
+    copies = count_rows(partitions, runs.copies.shape[1])
     return Runs(replace(runs, copies=copies, outcomes=dict(enumerate(map(job.run, copies)))))

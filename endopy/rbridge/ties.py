@@ -43,10 +43,8 @@ def with_tied_cuts(prepared: Prepared, their_data: pd.DataFrame) -> Prepared | N
         )
     if not moved:
         return None
-    ruleset, groups = (
-        spread(discretize(branches, cuts | moved, prepared.choices)),
-        list(branches.groups.values()),
-    )
+    ruleset = spread(discretize(branches, cuts | moved, prepared.choices))
+    groups = list(branches.groups.values())
     return prepare(
         Inputs(
             table,

@@ -81,10 +81,8 @@ def pair_profile(
         return Profile(x, y, "", ordered, graded, pair, pd.DataFrame(columns=_COLUMNS))
     if (third := pair.get("third", "")) and (not context or context.column != columns[third]):
         context = _cuts(content, x, third)[0].get(third)
-    values, words = (
-        read_feature(branches, columns[x]),
-        _Wording(name, number or (lambda _, at: decimal_text(at))),
-    )
+    values = read_feature(branches, columns[x])
+    words = _Wording(name, number or (lambda _, at: decimal_text(at)))
     panels = (
         _sides(branches, [context, context.opposite()], words)
         if context

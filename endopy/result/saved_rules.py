@@ -101,10 +101,8 @@ def unpack_prepared(item: dict[str, Any], transform: Callable[[Any], Any] | None
     )
     require(np.isfinite(target.y).all(), "its target is not finite")
     groups = None if item["groups"] is None else vector(item["groups"], np.int64, table.n_rows)
-    covariates, found = (
-        item["covariates"] and unpack_table(item["covariates"], _absent_steps),
-        item["associations"],
-    )
+    covariates = item["covariates"] and unpack_table(item["covariates"], _absent_steps)
+    found = item["associations"]
     require(not covariates or covariates.n_rows == table.n_rows, "its covariates do not fit its rows")
     return Prepared(
         branches=branches,

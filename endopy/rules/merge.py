@@ -51,11 +51,9 @@ def merge(rules: Rules) -> Rules:
 
 def merge_with_places(rules: Rules) -> tuple[Rules, np.ndarray]:
     """As `merge`, with the place that each rule went to."""
-    ids, offsets, n = (
-        np.empty(len(rules.ids) + 1, np.int32),
-        np.empty_like(rules.offsets),
-        np.empty_like(rules.n),
-    )
+    ids = np.empty(len(rules.ids) + 1, np.int32)
+    offsets = np.empty_like(rules.offsets)
+    n = np.empty_like(rules.n)
     slots = np.full(1 << (rules.size * 3 // 2).bit_length(), -1, np.int32)
     places, digests = np.empty(rules.size, np.int32), np.empty(rules.size, np.int64)
     width = (int(rules.ids.max(initial=0)) + 1).bit_length()

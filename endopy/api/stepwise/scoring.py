@@ -114,10 +114,8 @@ def prune_decisions(
     [1]
     """
     scoring = Scoring(max_decay=max_decay, type_decay=type_decay)
-    options, workers = (
-        Options(compat=compat, fdr=fdr, scoring=scoring),
-        Running(n_jobs=n_jobs, progress=progress).workers(),
-    )
+    options = Options(compat=compat, fdr=fdr, scoring=scoring)
+    workers = Running(n_jobs=n_jobs, progress=progress).workers()
     if compat:
         ruleset = merged(rules, data, options.choices)
         ruleset = reorder(ruleset, r_order(ruleset.tests, ruleset.tests.column))

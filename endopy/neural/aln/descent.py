@@ -65,11 +65,9 @@ class Trainer:
         y: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        self.X, self.y, self.rng = (
-            np.require(X, np.float64, ["C", "W"]),
-            np.require(y, np.float64, ["C", "W"]),
-            rng,
-        )
+        self.X = np.require(X, np.float64, ["C", "W"])
+        self.y = np.require(y, np.float64, ["C", "W"])
+        self.rng = rng
         self.program = kernels.flattened([definition.tree])
         self.spans = np.diff(variables.box, axis=0)[0]
         scopes = {id(scope): scope for scope in definition.scopes}

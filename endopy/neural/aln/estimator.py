@@ -476,10 +476,8 @@ class ALN(RegressorMixin, BaseEstimator):
             raise InputError("Give X along with y to draw the rows.")
         inputs = self._network.variables.inputs.tolist()
         held = {inputs.index(self._input(key)): value for key, value in (at or {}).items()}
-        rows, values = (
-            None if X is None else self._rows(X),
-            None if y is None else target_numbers(y, self._table(X)),
-        )
+        rows = None if X is None else self._rows(X)
+        values = None if y is None else target_numbers(y, self._table(X))
         return plot_fit(self._trained, inputs.index(self._input(column)), rows, values, held, ax)
 
     @property

@@ -132,10 +132,8 @@ class Assembler:
         kept: list[Rule] = []
         for (terms, label), earlier in zip(reversed(rules), reversed(taken[:-1]), strict=True):
             reaching = self.everything ^ earlier
-            gains, losses = (
-                reaching & self.by_class[label] & ~agreed,
-                reaching & agreed & ~self.by_class[label],
-            )
+            gains = reaching & self.by_class[label] & ~agreed
+            losses = reaching & agreed & ~self.by_class[label]
             if _balance(self.rows(terms), gains, losses) <= 0:
                 continue
             terms = self._needed_terms(terms, gains, losses)
