@@ -92,11 +92,7 @@ def stability_selection(
     with resamples.running.workers().waiting("Building the network"):
         weight = measures["imp"] * measures["n"]
         network = build_network(prepared, rules, weight, _samples(resamples, rules), options, taxa)
-    notes = advice(prepared, rules, network)
-    if selected.size and not rules.size:
-        notes[0] = (
-            f"No rule is stable at alpha_error={alpha_error:g}. See what a higher one gives with evaluate_alpha."
-        )
+    notes = advice(prepared, rules, network, alpha_error if selected.size and not rules.size else None)
     by_votes = np.lexsort([-summary["imp"], -summary["inN"]])
     content = Content(
         prepared=prepared,

@@ -155,15 +155,22 @@ def left_out(prepared: Prepared) -> list[str]:
     return [f"The tests leave out {lacking:,} of the {rows:,} rows, for lack of a covariate."] * bool(lacking)
 
 
-def advice(prepared: Prepared, rules: Rules, network: Network) -> list[str]:
-    """What to tell the user about a result that is empty, or that does not show all that was found."""
+def advice(prepared: Prepared, rules: Rules, network: Network, unstable_at: float | None = None) -> list[str]:
+    """What to tell the user about a result that is empty, or that does not show all that was found.
+
+    `unstable_at` is the `alpha_error` of a selection in which resamples chose rules, but none often enough.
+    """
     options, notes = prepared.options, left_out(prepared)
     found = prepared.supported if options.tested else []
     if options.tested and not found:
         return [
             f"No feature is supported at a false discovery rate of {options.level:.0%}. {prepared.associations.power}"
         ]
-    if not rules.size and found and prepared.branches.rules.size:
+    if unstable_at is not None:
+        notes.append(
+            f"No rule is stable at alpha_error={unstable_at:g}. See what a higher one gives with evaluate_alpha."
+        )
+    elif not rules.size and found and prepared.branches.rules.size:
         notes.append("No rule of the model on the supported features holds beyond chance.")
     elif not rules.size:
         other = ", or try discretize=False" * bool(options.preparing.discretize)

@@ -198,6 +198,14 @@ def test_nothing_stable_points_to_evaluate_alpha():
     assert "evaluate_alpha" in de.notes[0]
 
 
+def test_nothing_stable_still_counts_the_rows_that_lack_a_covariate():
+    age = np.r_[np.full(20, np.nan), np.random.default_rng(0).normal(size=180)]
+    runs = resample(p=0.1, adjust=pd.DataFrame({"age": age}, X.index))
+    notes = endopy.stability_selection(runs, alpha_error=1e-3, pi_thr=1).notes
+    assert "The tests leave out 20 of the 200 rows, for lack of a covariate." in notes
+    assert [note.split(" at ")[0] for note in notes if note.startswith("No rule")] == ["No rule is stable"]
+
+
 def test_evaluate_alpha_counts_what_selection_gives():
     runs = resample()
     for alpha, rules, rows in endopy.evaluate_alpha(runs, [1, 5, 40]).itertuples(index=False):
