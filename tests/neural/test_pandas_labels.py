@@ -19,6 +19,19 @@ def test_rebc_refuses_a_target_in_another_order():
         Rebc(random_state=0).fit(X, Y).report(X, Y[::-1])
 
 
+def test_trepan_scores_a_target_by_its_row_labels():
+    assert Trepan(DecisionTreeClassifier().fit(X, Y)).fit(X).score(X, Y[::-1]) == 1
+
+
+@pytest.mark.parametrize(
+    "model", [Trepan(DecisionTreeClassifier()), Rebc(n_init=1, random_state=0), ALN("AND(1)", random_state=0)]
+)
+def test_scores_pair_weights_with_rows_by_their_labels(model):
+    right = pd.Series(X.index < 30)
+    score = model.fit(X, X[0]).score(X, X[0].where(right, 1 - X[0]), right[::-1])
+    assert score == pytest.approx(1, abs=0.01)
+
+
 def test_classifiers_realign_numbered_columns():
     trepan = Trepan(DecisionTreeClassifier().fit(X, Y)).fit(X)
     for model in (Rebc(random_state=0).fit(X, Y), trepan):

@@ -12,8 +12,9 @@ from sklearn.metrics import r2_score
 
 from endopy._utils.errors import InputError
 from endopy.data.estimators import check_fitted, random_state_of
-from endopy.data.fitting import input_errors, new_table, record_features, target_numbers, training_table
+from endopy.data.fitting import new_table, record_features, target_numbers, training_table
 from endopy.data.table import Table
+from endopy.data.target import read_weights
 from endopy.neural.aln import options, saved
 from endopy.neural.aln.conversion import convert
 from endopy.neural.aln.definition import Definition, unbounded
@@ -286,8 +287,7 @@ class ALN(RegressorMixin, BaseEstimator):
         """
         table = self._table(X)
         truth, predicted = target_numbers(y, table), self.predict(table)
-        with input_errors():
-            return float(r2_score(truth, predicted, sample_weight=sample_weight))
+        return float(r2_score(truth, predicted, sample_weight=read_weights(sample_weight, table)))
 
     def is_below(self, X: Any, y: Any) -> np.ndarray:
         """The network's logical value.

@@ -23,6 +23,7 @@ from endopy.data.fitting import (
 )
 from endopy.data.recode import take_columns
 from endopy.data.table import Table
+from endopy.data.target import read_weights
 from endopy.neural import mofn
 from endopy.neural.rebc import text
 from endopy.neural.rebc.checks import check_settings, warn_if_poor
@@ -342,7 +343,7 @@ class Rebc(ClassifierMixin, BaseEstimator):
         table = self._table(X)
         truth, predicted = target_classes(y, table), self.predict(table)
         with input_errors():
-            return float(accuracy_score(truth, predicted, sample_weight=sample_weight))
+            return float(accuracy_score(truth, predicted, sample_weight=read_weights(sample_weight, table)))
 
     def predict_network(self, X: Any) -> np.ndarray:
         """The class that the pruned network gives.

@@ -17,6 +17,7 @@ from endopy.data.containers import conform
 from endopy.data.estimators import check_fitted, random_state_of
 from endopy.data.fitting import input_errors, new_table, record_features
 from endopy.data.table import Table
+from endopy.data.target import per_row, read_weights
 from endopy.models.predictor import is_unfitted
 from endopy.neural.mofn import MAX_RULES
 from endopy.neural.trepan import rules, text
@@ -292,8 +293,12 @@ class Trepan(ClassifierMixin, BaseEstimator):
         >>> tree.predict_proba([[3.0]])
         array([[0., 1.]])
         """
+        table = self._table(X)
+        return self.tree_.proportions(dense(table))
+
+    def _table(self, X: Any) -> Table:
         check_fitted(self)
-        return self.tree_.proportions(dense(new_table(X, self._columns, self)))
+        return new_table(X, self._columns, self)
 
     def predict(self, X: Any) -> np.ndarray:
         """The tree's class for each row.
@@ -364,11 +369,13 @@ class Trepan(ClassifierMixin, BaseEstimator):
         >>> tree.score(X, [False, True, True, True])
         0.75
         """
-        predicted = self.predict(X)
+        table, predicted = self._table(X), self.predict(X)
         if y is None:
-            y = self._regrower.oracle.answer(own_copy(X, self._columns), len(predicted), "rows")
+            truth = self._regrower.oracle.answer(own_copy(X, self._columns), table.n_rows, "rows")
+        else:
+            truth = per_row(y, table, "y").to_numpy()
         with input_errors():
-            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+            return float(accuracy_score(truth, predicted, sample_weight=read_weights(sample_weight, table)))
 
     def export_text(self) -> str:
         """The tree as text, in the form of the original program.
