@@ -71,7 +71,7 @@ class _Imported(Content):
     def interactions(self) -> pd.DataFrame:
         """Without the rows, no pair can be tested and the table is empty."""
         if self.lacking:
-            return pd.DataFrame(columns=["x", "y", "strength", "supported"])
+            return pd.DataFrame(columns=["x", "y", "strength", "supported", "size", "third"])
         return super().interactions
 
     def rule_bits(self, X: Any = None, rules: Rules | None = None) -> tuple[np.ndarray, Table]:

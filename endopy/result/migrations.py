@@ -1,4 +1,4 @@
-"""What was saved in an earlier format, in today's. Nothing else knows an earlier format."""
+"""What was saved in an earlier format, in today's. An analysis keeps its method, through `Options.format_1`."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had no tests of features, covariates or weights, and one level a test. Its method is kept."""
+    """Format 1 had no tests of features, covariates, weights or triples, and one level a test. Its method is kept."""
     if content["kind"] == "checkpoint":
         return content | {"fingerprint": _settings(content["fingerprint"]), "rows": None}
     prepared = content["prepared"]
@@ -24,6 +24,10 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
             "levels": np.ones(len(terms["rule"]), np.int64),
             "later_levels": np.zeros(len(terms["rule"]), np.int64),
         }
+    if content["kind"] == "ensemble" and "interactions" in content["tables"]:
+        columns = content["tables"]["interactions"]["columns"]
+        pairs = len(columns[0][2])
+        columns += [["size", "float64", np.full(pairs, np.nan)], ["third", "object", [""] * pairs]]
     return content | {"settings": _settings(content["settings"])}
 
 

@@ -79,7 +79,7 @@ def pair_profile(
     (cuts, context), graded = _cuts(content, x, y), columns[y] not in branches.factors
     if not cuts:
         return Profile(x, y, "", ordered, graded, pair, pd.DataFrame(columns=_COLUMNS))
-    if (third := pair.get("third", "")) and (not context or context.column != columns[third]):
+    if (third := pair["third"]) and (not context or context.column != columns[third]):
         context = _cuts(content, x, third)[0].get(third)
     values = read_feature(branches, columns[x])
     words = _Wording(name, number or (lambda _, at: decimal_text(at)))

@@ -31,6 +31,13 @@ def test_a_result_and_its_runs_have_the_tables_that_they_had():
     assert de.settings["over_budget"] == 0
 
 
+def test_saved_pairs_have_todays_columns():
+    saved = endopy.load(SAVED / "result.endopy").interactions
+    assert list(saved) == list(endopy.load(SAVED / "thresholds.endopy").interactions)
+    assert saved["size"].isna().all()
+    assert (saved["third"] == "").all()
+
+
 def test_conditions_keep_their_words_also_when_saved_again(tmp_path):
     endopy.load(SAVED / "thresholds.endopy").save(tmp_path / "again")
     for path in SAVED / "thresholds.endopy", tmp_path / "again":
