@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -271,12 +271,11 @@ def _samples(runs: Resamples, stable: Rules) -> Samples:
 
 
 def _unused_resamples(runs: Resamples) -> list[str]:
-    outcomes: list[Any] = list(runs.outcomes.values())
+    outcomes = list(runs.outcomes.values())
+    kind = "value" if runs.prepared.target.regression else "class"
     counts = {
         "were not among the pieces, and are left out": len(runs.copies) - len(outcomes),
-        f"held only one {'value' if runs.prepared.target.regression else 'class'}, and select no rule": outcomes.count(
-            None
-        ),
+        f"held only one {kind}, and select no rule": outcomes.count(None),
     }
     if runs.prepared.ruleset.rules.size:
         counts["yielded no rule"] = sum(not outcome.pruned for outcome in outcomes if outcome)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
+from scipy.special import ndtri
 
 from endopy._utils.rounding import TIE
 from endopy.data.target import Target
@@ -11,7 +12,9 @@ from endopy.result.matches import match_blocks, sum_rows
 from endopy.result.rates import rule_ratios
 
 MIN_ROWS = 3
-_Z = 1.959963984540054  # The normal quantile of a 95% interval.
+UPPER = 0.975
+"""The upper end of a 95% interval."""
+_Z = float(ndtri(UPPER))
 _MOST_SKEW = 0.1
 """The skewness of a difference of means at which Welch's one-sided 5% is 6%, by its Edgeworth expansion."""
 
@@ -185,7 +188,7 @@ def _student(
     effect: np.ndarray, variance: np.ndarray, freedom: np.ndarray, units: np.ndarray, enough: np.ndarray
 ) -> Contrast:
     error = np.sqrt(variance)
-    margin, t = error * stats.t.ppf(0.975, freedom), np.nan_to_num(effect / error)
+    margin, t = error * stats.t.ppf(UPPER, freedom), np.nan_to_num(effect / error)
     return Contrast(
         effect,
         effect - margin,

@@ -14,7 +14,7 @@ from endopy._utils.errors import InputError
 from endopy.evidence.interactions.cells import Cut, describe
 from endopy.evidence.source import feature_columns, read_feature
 from endopy.result.content import Content
-from endopy.result.contrasts import wilson
+from endopy.result.contrasts import UPPER, wilson
 from endopy.rules.ruleset import RuleSet
 from endopy.rules.text import Name, Number
 
@@ -23,8 +23,6 @@ from endopy.rules.text import Name, Number
 _MOST_VALUES, _MOST_BINS, _MOST_LINES = 31, 12, 7
 # The mean rows of a point, when each value has one and when values are put in bins.
 _ROWS_A_VALUE, _ROWS_A_BIN = 10, 20
-# The upper end of a 95% interval.
-_UPPER = 0.975
 _COLUMNS = ["panel", "line", "bin", "place", "n", "mean", "low", "high"]
 
 
@@ -191,14 +189,12 @@ def _bins(values: np.ndarray, cut: Cut, share: float, text: Callable[[float], st
     for i, (start, end) in enumerate(zip([0, *np.add(ends, 1)], [*ends, len(distinct) - 1], strict=True)):
         if start == end:
             labels.append(text(float(distinct[end])))
+        elif i == 0:
+            labels.append(f"≤ {texts[0]}")
+        elif i == len(ends):
+            labels.append(f"> {texts[-1]}")
         else:
-            labels.append(
-                f"≤ {texts[0]}"
-                if not i
-                else f"> {texts[-1]}"
-                if i == len(ends)
-                else f"{texts[i - 1]} to {texts[i]}"
-            )
+            labels.append(f"{texts[i - 1]} to {texts[i]}")
     return _Grouping(np.searchsorted(ends, codes), labels)
 
 
@@ -241,9 +237,9 @@ def _mean(content: Content, rows: np.ndarray) -> tuple[int, float, float, float]
     at_risk, df = target.at_risk[rows], max(effective - 1, 1)
     if target.ratio and not mean > 0:
         # Without an event, the exact limit of a Poisson count.
-        return count, mean, 0.0, -np.log(1 - _UPPER) / (effective * shares @ at_risk) if mean == 0 else np.nan
+        return count, mean, 0.0, -np.log(1 - UPPER) / (effective * shares @ at_risk) if mean == 0 else np.nan
     sums = np.bincount(subjects, shares * (target.observed[rows] - mean * at_risk))
-    margin = stdtrit(df, _UPPER) * np.sqrt(sums @ sums * (1 + 1 / df)) / (shares @ at_risk)
+    margin = stdtrit(df, UPPER) * np.sqrt(sums @ sums * (1 + 1 / df)) / (shares @ at_risk)
     if target.ratio:
         return count, mean, mean * np.exp(-margin / mean), mean * np.exp(margin / mean)
     return count, mean, mean - margin, mean + margin

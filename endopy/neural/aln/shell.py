@@ -31,9 +31,8 @@ if TYPE_CHECKING:
 
 MAX_RUN_DEPTH = 32
 MAX_COMMANDS = 100_000
-_TYPED = Path(
-    "<input>"
-)  # stands for the file of typed commands, so their paths start at the working directory
+# Stands for the file of typed commands, so their paths start at the working directory.
+_TYPED = Path("<input>")
 
 
 class _Command(NamedTuple):

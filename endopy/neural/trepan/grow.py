@@ -22,9 +22,8 @@ from endopy.neural.trepan.tree import Node, Rows, Tracker, Tree, divide, route, 
 
 MAX_QUERY_CELLS = 30_000_000
 _SHARED_PART = 4  # The shared queries stay in memory, so they get only one part in so many of those cells.
-_LEAST_TO_GAIN = (
-    3  # A leaf with fewer errors than the price of so many comparisons seldom repays a test; tuned.
-)
+# A leaf with fewer errors than the price of so many comparisons seldom repays a test; tuned.
+_LEAST_TO_GAIN = 3
 MAX_MAGNITUDE = 1e300
 _DRAWS = 20  # the most attempts to make up for rejected queries
 

@@ -11,7 +11,7 @@ from endopy._utils.errors import InputError
 
 # What each variant may add to m when it adds a literal.
 RAISES = {"trepan": (0, 1), "disjunctive_trepan": (0,), "conjunctive_trepan": (1,)}
-VARIANTS = ("trepan", "disjunctive_trepan", "conjunctive_trepan", "lo_mofn")
+VARIANTS = (*RAISES, "lo_mofn")
 CHOICES = {
     "variant": VARIANTS,
     "split_method": ("gain", "gain_ratio"),
