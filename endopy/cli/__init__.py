@@ -43,4 +43,4 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__)
 def main() -> None:
-    """Turn a fitted model into short decision rules and a network of interacting features."""
+    """Find which features go with an outcome, which act together, and a few rules that say so."""

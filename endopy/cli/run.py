@@ -104,17 +104,8 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
     default=None,
 )
 @_taxa("--shares/--no-shares", "Divide by each sample's total.")
-@_taxa(
-    "--min-prevalence",
-    "Keep taxa found in this share of the samples.",
-    type=float,
-    metavar="SHARE",
-)
-@_taxa(
-    "--unnamed",
-    "Reads with no name at a rank, as one group under each parent.",
-    metavar="[keep|drop]",
-)
+@_taxa("--min-prevalence", "Keep taxa found in this share of the samples.", type=float, metavar="SHARE")
+@_taxa("--unnamed", "Reads with no name at a rank, as one group under each parent.", metavar="[keep|drop]")
 @_taxa("--keep-duplicates", "Keep taxa with equal values, like a genus and its only species.", is_flag=True)
 @_taxa("--as-is", "Use the table's taxa and values unchanged.", is_flag=True)
 @_taxa("--aggregate-taxa", "In the network, join weak taxa to their genus or family.", is_flag=True)
@@ -127,36 +118,16 @@ quiet_option = _section("Other")("--quiet", "Show no progress.", is_flag=True)
     metavar="N",
 )
 @_method("--times", "Resamples.", type=int, metavar="N")
-@_method(
-    "--p",
-    "Share of the samples in a resample.",
-    type=float,
-    metavar="SHARE",
-)
+@_method("--p", "Share of the samples in a resample.", type=float, metavar="SHARE")
 @_method(
     "--k",
     "Cut each number into this many levels. By default the model's cuts are kept.",
     type=int,
     metavar="N",
 )
-@_method(
-    "--alpha-error",
-    "Expected number of false rules.",
-    type=float,
-    metavar="X",
-)
-@_method(
-    "--pi-thr",
-    "Share of the resamples that must select a rule.",
-    type=float,
-    metavar="SHARE",
-)
-@_method(
-    "--seed",
-    "Seed of the forest, folds and resamples.",
-    type=int,
-    metavar="N",
-)
+@_method("--alpha-error", "Expected number of false rules.", type=float, metavar="X")
+@_method("--pi-thr", "Share of the resamples that must select a rule.", type=float, metavar="SHARE")
+@_method("--seed", "Seed of the forest, folds and resamples.", type=int, metavar="N")
 @_method("--n-jobs", "Threads; -1 is all cores.", type=int, metavar="N")
 @_second(
     "--validate", "Its table. The rules are checked on it, with the first cohort's taxa and cuts.", type=_FILE

@@ -73,9 +73,6 @@ class FeatureData:
     def __contains__(self, feature: object) -> bool:
         return feature in self._columns
 
-    def __len__(self) -> int:
-        return len(self._columns)
-
     @cached_property
     def shares(self) -> frozenset[str]:
         """The features that are relative abundances, on a scale of 1."""
@@ -166,7 +163,7 @@ def verdicts(de: DecisionEnsemble, associations: pd.DataFrame | None) -> pd.Data
     """
     table = de.associations if associations is None else associations
     check_table("associations", table, (*_ASSOCIATIONS, "cut", "level", "view", "partner"), "de.associations")
-    optional = table.reindex(columns=["explained_by", "entangled_with", "verdict"]).astype(object)
+    optional = table.reindex(columns=["explained_by", "entangled_with"]).astype(object)
     table = table.assign(**optional.where(optional.notna(), "").astype(str)).reset_index(drop=True)
     standing = table["supported"].astype(bool) & (table["explained_by"] == "")
     leaders_first = table[standing].iloc[

@@ -59,7 +59,7 @@ class Chapter:
         self.bars = charts.Bars((group for finding in self.findings for group in finding.groups), words)
         self.support = summary.describe_support(self.table, MOST_FINDINGS, de._content.options.level)
         self.confounders = summary.describe_confounders(self.table, screened, words)
-        self.replication = summary.describe_replication(explained, self.table)
+        self.replication = summary.describe_replication(explained)
         self.guessing = self.score is not None and self.score.no_better_than_chance
         # Rules that were not held to the tests of their features come out of any model, even of shuffled labels.
         self.doubted = self.guessing and not (self.findings and de._content.options.tested)
@@ -67,7 +67,7 @@ class Chapter:
     def overview(self) -> str:
         """The chapter in one line, for a report on several classes."""
         names = [self.words.data.name(finding.feature) for finding in self.findings[:_NAMED_IN_OVERVIEW]]
-        count = int(self.table["main"].sum())
+        count = int(self.table["standing"].sum())
         found = f"{counted(count, 'finding')}{', led by' if count > len(names) else ':'} {in_words(names)}."
         scored = f" {self.score.metric} {score_text(self.score)}." if self.score else ""
         return (found if count else "no finding.") + scored
@@ -86,6 +86,7 @@ class Chapter:
             return None
         return {
             "sentence": summary.describe_score(score),
+            "gain": summary.describe_gain(gain) if (gain := self.explained.gain) else "",
             "meaning": summary.explain_metric(score),
             "plot": charts.score_plot(score, self.words),
             "table": tables.scores_table("scores", "Model", [score, *score.beside]) if score.beside else None,

@@ -28,10 +28,13 @@ class Choice:
         were dropped (412 of 690)." It names no sample.
     option
         The option that changes it, such as "--min-prevalence".
+    in_methods
+        False for a step that a paper would not state. The report then only lists it.
     """
 
     sentence: str
     option: str = ""
+    in_methods: bool = True
 
 
 @dataclass(frozen=True)
@@ -129,11 +132,15 @@ class Cohorts:
 
 @dataclass(frozen=True, eq=False)
 class Explained:
-    """A result, and all else that is known about its class or target. `write_report` describes the parts."""
+    """A result, and all else that is known about its class or target. `write_report` describes the parts.
+
+    `gain` is what the features add to the score of the covariates alone, with the covariates as its `name`.
+    """
 
     de: DecisionEnsemble
     score: Score | None = None
     _: KW_ONLY
+    gain: Score | None = None
     associations: pd.DataFrame | None = None
     cohorts: Cohorts | None = None
     validation: pd.DataFrame | None = None
@@ -142,7 +149,8 @@ class Explained:
     alphas: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
-        for name, kind in (("score", Score), ("validation_score", Score), ("cohorts", Cohorts)):
+        kinds = {"score": Score, "gain": Score, "validation_score": Score, "cohorts": Cohorts}
+        for name, kind in kinds.items():
             if not isinstance(given := getattr(self, name), kind | None):
                 raise InputTypeError(
                     f"{name} must be an endopy.report.{kind.__name__}; got {type(given).__name__}."

@@ -15,13 +15,6 @@ from endopy.report.wording import Wording
 
 MOST_FINDINGS = 10
 _MOST_COMPANIONS = 4
-_VERDICTS = {
-    "replicates": "It replicates in the second cohort.",
-    "reversed": "In the second cohort it goes the other way.",
-    "weaker": "It does not replicate: the effect is weaker in the second cohort.",
-    "inconclusive": "It does not replicate: the second cohort neither shows it nor rules it out.",
-    "too few rows": "The second cohort has too few samples to check it.",
-}
 
 
 class Finding(NamedTuple):
@@ -85,8 +78,6 @@ def _finding(row: Any, companions: list[str], words: Wording) -> Finding:
         evidence.append(f"The same signal is in {words.named(companions, _MOST_COMPANIONS)}.")
     if row.entangled_with:
         evidence.append(f"The data cannot tell it from an effect of {row.entangled_with}.")
-    if row.verdict:
-        evidence.append(_VERDICTS.get(row.verdict, f"In the second cohort: {row.verdict}."))
     return Finding(row.feature, companions, claim, sentence, evidence, heading, measured(parts, words))
 
 

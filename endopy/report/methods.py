@@ -14,7 +14,7 @@ from endopy.method.options import Drawing, Options
 from endopy.plots.score import score_text
 from endopy.report.chapter import Chapter
 from endopy.report.context import Choice, Explained
-from endopy.report.summary import describe_score
+from endopy.report.summary import describe_gain, describe_score
 from endopy.result.validation import FALSE_DISCOVERY_RATE
 
 if TYPE_CHECKING:
@@ -35,10 +35,10 @@ def paragraph(chapters: Sequence[Chapter], model: str | None, preparation: Seque
     what = in_words([chapter.outcome.name for chapter in chapters]) + ", each in turn," * (len(chapters) > 1)
     sizes = sorted({len(chapter.words.y) for chapter in chapters})
     samples = f"{sizes[0]:,} to " * (len(sizes) > 1) + counted(sizes[-1], "sample")
-    sentences = [choice.sentence for choice in preparation]
+    sentences = [choice.sentence for choice in preparation if choice.in_methods]
     sentences.append(
         f"We used endopy {endopy.__version__}, which builds on the endoR method (Ruaud et al., 2022), "
-        f"to interpret {model} predicting {what} from {counted(len(first.words.data), 'feature')} in {samples}."
+        f"to interpret {model} predicting {what} in {samples}."
     )
     sentences += _scores(chapters)
     sentences += _tests(first)
@@ -75,6 +75,8 @@ def _scores(chapters: Sequence[Chapter]) -> list[str]:
             sentences.append(text if len(chapters) == 1 else f"For {chapter.outcome.short}, t{text[1:]}")
             if others := [f"{each.name}, {score_text(each)}" for each in score.beside]:
                 sentences.append(f"For comparison: {'; '.join(others)}.")
+            if gain := chapter.explained.gain:
+                sentences.append(describe_gain(gain, "added"))
             if chapter.doubted:
                 sentences.append(
                     "As this is no better than chance, the rules and the network are not interpretable."
@@ -87,15 +89,21 @@ def _tests(chapter: Chapter) -> list[str]:
     design, options = content.prepared.design, content.options
     sentences = [
         f"We tested {counted(len(chapter.table), 'feature')} for association with the outcome: alone, after the "
-        "other features found, and "
-        f"within pairs, with the false discovery rate held at {options.level * 100:g}% by a stricter form of "
-        "the Benjamini-Hochberg procedure."
+        "other features found, and within pairs. Each feature's score tests, of several shapes of effect, were joined "
+        "by the Cauchy combination test (Liu and Xie, 2020). A weighted Benjamini-Hochberg procedure with a margin "
+        f"aimed at a false discovery rate of {options.level * 100:g}%."
     ]
     if covariates := chapter.words.data.covariates:
         sentences += [f"The tests were adjusted for {in_words(covariates)}.", *chapter.words.data.left_out]
     if design.groups is not None:
-        sentences.append("The tests allowed for repeated samples of one subject.")
-    if content.target.times is not None:
+        sentences.append("The tests and intervals allowed for repeated samples of one subject.")
+    sentences.append(
+        "Each effect compares two groups of samples by the feature's value; its interval does not allow for the "
+        "choice of the feature or of the groups."
+    )
+    if chapter.de.task == "classification":
+        sentences.append("Odds ratios are from logistic regression.")
+    elif content.target.times is not None:
         sentences.append("Hazard ratios are from Cox models, with Efron's method for tied times.")
     elif content.target.ratio:
         offset = ", with the exposure as an offset" * (content.target.exposure is not None)
@@ -109,8 +117,8 @@ def _tests(chapter: Chapter) -> list[str]:
         )
     if chapter.screened:
         sentences.append(
-            "Following the logic of metadeconfoundR, a finding was set apart if a screened column still went with the "
-            "feature given the outcome, while the outcome no longer did given the column."
+            "Following metadeconfoundR (Forslund et al., 2021), a finding was set apart if a screened column still "
+            "went with the feature given the outcome, while the outcome no longer did given the column."
         )
     if options.tested:
         sentences.append("Only supported features entered the rules.")
@@ -150,10 +158,10 @@ def _rule_steps(options: Options) -> list[str]:
 def _later_steps(results: Sequence[Explained]) -> list[str]:
     sentences = []
     if cohorts := next((each.cohorts for each in results if each.cohorts), None):
-        scored = ", and the model was scored with each cohort left out" * bool(cohorts.scores)
+        scored = " The model was also scored with each cohort left out." * bool(cohorts.scores)
         sentences.append(
-            f"Effects were estimated within each cohort ({cohorts.column}), their heterogeneity was measured by "
-            f"I² and Cochran's Q{scored}."
+            f"Effects were estimated within each cohort ({cohorts.column}), and their heterogeneity was measured "
+            f"by I² and Cochran's Q.{scored}"
         )
     if any(each.rule_model is not None for each in results):
         sentences.append(

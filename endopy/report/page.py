@@ -76,7 +76,7 @@ def write_report(
         The table of `de.validate`, and the model's own score on that second cohort.
     associations
         In place of `de.associations`. It may add `explained_by` and `entangled_with`, each the name of a
-        confounder, and `verdict`, as in `de.validate`.
+        confounder.
     screened
         The columns that were screened as confounders.
     cohorts

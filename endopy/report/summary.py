@@ -44,6 +44,10 @@ def describe_score(score: Score, tense: str = "is") -> str:
     )
 
 
+def describe_gain(gain: Score, verb: str = "add") -> str:
+    return f"The features {verb} {score_text(gain)} to the {metric_name(gain)} of {gain.name} alone."
+
+
 def metric_name(score: Score) -> str:
     """As it reads within a sentence."""
     return score.metric.lower() if score.metric == CONCORDANCE else score.metric
@@ -58,7 +62,7 @@ def describe_support(table: pd.DataFrame, shown: int, level: float) -> str:
     standing, signals = int(table["standing"].sum()), int(table["main"].sum())
     text = f"The data supports {standing:,} of the {counted(len(table), 'feature')}"
     if signals < standing:
-        text += f". Some rise and fall together, so they count as {counted(signals, 'finding')}"
+        text += f". Some rise and fall together, so they count as {counted(signals, 'signal')}"
     if shown < signals:
         text += f". These are the {shown} with the strongest evidence"
     return f"{text}. Of the features called supported, up to {level * 100:g}% are expected to be false."
@@ -107,19 +111,15 @@ class Replication(NamedTuple):
     sentences: list[str]
 
 
-def describe_replication(explained: Explained, table: pd.DataFrame) -> Replication | None:
-    """The findings' own verdicts decide on the alarm where there are any, and else those of the rules."""
-    checked = {"findings": table["verdict"][table["main"] & (table["verdict"] != "")]}
-    if explained.validation is not None:
-        checked["rules"] = explained.validation["verdict"].astype(str)
-    checked = {what: verdict for what, verdict in checked.items() if len(verdict)}
-    alarm, sentences = "", [_tally(what, verdict) for what, verdict in checked.items()]
-    for what, verdict in list(checked.items())[:1]:
-        held = int(verdict.isin(["replicates", "in part"]).sum())
-        if (verdict == _UNCHECKED).all():
-            alarm = f"The second cohort is too small to check the {what}"
-        elif 2 * held < (verdict != _UNCHECKED).sum():
-            alarm = f"{'Most' if held else 'The'} {what} did not replicate in the second cohort"
+def describe_replication(explained: Explained) -> Replication | None:
+    alarm, sentences = "", []
+    if explained.validation is not None and len(verdicts := explained.validation["verdict"].astype(str)):
+        sentences.append(_tally(verdicts))
+        held = int(verdicts.isin(["replicates", "in part"]).sum())
+        if (verdicts == _UNCHECKED).all():
+            alarm = "The second cohort is too small to check the rules"
+        elif 2 * held < (verdicts != _UNCHECKED).sum():
+            alarm = f"{'Most' if held else 'The'} rules did not replicate in the second cohort"
     if score := explained.validation_score:
         chance = ", which is no better than chance" * score.no_better_than_chance
         sentences.append(
@@ -130,14 +130,14 @@ def describe_replication(explained: Explained, table: pd.DataFrame) -> Replicati
     return Replication(alarm, sentences) if sentences else None
 
 
-def _tally(what: str, verdicts: pd.Series) -> str:
+def _tally(verdicts: pd.Series) -> str:
     failed = verdicts[verdicts != "replicates"].value_counts()
     others = in_words(
         [f"{n:,} {'with ' * (verdict == _UNCHECKED)}{verdict}" for verdict, n in failed.items()]
     )
     count = f"{len(verdicts) - failed.sum():,} of {len(verdicts):,}"
     count += f" (the others: {others})" * bool(others)
-    return f"{what.capitalize()} that replicate on the second cohort: {count}."
+    return f"Rules that replicate on the second cohort: {count}."
 
 
 def describe_fidelity(fidelity: pd.Series) -> str:

@@ -18,7 +18,7 @@ from endopy.result.edge_support import edges_with_support
 if TYPE_CHECKING:
     from endopy.result.ensemble import DecisionEnsemble
 
-_MOST_UNSUPPORTED = 10
+MOST_UNSUPPORTED = 10
 _Q_VALUE = "the share of false findings to expect among those this strong or stronger"
 
 
@@ -86,7 +86,7 @@ def _effects(
 def associations_table(table: pd.DataFrame, words: Wording, most: int) -> Listing:
     """The supported features of `feature_data.verdicts`, and the strongest of the others."""
     supported = table["supported"].astype(bool)
-    top = pd.concat([table[supported], table[~supported].head(_MOST_UNSUPPORTED)]).head(most)
+    top = pd.concat([table[supported], table[~supported].head(MOST_UNSUPPORTED)]).head(most)
     contrasts, effects = [], []
     for row in top.itertuples():
         contrast = words.data.contrast(row)
@@ -117,8 +117,6 @@ def associations_table(table: pd.DataFrame, words: Wording, most: int) -> Listin
     ]
     if any(leaders):
         columns.append(_text("Same signal as", leaders, "a stronger feature that rises and falls with it"))
-    if (top["verdict"] != "").any():
-        columns.append(_text("Second cohort", top["verdict"]))
     return Listing("associations", "Features tested", words.outcome.effect_meaning, columns, len(table))
 
 
@@ -197,7 +195,7 @@ def interactions_table(de: DecisionEnsemble, words: Wording, most: int) -> Listi
     )
     called = pairs["supported"].astype(bool)
     by_size = pairs[called].sort_values("size", ascending=False, kind="stable")
-    top = pd.concat([by_size, pairs[~called].head(_MOST_UNSUPPORTED)]).head(most)
+    top = pd.concat([by_size, pairs[~called].head(MOST_UNSUPPORTED)]).head(most)
     name, tests = words.data.name, _pair_conditions(de, top, words)
     enough = top[["n_00", "n_01", "n_10", "n_11"]].min(axis=1).ge(words.min_group) | top["effect"].isna()
     columns = [

@@ -17,6 +17,7 @@ from endopy.method.inputs import Given
 from endopy.method.options import Drawing, Options, Preparing, Scoring
 from endopy.models.forest import Forest
 from endopy.report.context import Choice, Cohorts, Score
+from endopy.report.tables import MOST_UNSUPPORTED
 from endopy.study.bins import Bins
 from endopy.study.comparison import Comparison
 from endopy.study.confounders import Screened, screen_choices, screen_warnings
@@ -193,8 +194,9 @@ def _stable_rules(
 ) -> tuple["DecisionEnsemble", pd.DataFrame]:
     study, taxa = this.study, this.inputs.features.taxa
     table, adjusters = screened.associations, screened.adjusters
+    reported = table["supported"] | ((~table["supported"]).cumsum() <= MOST_UNSUPPORTED)
     given = Given(
-        also_reading(forest, list(table.loc[table["supported"], "feature"])),
+        also_reading(forest, list(table.loc[reported, "feature"])),
         None,
         this.data.reset_index(drop=True),
         **this.outcome.arguments(this.column),

@@ -244,9 +244,10 @@ def _choices(study: Study, layout: Layout) -> list[Choice]:
     table = layout.others
     if layout.abundances is None:
         sentence = "The table was taken for a plain table, so its values were not turned into shares."
-        choices = [Choice(sentence, "--abundances")]
+        choices = [Choice(sentence, "--abundances", in_methods=False)]
     else:
-        choices = [Choice(f"The table was taken for abundances, because {layout.evidence}.", "--plain")]
+        sentence = f"The table was taken for abundances, because {layout.evidence}."
+        choices = [Choice(sentence, "--plain", in_methods=False)]
     if unused := _unused(study, layout):
         choices.append(Choice(f"Its other columns are no features: {listed(unused)}.", "--covariates"))
     units = {name: table.unit(name) for name in table.text_columns if name != layout.id_column}

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
-
-from endopy.study.outcome import ranks
+from scipy.stats import rankdata
 
 READ_DEPTH = "read depth"
 
@@ -24,7 +23,7 @@ def matched_depth(depth: np.ndarray, bands: np.ndarray, strata: np.ndarray) -> n
     order, outcome = np.zeros((2, len(depth)))
     for rows in members:
         order[rows], outcome[rows] = (
-            ranks(depth[rows]) / (len(rows) + 1) - 0.5,
+            rankdata(depth[rows]) / (len(rows) + 1) - 0.5,
             bands[rows] - bands[rows].mean(),
         )
     tie = abs(order @ outcome) / (np.sqrt((order @ order) * (outcome @ outcome)) or 1)
@@ -34,7 +33,7 @@ def matched_depth(depth: np.ndarray, bands: np.ndarray, strata: np.ndarray) -> n
     for rows in members:
         parts = [rows[bands[rows] == band] for band in np.unique(bands[rows])]
         for part in parts:
-            quantiles = (ranks(depth[part]) - 0.5) / len(part)
+            quantiles = (rankdata(depth[part]) - 0.5) / len(part)
             matched[part] = np.min(
                 [np.quantile(depth[each], quantiles, method="hazen") for each in parts], axis=0
             )

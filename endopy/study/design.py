@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import counted, in_words, listed
@@ -12,7 +13,7 @@ from endopy.report.context import Choice
 from endopy.study.cohort import Cohort
 from endopy.study.depth import READ_DEPTH
 from endopy.study.options import Study
-from endopy.study.outcome import Outcome, labels, ranks
+from endopy.study.outcome import Outcome, labels, rank_agreement
 from endopy.study.subjects import Subjects, find_subjects, named_subjects
 
 # Tuned. Tests that count each group as one piece of evidence need more groups than this.
@@ -168,18 +169,16 @@ def _check_covariate(name: str, column: pd.Series, y: np.ndarray, outcome: Outco
 def share_told(column: pd.Series, y: np.ndarray) -> float:
     """How much of the outcome a column tells, from 0 to 1: by its labels or bands, or by its order.
 
-    The first is the share of the variance between groups, adjusted for their number. The second is the squared
-    rank correlation as a share of the most that the outcome's ties allow, which is 1 for separated classes.
+    The first is the share of the variance between groups, adjusted for their number. The second is the square
+    of `rank_agreement`, which is 1 for separated classes.
     """
     known, in_order = column.notna().to_numpy(), 0.0
     codes = pd.factorize(column)[0]
     if not is_text(column) and known.any():
-        order = ranks(column.to_numpy(float)[known])
+        order = rankdata(column.to_numpy(float)[known])
         if codes.max() >= _BANDS:
             codes[known] = (order - 1) * _BANDS // len(order)
-        truth = ranks(y[known]) - (len(order) + 1) / 2
-        best = np.sort(truth) @ np.arange(len(truth))
-        in_order = (truth @ order / best) ** 2 if best > 0 else 0.0
+        in_order = float(rank_agreement(order, y[known])) ** 2
     within, freedom = y - pd.Series(y).groupby(codes).transform("mean"), len(y) - len(np.unique(codes))
     return max(in_order, 1 - (within @ within) / freedom / y.var(ddof=1) if freedom else 1.0)
 
@@ -228,5 +227,5 @@ def design_choices(design: Design, target: pd.Series) -> list[Choice]:
         choices.append(Choice(sentence, "--groups" if design.whole_cohorts else "--cohort"))
     if len(design.covariates.columns):
         sentence = f"Every test was adjusted for {in_words(list(design.covariates))}."
-        choices.append(Choice(sentence, "--covariates"))
+        choices.append(Choice(sentence, "--covariates", in_methods=False))
     return choices

@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from endopy._utils.phrases import listed
 from endopy.files.sheet import is_text
+from endopy.study.outcome import rank_agreement
 
 _NEARLY_ALL = 0.98
-_FEWEST = 10
+_FEWEST, _FEWEST_IN_CLASS = 10, 3
 
 
 def leak_warnings(data: pd.DataFrame, y: np.ndarray, classify: bool, taxa: Collection[str]) -> list[str]:
@@ -44,24 +44,22 @@ def leak_warnings(data: pd.DataFrame, y: np.ndarray, classify: bool, taxa: Colle
 
 
 def _agreement(values: np.ndarray, y: np.ndarray, classify: bool) -> np.ndarray:
-    """For each column, its rank correlation with `y`, as a share of the most that `y`'s ties allow."""
+    """Each column's `rank_agreement` on the rows that have it, or 0 if those are too few."""
     agreement = np.zeros(values.shape[1])
     gaps = np.isnan(values)
     complete = ~gaps.any(axis=0)
-    agreement[complete] = _rank_agreement(values[:, complete], y, classify)
+    agreement[complete] = _of_known(values[:, complete], y, classify)
     for column in np.flatnonzero(~complete):
         rows = ~gaps[:, column]
         if 2 * rows.sum() >= len(y):
-            agreement[column] = _rank_agreement(values[rows, column, None], y[rows], classify)[0]
+            agreement[column] = _of_known(values[rows, column, None], y[rows], classify)[0]
     return agreement
 
 
-def _rank_agreement(values: np.ndarray, y: np.ndarray, classify: bool) -> np.ndarray:
-    truth = rankdata(y) - (len(y) + 1) / 2
-    best = np.sort(truth) @ np.arange(len(y))
-    if best <= 0 or (classify and np.bincount(y).min() < 3):
+def _of_known(values: np.ndarray, y: np.ndarray, classify: bool) -> np.ndarray:
+    if classify and np.bincount(y).min() < _FEWEST_IN_CLASS:
         return np.zeros(values.shape[1])
-    return np.abs(truth @ rankdata(values, axis=0)) / best
+    return rank_agreement(values, y)
 
 
 def _explained(labels: pd.Series, y: np.ndarray) -> float:

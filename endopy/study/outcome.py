@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
+from scipy.stats import rankdata
 
 from endopy._utils.errors import InputError
 from endopy._utils.phrases import listed
@@ -29,10 +30,11 @@ def labels(column: pd.Series) -> pd.Series:
     return column if is_text(column) else column.map("{:.15g}".format, na_action="ignore")
 
 
-def ranks(values: np.ndarray) -> np.ndarray:
-    """From 1, with the mean rank for ties."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[places])
+def rank_agreement(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each column's rank correlation with `y`, unsigned, as a share of the most that the ties of `y` allow."""
+    truth = rankdata(y) - (len(y) + 1) / 2
+    best = np.sort(truth) @ np.arange(len(y))
+    return np.abs(truth @ rankdata(values, axis=0)) / (best if best > 0 else np.inf)
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ class Outcome(ABC):
 
     def bands(self, y: np.ndarray) -> np.ndarray:
         """A few groups of samples with a like outcome, numbered from 0."""
-        return np.unique((ranks(y) - 1) * _BANDS // len(y), return_inverse=True)[1]
+        return np.unique((rankdata(y) - 1) * _BANDS // len(y), return_inverse=True)[1]
 
     @abstractmethod
     def measure(self, y: np.ndarray, predicted: np.ndarray) -> Measured:
@@ -247,9 +249,9 @@ class Classes(Ranking):
 
     def measure(self, y: np.ndarray, predicted: np.ndarray) -> Measured:
         """By the placement values of DeLong, DeLong and Clarke-Pearson (1988)."""
-        cases, pooled = y == 1, ranks(predicted.round(12))
-        beaten = (pooled[cases] - ranks(pooled[cases])) / (~cases).sum()
-        beating = 1 - (pooled[~cases] - ranks(pooled[~cases])) / cases.sum()
+        cases, pooled = y == 1, rankdata(predicted.round(12))
+        beaten = (pooled[cases] - rankdata(pooled[cases])) / (~cases).sum()
+        beating = 1 - (pooled[~cases] - rankdata(pooled[~cases])) / cases.sum()
         area, terms = float(beaten.mean()), np.zeros(len(y))
         terms[cases], terms[~cases] = (beaten - area) / len(beaten), (beating - area) / len(beating)
         return area, terms

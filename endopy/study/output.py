@@ -19,7 +19,7 @@ from endopy.plots.files import save_figure
 from endopy.plots.network import plot_network
 from endopy.plots.score import plot_score
 from endopy.plots.survival import plot_survival
-from endopy.report import Choice, Explained, write_report
+from endopy.report import Explained, write_report
 from endopy.result.edge_support import edges_with_support
 from endopy.study.analysis import Say, analyse, workers_for
 from endopy.study.choosing import MOST_CLASSES
@@ -27,7 +27,7 @@ from endopy.study.confounders import screened_names
 from endopy.study.findings import Findings
 from endopy.study.folder import Folder
 from endopy.study.options import Study
-from endopy.study.summary import is_blank, summarise, with_interval
+from endopy.study.summary import is_blank, summarise
 from endopy.study.tables import TABLES, tables, write_csv
 
 _FIGURES = ("associations", "score", "cohorts", "features", "network", "survival")
@@ -143,6 +143,7 @@ def _write_report(findings: Findings, path: Path) -> None:
         each.outcome.class_pos: Explained(
             each.de,
             score=each.score,
+            gain=each.gain,
             associations=each.associations,
             cohorts=each.cohorts,
             validation=each.validation,
@@ -152,17 +153,9 @@ def _write_report(findings: Findings, path: Path) -> None:
         )
         for each in comparisons
     }
-    gains = [
-        Choice(
-            f"For {each.outcome.words}, the features add {with_interval(gain)} to the {gain.metric} of "
-            f"{gain.name} alone."
-        )
-        for each in comparisons
-        if (gain := each.gain) is not None
-    ]
     context: dict[str, Any] = {
         "model": findings.model,
-        "preparation": [*dict.fromkeys(choice for each in comparisons for choice in each.choices), *gains],
+        "preparation": list(dict.fromkeys(choice for each in comparisons for choice in each.choices)),
         "warnings": list(dict.fromkeys(warning for each in comparisons for warning in each.warnings)),
         "screened": list(
             dict.fromkeys(name for each in comparisons for name in screened_names(each.confounders))

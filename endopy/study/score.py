@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
+from scipy.stats import rankdata
 
 from endopy._utils.phrases import in_words
 from endopy._utils.workers import Workers
@@ -15,7 +16,7 @@ from endopy.study.design import Design
 from endopy.study.forest import Recipe
 from endopy.study.growing import predict
 from endopy.study.linear import Linear
-from endopy.study.outcome import Measured, Outcome, ranks
+from endopy.study.outcome import Measured, Outcome
 
 FOLDS = 5
 LEVEL = 0.025
@@ -92,10 +93,11 @@ class Scorer:
             sums[test] += predicted
         predictions = pd.DataFrame(sums / repeats, self.bins.data.index, _COLUMNS[: sums.shape[1]])
 
-        method = f"{len(parts) // repeats}-fold cross-validation" + f" repeated {repeats} times" * (
-            repeats > 1
-        )
-        method += "" if groups is None else " with each group in one fold"
+        method = f"{len(parts) // repeats}-fold cross-validation"
+        if repeats > 1:
+            method += f" repeated {repeats} times"
+        if groups is not None:
+            method += f" with each {'cohort' if design.whole_cohorts else 'subject'} in one fold"
         outcome, covariates = self.recipe.outcome, in_words(list(adjusters))
 
         def score(at: int, name: str, measured: Measured | None = None) -> Score:
@@ -141,9 +143,9 @@ class Scorer:
             train = np.flatnonzero(~inside if subjects is None else ~np.isin(subjects, subjects[inside]))
             test = np.flatnonzero(inside)
             recipe = self._recipe(number, 2 * _TREES_A_FOLD)
-            predicted = self._forest(recipe, self.y, train if len(train) else np.flatnonzero(~inside), test)[
-                0
-            ]
+            predicted, _ = self._forest(
+                recipe, self.y, train if len(train) else np.flatnonzero(~inside), test
+            )
             groups = None if subjects is None else subjects[test]
             return scored(
                 recipe.outcome, self.truth[test], predicted, groups, label, "a forest fitted on the others"
@@ -225,7 +227,7 @@ def chance_p_value(
     The variance is that of a permutation test, or that between the groups if it is larger.
     """
     middle = (len(y) + 1) / 2
-    truth, guess = ranks(y) - middle, ranks(predicted.round(12)) - middle
+    truth, guess = rankdata(y) - middle, rankdata(predicted.round(12)) - middle
     variance, freedom = (truth @ truth) * (guess @ guess) / (len(y) - 1), len(y) - 1
     if groups is not None:
         between, freedom = _variance(truth * guess, groups)

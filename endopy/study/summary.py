@@ -69,14 +69,14 @@ def _choices(choices: list[Choice]) -> list[str]:
     ]
 
 
-def with_interval(score: Score) -> str:
+def _with_interval(score: Score) -> str:
     return f"{score.value:z.2f} ({score.low:z.2f} to {score.high:z.2f})"
 
 
 def _scores(findings: Findings) -> list[str]:
     score = findings.score
     measured = (
-        f"{score.metric} {with_interval(score)} against {score.guessing:.2f} for guessing, by {score.method}"
+        f"{score.metric} {_with_interval(score)} against {score.guessing:.2f} for guessing, by {score.method}"
     )
     if is_blank(findings):
         lines = [f"The model is no better than chance: {measured}."]
@@ -86,15 +86,15 @@ def _scores(findings: Findings) -> list[str]:
         ]
     else:
         lines = [f"Explained {findings.outcome.words}: {measured}."]
-    lines += [f"  {each.name}: {with_interval(each)}" for each in score.beside]
+    lines += [f"  {each.name}: {_with_interval(each)}" for each in score.beside]
     if findings.gain is not None:
-        lines.append(f"  What the features add beyond {findings.gain.name}: {with_interval(findings.gain)}")
+        lines.append(f"  What the features add beyond {findings.gain.name}: {_with_interval(findings.gain)}")
     if findings.cohorts is not None and findings.cohorts.scores:
         each = ", ".join(f"{score.name} {score.value:.2f}" for score in findings.cohorts.scores)
         lines.append(f"  In each cohort, when it is left out: {each}")
     if (second := findings.validation_score) is not None:
         verdict = ", no better than chance" * second.no_better_than_chance
-        lines.append(f"  The model itself in the second cohort: {with_interval(second)}{verdict}")
+        lines.append(f"  The model itself in the second cohort: {_with_interval(second)}{verdict}")
     return lines
 
 
@@ -106,7 +106,7 @@ def _standing(findings: Findings) -> list[str]:
         return [f"No finding stands, {tested}.", findings.power]
     main, alike = found[found["signal"] == found["feature"]], found["signal"].value_counts() - 1
     signals = f", in {counted(len(main), 'signal')}" if len(main) < len(found) else ""
-    lines = [f"Findings: {len(found):,} {tested}{signals}. The most important:"]
+    lines = [f"Findings: {len(found):,} {tested}{signals}. The strongest evidence:"]
     shown = main.head(_SHOWN)
     width = shown["feature"].str.len().max()
     for _, row in shown.iterrows():

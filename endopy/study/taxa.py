@@ -311,7 +311,8 @@ def assumptions(reads: Reads) -> list[Choice]:
 def _summing_choices(reads: Reads, depths: list[int], n_taxa: int) -> list[Choice]:
     assumed = assumptions(reads)
     if depths == [ASV]:
-        return [*assumed, Choice(f"The table's {n_taxa:,} features were not summed by rank.", "--ranks")]
+        sentence = f"The table's {n_taxa:,} features were not summed by rank."
+        return [*assumed, Choice(sentence, "--ranks", in_methods=False)]
     ranks = in_words([RANK_NAMES[depth].replace("asv", "ASV") for depth in depths])
     if reads.noise is None:
         how = "Each row of the table holds its own reads only, so a taxon is the sum of the rows under it."
@@ -320,7 +321,7 @@ def _summing_choices(reads: Reads, depths: list[int], n_taxa: int) -> list[Choic
     return [
         *assumed,
         Choice(f"Abundances were taken at the {ranks} level ({n_taxa:,} taxa).", "--ranks"),
-        Choice(how, "--stacked"),
+        Choice(how, "--stacked", in_methods=False),
     ]
 
 

@@ -79,7 +79,7 @@ def test_a_study_with_a_second_cohort_goes_from_files_to_a_folder(tmp_path, file
     predictions, scores = pd.read_csv(out / "predictions.csv"), pd.read_csv(out / "scores.csv")
     area = roc_auc_score(predictions["observed"] == "case", predictions["forest"])
     assert area == pytest.approx(scores["value"][0], abs=1e-3)
-    assert result.output.split("The most important:\n")[1].split()[0] == PARVULA
+    assert result.output.split("The strongest evidence:\n")[1].split()[0] == PARVULA
     assert "in the table but not in the sample sheet: '007'" in result.output
     assert "in the sample sheet but not in the table: '7'" in result.output
     rules, checked = pd.read_csv(out / "rules.csv"), pd.read_csv(out / "validation.csv")
@@ -103,7 +103,7 @@ def test_shuffled_labels_lead_with_no_better_than_chance(tmp_path, files):
     result = run(**files, out=tmp_path / "out", quiet=True)
     assert result.exit_code == 0
     assert result.output.startswith("The model is no better than chance")
-    assert "most important" not in result.output
+    assert "strongest evidence" not in result.output
     for name in ("report.html", "network.svg"):
         assert "no better than chance" in (tmp_path / "out" / name).read_text("utf-8")
 
@@ -146,7 +146,7 @@ def test_repeated_subjects_share_a_fold_even_unasked(files):
     edit_sheet(files, subject=lambda sheet: sheet["sample-id"].astype(int) % 20)
     unasked, asked = found(**files), found(**files, groups="subject")
     assert unasked.score.value == asked.score.value
-    assert "each group in one fold" in asked.score.method
+    assert "each subject in one fold" in asked.score.method
     pd.testing.assert_frame_equal(unasked.de.rules, asked.de.rules)
 
 
@@ -180,7 +180,7 @@ def test_repeated_ids_of_a_plain_table_share_a_fold(tmp_path):
     table = pd.DataFrame({"id": np.arange(40) // 2, "x": np.arange(40) % 7, "site": ["a", "b"] * 20})
     table.assign(y=table["x"] > 3).to_csv(tmp_path / "table.csv", index=False)
     findings = found(table=tmp_path / "table.csv", target="y")
-    assert "each group in one fold" in findings.score.method
+    assert "each subject in one fold" in findings.score.method
     assert (findings.de.class_pos, findings.de.features["feature"][0]) == ("True", "x")
 
 

@@ -147,10 +147,12 @@ def test_the_methods_give_the_context_settings_versions_and_citation(stable, sco
     assert text(path).startswith("<u>Gut</u>")
     for expected in [
         f"Counts became shares. We used endopy {endopy.__version__}",
-        "a forest of 20 trees predicting Status & co = Cirrhosis from 12 features in 600 samples",
+        "a forest of 20 trees predicting Status & co = Cirrhosis in 600 samples",
+        "We tested 12 features",
+        "Odds ratios are from logistic regression",
         "by 5-fold cross-validation, against 0.50 for guessing (p = 0.001)",
         "penalised linear model, 0.85",
-        "false discovery rate held at 10%",
+        "margin aimed at a false discovery rate of 10%",
         "10 resamples, each drawing 75% of the samples with replacement (seed 0)",
         "Cochran's Q",
         "--no-shares",

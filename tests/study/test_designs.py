@@ -7,13 +7,15 @@ import pytest
 from benchmarks.made_up_studies import made_up, paired, uneven_depth, with_batches, with_drug, with_weight
 from endopy._utils.errors import InputError
 from endopy._utils.workers import Workers
-from endopy.study import Study, analyse, summarise
+from endopy.plots.style import number
+from endopy.study import Study, analyse, run, summarise
 from endopy.study.choosing import reads_as_control
 from endopy.study.comparison import Comparison
 from endopy.study.depth import matched_depth
 from endopy.study.design import design_warnings
 from endopy.study.inputs import read_inputs
 from tests.plots.made_up import words
+from tests.report.test_page import text
 
 QUICK = {"trees": 30, "times": 5, "n_jobs": 1}
 
@@ -147,12 +149,30 @@ def test_each_cohort_has_its_effects_and_its_score(pooled):
     assert min(score.value for score in findings.cohorts.scores) > 0.8
 
 
+def test_the_report_gives_the_gain_with_the_score_and_the_methods_say_each_step_once(pooled, tmp_path):
+    gain = run(Study(**pooled[1], covariates="batch"), tmp_path / "out").gain
+    score, methods = (text(tmp_path / "out/report.html", section) for section in ("score", "methods"))
+    assert f"The features add {gain.value:.2f} (95% CI {gain.low:.2f} to {gain.high:.2f})" in score
+    paragraph, steps = methods.split("Preparing the data")
+    assert paragraph.index("The model's AUC") < paragraph.index(f"The features added {gain.value:.2f}")
+    assert paragraph.count("adjusted for batch") == 1
+    assert "taken for abundances" in steps
+    assert "taken for abundances" not in paragraph
+
+
+def test_the_report_has_the_effects_of_near_misses_that_the_forest_was_not_given(pooled, tmp_path):
+    table = run(Study(**pooled[1], select=2), tmp_path / "out").associations
+    page = text(tmp_path / "out/report.html", "tables")
+    for row in table[~table["supported"]].head(10).itertuples():
+        assert f" {number(np.exp(row.effect))} ({number(np.exp(row.effect_low))} to " in page
+
+
 def test_a_few_large_groups_are_cohorts_with_a_good_score(pooled):
     study, files = pooled
     findings = analyse(Study(**files, groups="batch"))
     assert standing(findings) >= set(study.true)
     assert not findings.score.no_better_than_chance
-    assert "each group in one fold" in findings.score.method
+    assert "each cohort in one fold" in findings.score.method
     assert findings.gain.high - findings.gain.low > 0.05
 
 
