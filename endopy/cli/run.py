@@ -1,5 +1,6 @@
 """`endopy run`: from a study's files to a report."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import MISSING, fields
 from pathlib import Path
@@ -176,9 +177,12 @@ def run_and_summarise(options: dict[str, Any], out: Path, overwrite: bool, quiet
     """Run a study, with progress on standard error and the summary on standard output."""
     from endopy import study
 
-    progress: Callable[[str], None] | bool = (
-        False if quiet else lambda line: click.echo(f"{line} ...", err=True)
-    )
-    findings = study.run(study.Study(**options), out, overwrite=overwrite, progress=progress)
+    def say(line: str) -> None:
+        click.echo(f"{line} ...", err=True)
+
+    given = study.Study(**options)
+    if not quiet and sys.stderr.isatty():  # `study.run` first imports its libraries, which can take seconds.
+        say("Starting")
+    findings = study.run(given, out, overwrite=overwrite, progress=False if quiet else say)
     click.echo(study.summarise(findings))
     click.echo(f"Report: {click.format_filename(out / 'report.html')}")

@@ -98,7 +98,7 @@ def _findings(this: Comparison, say: Say) -> Findings:
     )
     scorer = Scorer(recipe, bins, this.y, outcome.truth(this.column), design, this.workers, set(abundances))
     validated = scorer.cross_validate(screened.adjusters)
-    cohorts = _cohorts(this.tester, screened, found, scorer)
+    cohorts = _cohorts(this.tester, screened, found, scorer, say)
 
     say(f"Finding the rules that are stable over {study.times:,} resamples")
     forest = inputs.forest or _own_forest(this, recipe, bins, associations)
@@ -158,10 +158,13 @@ def _leaks(this: Comparison, associations: pd.DataFrame) -> list[str]:
     )
 
 
-def _cohorts(tester: Tester, screened: Screened, found: list[str], scorer: Scorer) -> Cohorts | None:
+def _cohorts(
+    tester: Tester, screened: Screened, found: list[str], scorer: Scorer, say: Say
+) -> Cohorts | None:
     cohorts = scorer.design.cohorts
     if cohorts is None:
         return None
+    say(f"Comparing the {cohorts.nunique():,} cohorts, and leaving out each in turn")
     effects = tester.by_cohort(screened.adjusters, found, cohorts)
     heterogeneity = effects.drop_duplicates("feature").rename(
         columns={"i_squared": "i2", "heterogeneity_p": "p_value"}
