@@ -127,6 +127,18 @@ def as_far_as_r_is_installed():
         warnings.warn("An example ran only up to its call of R or endoR", stacklevel=1)
 
 
+def check_the_guide_quotes(summary):
+    """The guide's printed lines are those of this study, but for their spacing and the size of a tiny q-value."""
+
+    def lines(text):
+        return {" ".join(re.sub(r"\de-\d+", "tiny", line).split()) for line in text.splitlines()}
+
+    pages = ("docs/guide/study.md", "docs/guide/findings.md")
+    quoted = lines("".join(code for page in pages for language, code in BLOCKS[page] if language == "text"))
+    assert quoted
+    assert quoted <= lines(summary)
+
+
 @pytest.mark.parametrize("page", pages_in("python", "sh"))
 def test_python_and_shell_blocks(page, request):
     if page == "vignettes/crc.md":
@@ -139,6 +151,8 @@ def test_python_and_shell_blocks(page, request):
                 exec(compile(code, page, "exec"), names)
             elif language == "sh":
                 run("bash", "-ec", code)
+    if page == "vignettes/crc.md":
+        check_the_guide_quotes(Path("studies/crc/results/summary.txt").read_text("utf-8"))
 
 
 @pytest.mark.skipif(
