@@ -15,9 +15,10 @@ KINGDOMS = f"{DOMAINS}|Fungi|Metazoa|Viridiplantae|Animalia|Plantae|Chromista|Pr
 _NAMES_KEPT = 1 << 16
 _NAMES_SEEN = 1000
 
-# The endings that the codes of nomenclature prescribe. Subclasses of algae, fungi and bacteria end in -idae too.
+# The endings that the codes of nomenclature prescribe. Subclasses of algae, fungi and bacteria end in -idae too,
+# and the Syndiniales are a class in PR2.
 _ENDINGS = {
-    ORDER: re.compile(r"[A-Z][a-z]{3,}(?<!em)ales"),
+    ORDER: re.compile(r"[A-Z][a-z]{3,}(?<!em)(?<!Syndini)ales"),
     FAMILY: re.compile(r"[A-Z][a-z]{2,}(aceae|(?<!phyc)(?<!mycet)(?<!bacter)(?<!microb)idae)"),
 }
 # The usual stems of microbial genera, and genera without one that are common in people, soil and water.
@@ -55,9 +56,10 @@ _ABOUT_SAMPLES = re.compile(
 )
 _UNNAMED = "un(cultured|classified|identified|assigned|known|defined|determined)|no_?(rank|name)"
 _PLACEHOLDER = re.compile(
-    rf"(?i)[_?.-]*|[01](\.\d+)?|n/?a|nan|null|none|others?|ambiguous_taxa|not_(available|assigned)|(human|mouse)_gut"
+    rf"(?i)[_?.-]*|[01](\.\d+)?|n/?a|nan|null|none|others?|ambiguous_taxa|undef|not_(available|assigned|identified)"
+    r"|multi-affiliation|(human|mouse)_gut|bacterium_enrichment.*"
     rf"|({_UNNAMED}|environmental)([_.-].*|bacterium)?|.*[_.]({_UNNAMED})|(\w+_)?metagenome"
-    r"|(?!.*family_)(.*_)?incertae_sedis|(.*_)?(spp?\.?|bacterium|archaeon)(:\w+)?"
+    r"|(?!.*family_)(.*_)?incertae_sedis|(.*_)?(spp?\.?|(proteo)?bacterium|archaeon)(:\w+)?"
 )
 # What mothur, PR2, EzBioCloud, microViz and others put before or after the name above, to fill a rank that has none.
 _FILLING = rf"X+|[dkpcofg]|ph|cl|or|fam?|gen?|uc|NA|none|other|(?i:{'|'.join(RANKS)})"
@@ -121,10 +123,10 @@ def is_about_samples(name: str) -> bool:
 
 
 def by_species(names: Collection[str]) -> set[str]:
-    """HUMAnN's rows of one species' part in a function, where the function has its own row too."""
+    """HUMAnN's rows of one taxon's part in a function, where the function has its own row too."""
     known = set(names)
     parts = (name.partition("|") for name in names)
-    return {"".join(p) for p in parts if p[0] in known and re.match(r"[gs]__|unclassified$", p[2])}
+    return {"".join(p) for p in parts if p[0] in known and re.match(r"[kpcofgs]__|unclassified$", p[2])}
 
 
 @lru_cache(_NAMES_KEPT)

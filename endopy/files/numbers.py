@@ -29,7 +29,7 @@ _QUANTITY = re.compile(
     r"( ?(?:[%‰$€£¥]|°[CF]?)| [^\W\d][\w/^.]{0,9}|[km\u00b5\u03bcnc]?[gmlL]|yrs?|y|h|min|)"
 )
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f", "--'  ") | {
-    code + 0xFEE0: code for code in b"0123456789."
+    code + 0xFEE0: code for code in b"0123456789.%"
 }
 _CELLS_SEEN = 20
 

@@ -28,7 +28,7 @@ def lineage_columns(sheet: Sheet) -> list[str]:
     """The one column of whole lineages, or the columns of one rank each; or none."""
     text = sheet.text_columns
     for name in text:
-        if _WHOLE.fullmatch(fold(name)) and any(map(is_lineage, sheet.frame[name].dropna().unique())):
+        if _WHOLE.fullmatch(fold(name)) and any(map(_lists_names, sheet.frame[name].dropna().unique())):
             return [name]
     if len(text) < 2:
         return []
@@ -36,6 +36,11 @@ def lineage_columns(sheet: Sheet) -> list[str]:
     # A rank without any name is read as a column of numbers.
     ranks = [name for name in headers if name in text or sheet.frame[name].isna().all()]
     return ranks if len(set(ranks) & set(text)) > 1 else []
+
+
+def _lists_names(cell: str) -> bool:
+    """Under a header that says so, a lineage may be of a database that `is_lineage` does not know."""
+    return is_lineage(cell) or cell.count(";") > 1
 
 
 def _is_rank_header(name: str) -> bool:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from endopy._utils.phrases import listed
 from endopy.models.contrasts import contrast_columns
 from endopy.models.design import UNSEEN, Design
 from endopy.models.document import entry, number
@@ -13,7 +14,7 @@ from endopy.rformat.names import syntactic_name
 from endopy.rformat.value import RValue
 
 # These drop rows or columns, or leave labels as they are; and a model names the columns that it reads.
-_HARMLESS = ("zv", "nzv", "corr", "lincomb", "rm", "select", "filter_missing", "naomit", "string2factor")
+_HARMLESS = ("zv", "nzv", "corr", "lincomb", "rm", "filter_missing", "naomit", "string2factor")
 _NEAR_ZERO = 0.001  # recipes takes a power this near to 0 for the logarithm.
 
 
@@ -82,6 +83,13 @@ def _box_cox_step(design: Design, step: RValue) -> None:
     for name, power in step["lambdas"].by_name().items():
         if not np.isnan(number(power)):
             design.transform(name, partial(box_cox, number(power)))
+
+
+def _select(design: Design, step: RValue) -> None:
+    if renamed := [new for new, old in step["terms"].by_name().items() if new != old]:
+        raise ModelError(
+            f"The recipe's step_select renames columns to {listed(renamed)}. Rename them before the recipe."
+        )
 
 
 def _normalize(design: Design, step: RValue) -> None:
@@ -169,6 +177,7 @@ _STEPS: dict[str, Callable[[Design, RValue], None]] = {
     "impute_mean": lambda design, step: impute(design, step["means"]),
     "impute_median": lambda design, step: impute(design, step["medians"]),
     "impute_mode": lambda design, step: impute(design, step["modes"]),
+    "select": _select,
     "novel": partial(_new_level, UNSEEN),
     "unknown": partial(_new_level, None),
     "other": _other,

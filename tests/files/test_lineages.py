@@ -46,6 +46,10 @@ def read(*texts):
             "Eukaryota;TSAR;Alveolata;Dinoflagellata;Dino;Dino_X;Dino_XX;Dino_XXX;Dino_XXX_sp.",
             "d__Eukaryota;k__TSAR;p__Alveolata;c__Dino",
         ),
+        (
+            "Eukaryota;TSAR;Alveolata;Dinoflagellata;Syndiniales;Dino-Group-II;Clade-1;Clade-1_X;Clade-1_X_sp.",
+            "d__Eukaryota;k__TSAR;p__Alveolata;c__Syndiniales;o__Dino-Group-II;f__Clade-1",
+        ),
         ("k__Fungi;g__Aspergillus;s__Aspergillus_sp;sh__SH0001.09FU", "k__Fungi;g__Aspergillus"),
         (
             "d__Bacteria;f__Muribaculaceae;g__Muribaculaceae;s__uncultured_bacterium",
@@ -83,6 +87,7 @@ def test_each_name_gets_its_rank(text, expected):
             "{}--other",
         ),
         *("{}.unclassified", "Family_{}", "Others", "not assigned", "?", "undetermined", "0.98"),
+        *("Multi-affiliation", "not identified", "undef", "bacterium_enrichment", "alpha_proteobacterium"),
     ],
 )
 @pytest.mark.parametrize("family", ["Lachnospiraceae", "UCG-010"])

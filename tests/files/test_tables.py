@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import json
 import lzma
 import re
 import zipfile
@@ -234,6 +235,7 @@ def test_a_bug_of_ours_is_not_blamed_on_the_file(tmp_path, monkeypatch, bug):
         (["1.234,5 €", "2,25 €", "1.000 €"], [1234.5, 2.25, 1000]),
         ([f"{n} kg" for n in range(60, 66)], list(range(60, 66))),
         (["1.5", "\uff13"], [1.5, 3]),
+        (["12\uff05", "3.5\uff05"], [12, 3.5]),
         (["1", "2-", "3"], ["1", "2-", "3"]),
         (["5 mg", "10 mg", "5 mg"], ["5 mg", "10 mg", "5 mg"]),
         (["<50", ">50", "<50"], ["<50", ">50", "<50"]),
@@ -342,6 +344,28 @@ def test_biom_keeps_a_taxonomy_under_any_key_and_its_sample_sheet(tmp_path, entr
     (path := tmp_path / "table.biom").write_text(table.to_json("test"))
     assert prepare_taxa(read_table(path), shares=False).data.to_dict("list") == {"g_Dorea": [2, 1]}
     assert read_metadata(path)["y"].to_dict() == {"A": "a", "B": "b"}
+
+
+def test_biom_as_r_writes_it_has_lists_without_names(file):
+    biom = pytest.importorskip("biom")
+    document = json.loads(biom.Table(np.eye(2) + 1, ["x", "z"], ["A", "B"]).to_json("test"))
+    document["rows"][0]["metadata"] = ["k__Bacteria", None, "g__Dorea"]
+    document["columns"][0]["metadata"] = ["case", "31"]
+    table = read_table(file(json.dumps(document), "table.biom"))
+    assert prepare_taxa(table, shares=False).data.to_dict("list") == {"g_Dorea": [2, 1]}
+
+
+def test_the_lineages_of_an_unknown_database_are_kept(file):
+    table = read_table(file("#OTU ID\tA\ttaxonomy\nx\t1\tEukaryota_2759;Culicidae_7157;Aedes_7158\n"))
+    with pytest.raises(InputError, match="--lineage-ranks"):
+        prepare_taxa(table)
+    assert list(prepare_taxa(table, lineage_ranks="domain,family,genus").data) == ["g_Aedes_7158"]
+
+
+@pytest.mark.parametrize("part", ["g__Dorea.s__Dorea_longa", "f__Lachnospiraceae", "unclassified"])
+def test_humanns_parts_are_left_out_at_any_rank(file, part):
+    table = read_table(file(f"# Gene Family\tA\nK00001\t3\nK00001|{part}\t3\nK00002\t1\n"))
+    assert table.loc["A"].to_dict() == {"K00001": 3, "K00002": 1}
 
 
 @pytest.mark.parametrize("seed", range(6))

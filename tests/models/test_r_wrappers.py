@@ -63,7 +63,10 @@ def test_new_rows_are_imputed_though_the_explained_ones_were_complete(name):
     np.testing.assert_allclose(forest.predict(new), predicted["R:"], rtol=1e-6)
 
 
-@pytest.mark.parametrize(("name", "message"), [("pca", "recipe's step_pca"), ("graph", "operator 'pca'")])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("pca", "recipe's step_pca"), ("graph", "operator 'pca'"), ("renamed", "renames columns to 'z'")],
+)
 def test_a_step_that_cannot_be_undone_is_named(name, message):
     with pytest.raises(ValueError, match=message):
         read_model(FOLDER / f"refused-{name}.rds")

@@ -35,9 +35,20 @@ def _table(content: bytes) -> Any:
         n_rows, n_columns = map(int, (source.attrs if is_hdf5 else source)["shape"])
     check_size(n_rows, n_columns)
     with damage_named("BIOM table"):
-        table = biom.Table.from_hdf5(source) if is_hdf5 else biom.Table.from_json(source)
+        table = biom.Table.from_hdf5(source) if is_hdf5 else biom.Table.from_json(_with_keys(source))
     check_size(*table.shape)
     return table
+
+
+def _with_keys(document: Any) -> Any:
+    """R's biomformat writes what is known of a feature or a sample as a list without names. Only a lineage is clear."""
+    for feature in document["rows"]:
+        if isinstance(feature.get("metadata"), list | str):
+            feature["metadata"] = {"taxonomy": feature["metadata"]}
+    for sample in document["columns"]:
+        if isinstance(sample.get("metadata"), list | str):
+            sample["metadata"] = None
+    return document
 
 
 def _metadata(entries: Any, ids: list[str], header: str) -> pd.DataFrame | None:
@@ -51,6 +62,5 @@ def _text(value: Any) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         return "; ".join(map(_text, value)).rstrip("; ")
     text = value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
-    return (
-        text[2:-2].replace("', '", "; ") if text.startswith("['") else text
-    )  # A list that was stored as text.
+    is_list = text.startswith("['")  # As Python prints one.
+    return text[2:-2].replace("', '", "; ") if is_list else text

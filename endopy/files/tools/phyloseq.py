@@ -6,7 +6,7 @@ from endopy._utils.damage import expect
 from endopy._utils.errors import InputError
 from endopy.files.cells import FEATURE_IDS, SAMPLE_IDS, Cells, with_row_names
 from endopy.files.limits import check_size
-from endopy.rformat.value import NULL, RValue
+from endopy.rformat.value import NA_INTEGER, NULL, RValue
 
 REFUSED = {
     ("OTU", "Sample", "Abundance"): "in the long form of psmelt. Pass the phyloseq object, from saveRDS"
@@ -25,7 +25,10 @@ def read(value: RValue | None) -> Cells:
         )
     if "otu_table" in classes:
         return Cells(_counts(value), samples_in="columns")
-    return Cells(with_row_names(_frame(value)))
+    frame = _frame(value)
+    if value.attribute("row.names").kind == "integer" and frame.iloc[:, 0].is_unique:
+        frame = frame.reset_index(drop=True)  # Sorting a frame leaves such numbers, beside its IDs.
+    return Cells(with_row_names(frame))
 
 
 def _counts(value: RValue) -> pd.DataFrame:
@@ -56,7 +59,7 @@ def _data_frame(value: RValue) -> pd.DataFrame:
     """A matrix within it, such as the scores of an ordination, gives a column for each of its own."""
     named = zip(value.strings("names"), value.elements(), strict=False)
     vectors = [(str(name), _column(each)) for name, each in named if each.kind in _VECTORS]
-    n_rows, rows = min((len(cells) for _, cells in vectors), default=0), value.strings("row.names")
+    n_rows, rows = min((len(cells) for _, cells in vectors), default=0), _row_names(value)
     expect(n_rows and not any(len(cells) % n_rows for _, cells in vectors), "a data frame has no whole rows")
     columns = [
         pd.Series(
@@ -66,7 +69,13 @@ def _data_frame(value: RValue) -> pd.DataFrame:
         for at in range(0, len(cells), n_rows)
     ]
     frame = pd.concat(columns, axis=1)
-    return frame.set_axis(list(map(str, rows))) if len(rows) == n_rows else frame
+    return frame.set_axis(rows) if len(rows) == n_rows else frame
+
+
+def _row_names(value: RValue) -> list[str]:
+    """R keeps IDs such as 101 as integers. If the rows are only counted, it keeps NA and their number."""
+    names = value.attribute("row.names").labels()
+    return [] if NA_INTEGER in names[:1] else list(map(str, names))
 
 
 def _matrix(value: RValue, rows: list[str], columns: list[str]) -> pd.DataFrame:

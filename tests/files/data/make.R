@@ -23,3 +23,9 @@ saveRDS(new("phyloseq", otu_table = new("otu_table", counts, taxa_are_rows = TRU
 saveRDS(t(counts), "counts.rds")
 saveRDS(taxa, "taxa.rds")
 saveRDS(sheet, "sheet.rds")
+
+# read.csv(row.names = 1) keeps IDs that are whole numbers as integers.
+sheet <- data.frame(status = c("case", "case", "control", "control"), age = 20:23, row.names = c(3L, 1L, 2L, 4L))
+saveRDS(study(new("otu_table", `colnames<-`(counts, rownames(sheet)), taxa_are_rows = TRUE)), "phyloseq-numbered.rds")
+saveRDS(sheet, "sheet-numbered.rds")
+saveRDS(data.frame(run = 4:1, status = c("control", "case", "control", "case"))[c(2, 4, 3, 1), ], "sheet-sorted.rds")

@@ -127,3 +127,5 @@ skewed <- transform(X, w = rexp(n)^0.5, v = rnorm(n))
 m <- train(y ~ ., data = cbind(skewed, y), method = "rf", ntree = 3, preProcess = c("BoxCox", "center"),
            trControl = trainControl(method = "none"), tuneGrid = data.frame(mtry = 4))
 keep("caret-boxcox", m, skewed, predict(m, skewed))
+refuse("refused-renamed", forest(recipe(y ~ ., cbind(X, y)) |> step_select(y, z = x, fruit, grade), cbind(X, y)))
+m <- forest(recipe(y ~ ., cbind(X, y)) |> step_select(y, x, z, fruit), cbind(X, y)); keep("caret-select", m, X[1:3], predict(m, cbind(X, y)))
