@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    import pandas as pd
+import pandas as pd
 
 _BLOCK_CELLS = 1 << 21
 
@@ -46,7 +44,7 @@ class Table:
     names: tuple[str, ...]
     cells: Any
     levels: Mapping[int, tuple[Hashable, ...]] = field(default_factory=dict)
-    index: "pd.Index | None" = None
+    index: pd.Index | None = None
     sentinel: float | None = None
     absent_is_missing: bool = False
     transform: Callable[[Any], Any] | None = None
@@ -65,8 +63,8 @@ class Table:
         return 0.0 if self.absent_is_missing else self.sentinel
 
     def header(self) -> "Table":
-        """The columns without any row."""
-        index = None if self.index is None else self.index.take([])
+        """The columns without any row. An empty slice of a `MultiIndex` would still hold every label."""
+        index = None if self.index is None else pd.RangeIndex(0)
         return replace(self, cells=np.empty((0, len(self.names)), order="F"), index=index)
 
     def values(self, columns: Sequence[int] | np.ndarray) -> np.ndarray:

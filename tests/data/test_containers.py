@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 from decimal import Decimal
 
@@ -56,6 +57,15 @@ def test_arrays():
         assert found.names == ("x0", "x1") and not found.named
         np.testing.assert_array_equal(found.cells, [[1, np.nan], [3, 4]])
     assert as_table(np.array([[1.5, "b"], [2, "a"]], object)).levels == {1: ("a", "b")}
+
+
+@pytest.mark.parametrize(
+    "index", [pd.Index, pd.CategoricalIndex, lambda ids: pd.MultiIndex.from_arrays([ids, [1, 2]])]
+)
+def test_a_header_holds_no_label_of_a_row(index):
+    whole = as_table(pd.DataFrame({"a": [1.0, 2.0]}, index(["patient-7", "patient-9"])))
+    assert b"patient" in pickle.dumps(whole)
+    assert b"patient" not in pickle.dumps(whole.header())
 
 
 def test_the_table_is_a_copy():
