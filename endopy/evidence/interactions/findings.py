@@ -1,16 +1,11 @@
 """The supported pairs and triples, in the order in which they are reported."""
 
-import numpy as np
 import pandas as pd
 
 
 def largest(table: pd.DataFrame) -> pd.DataFrame:
-    """The supported rows of a table of pairs, the largest first.
-
-    A table that was saved without sizes stays in the order of strength.
-    """
+    """The supported rows of a table of pairs, the largest first."""
     rows = table[table["supported"].astype(bool)]
-    rows = rows.assign(size=rows.get("size", np.nan), third=rows.get("third", ""))
     return rows.sort_values("size", ascending=False, kind="stable", ignore_index=True)
 
 
