@@ -8,8 +8,9 @@ import numpy as np
 from endopy.data.target import Target
 from endopy.method.options import Scoring
 from endopy.method.steps.cells import Cells
+from endopy.method.steps.confounding import Residuals, prune_given
 from endopy.method.steps.duplicates import merge_duplicates
-from endopy.method.steps.prune import Limits, prune
+from endopy.method.steps.prune import Limits
 from endopy.method.steps.thresholds import snap_thresholds
 from endopy.rules.merge import renumber, tidy
 from endopy.rules.rows import index_rows
@@ -22,6 +23,7 @@ def find_candidates(
     scoring: Scoring,
     supported: Sequence[str] | None,
     design_effect: float,
+    residuals: Residuals,
 ) -> tuple[RuleSet, int]:
     """Drop the tests on features that are not `supported`, unless that is None; then prune and merge.
 
@@ -33,9 +35,10 @@ def find_candidates(
         return ruleset, 0
     cells = Cells.of(target)
     ruleset = snap_thresholds(ruleset, cells.residuals, cells.weights, len(target.y) / design_effect)
-    bits = index_rows(ruleset).on(cells.layout).bitsets(cells.layout.everyone, np.arange(ruleset.tests.size))
+    index = index_rows(ruleset)
+    bits = cells.bitsets(index, ruleset.tests.size)
     limits = Limits.of(scoring, cells.spread, design_effect, keep_last=supported is None)
-    rules = prune(ruleset, bits, cells, limits)
+    rules = prune_given(residuals, ruleset, index, bits, cells, limits)
     place = {name: i for i, name in enumerate(supported or ())}
     rank = np.array([place.get(ruleset.feature_name(j), 0) for j in range(ruleset.tests.column.max() + 1)])
     distinct = merge_duplicates(replace(ruleset, rules=rules), bits, cells, design_effect, rank)

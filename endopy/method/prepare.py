@@ -8,7 +8,7 @@ import numpy as np
 from endopy._utils.workers import Workers
 from endopy.data.design import Design
 from endopy.data.target import Target
-from endopy.evidence.associations import Associations, find_associations
+from endopy.evidence.associations import Associations, find_associations, residual_targets
 from endopy.method.candidates import find_candidates
 from endopy.method.compat import Choices
 from endopy.method.inputs import Inputs
@@ -121,7 +121,10 @@ def _pruned(prepared: Prepared, workers: Workers) -> Prepared:
             ruleset, rules=ruleset.rules.take(np.flatnonzero(measure(sample, ruleset.rules).rows))
         )
     scoring = options.scoring or Scoring()
-    ruleset, merged = find_candidates(ruleset, prepared.target, scoring, supported, design_effect)
+    residuals = (
+        residual_targets(prepared.branches, prepared.target, prepared.design) if options.tested else ()
+    )
+    ruleset, merged = find_candidates(ruleset, prepared.target, scoring, supported, design_effect, residuals)
     return replace(prepared, ruleset=ruleset, merged=merged)
 
 

@@ -112,7 +112,7 @@ def _findings(this: Comparison, say: Say) -> Findings:
         confounders=screened.columns,
         power=screened.tests.power,
         de=de,
-        rule_model=_rule_model(this, recipe, bins, associations),
+        rule_model=_rule_model(this, recipe, bins, screened),
         score=score,
         gain=validated.gain,
         predictions=validated.predictions,
@@ -225,13 +225,13 @@ def _stable_rules(
     return de, endopy.evaluate_alpha(runs, alphas=sorted({*_ALPHAS, study.alpha_error}), pi_thr=study.pi_thr)
 
 
-def _rule_model(
-    this: Comparison, recipe: Recipe, bins: Bins, associations: pd.DataFrame
-) -> "RuleModel | None":
+def _rule_model(this: Comparison, recipe: Recipe, bins: Bins, screened: Screened) -> "RuleModel | None":
     """Ten rules on the findings and the covariates: of the user's model, or of a forest of the main findings."""
-    found, supplied = associations[associations["standing"]], this.inputs.forest
+    found, supplied = screened.associations.query("standing"), this.inputs.forest
     if supplied is None:
         found = found[found["signal"] == found["feature"]].head(_STAND_IN_FEATURES)
+        if not screened.adjusters.columns.isin(this.design.covariates.columns).all():
+            found = found[~_reversed(this, found)]
     if found.empty or (supplied is not None and supplied.cannot_predict):
         return None
     names = {*found["feature"], *this.design.covariates}
@@ -249,6 +249,13 @@ def _rule_model(
         except InputError:  # The model gives one value for every row.
             return None
     return this.outcome.facing(short, forest, data, this.y)
+
+
+def _reversed(this: Comparison, found: pd.DataFrame) -> np.ndarray:
+    """Which findings go the other way unless they are adjusted. A model that lacks the cohort would say so of them."""
+    signs = found["direction"].map({"up": 1, "down": -1}).astype(float).set_axis(found["feature"]).dropna()
+    plain = this.data[signs.index].corrwith(pd.Series(this.y, this.data.index), method="spearman")
+    return found["feature"].isin(signs.index[plain * signs < 0]).to_numpy()
 
 
 def _validate(

@@ -31,3 +31,11 @@ def forest(X, y, trees=4, depth=6, seed=0):
 def assert_identical(first, second):
     for name in ("rules", "nodes", "edges", "features"):
         pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name), check_exact=True)
+
+
+def reversed_by_site(seed, rows=800):
+    """Within each site, `t0` and `t1` raise the risk. But site B has more cases, and far less of `t0`."""
+    rng = np.random.default_rng(seed)
+    X, at_b = pd.DataFrame(rng.normal(size=(rows, 6))).add_prefix("t"), rng.integers(2, size=rows)
+    y = (X["t0"] + X["t1"] + 4 * (at_b - 0.5) + rng.logistic(size=rows) > 0).astype(int)
+    return X.assign(t0=X["t0"] - 3 * at_b), y, pd.Series(np.array(["A", "B"])[at_b], name="site")

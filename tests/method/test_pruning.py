@@ -91,7 +91,7 @@ def test_pruning_equals_its_twin(seed):
     for ids, n in zip(np.split(rules.ids, rules.offsets[1:-1]), rules.n, strict=True):
         expected[plain_prune(ids.tolist(), passes, cells.residuals, cells.weights, wider, max_decay)] += n
     del expected[()]
-    bits = index_rows(ruleset).on(cells.layout).bitsets(cells.layout.everyone, np.arange(tests.size))
+    bits = cells.bitsets(index_rows(ruleset), tests.size)
     limits = prune.Limits.of(Scoring(max_decay=max_decay), cells.spread, 1.0, keep_last=False)
     ours = prune.prune(ruleset, bits, cells, limits)
     found = {

@@ -14,6 +14,7 @@ from endopy.study.comparison import Comparison
 from endopy.study.depth import matched_depth
 from endopy.study.design import design_warnings
 from endopy.study.inputs import read_inputs
+from tests.method.cases import reversed_by_site
 from tests.plots.made_up import words
 from tests.report.test_page import text
 
@@ -52,6 +53,15 @@ def test_true_taxa_stand_beside_a_confounder(tmp_path, confound):
     assert standing(result) >= set(study.true)
     assert len(standing(result)) <= 10
     assert result.associations["explained_by"].notna().any()
+
+
+def test_no_rule_tells_the_opposite_of_a_finding_within_cohorts(tmp_path):
+    X, y, site = reversed_by_site(0)
+    X.assign(site=site, y=np.where(y, "case", "control")).to_csv(tmp_path / "table.csv", index=False)
+    findings = analyse(Study(table=tmp_path / "table.csv", target="y", cohort="site", **QUICK))
+    assert findings.associations.set_index("feature").loc[["t0", "t1"], "direction"].tolist() == ["up", "up"]
+    for rules in findings.de.rules, findings.rule_model.rules:
+        assert len(rules) and not rules["condition"].str.contains("t0").any()
 
 
 def test_a_stage_of_the_disease_explains_nothing_away(tmp_path):

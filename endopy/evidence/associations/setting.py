@@ -40,15 +40,14 @@ class Setting:
     covariates: dict[str, Covariate]
 
     @classmethod
-    def of(cls, branches: RuleSet, target: Target, design: Design) -> "Setting":
-        """Without copies of a row, and without the rows that have no weight or lack a covariate."""
+    def of(cls, branches: RuleSet, target: Target, design: Design, copies: bool = False) -> "Setting":
+        """Without the rows that have no weight or lack a covariate, and by default without `copies` of a row."""
         family, weights = family_of(target), target.case_weights
         y, covariates = np.asarray(target.observed, float), read_covariates(branches, design)
         ties = [one.values for one in covariates.values()]
         ties += [own for own in (weights, target.exposure, target.times) if own is not None]
-        rows = distinct_rows(
-            branches, np.array(list(feature_columns(branches).values()), int), target.y, *ties
-        )
+        columns = np.array(list(feature_columns(branches).values()), int)
+        rows = np.arange(len(y)) if copies else distinct_rows(branches, columns, target.y, *ties)
         if design.groups is not None:
             rows = rows[np.argsort(pd.factorize(design.groups[rows])[0], kind="stable")]
         usable = np.ones(len(y), bool) if weights is None else weights > 0

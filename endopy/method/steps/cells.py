@@ -11,7 +11,7 @@ import numpy as np
 
 from endopy._utils.arrays import offsets_of
 from endopy.data.target import Target
-from endopy.rules.rows import Layout
+from endopy.rules.rows import Layout, RowIndex
 
 TARGET_BINS, WEIGHT_BINS = 48, 6
 
@@ -62,6 +62,10 @@ class Cells(NamedTuple):
         sums = np.zeros((3, layout.everyone.shape[1]))
         sums[:, : words.sum()] = np.repeat(weight * residual ** np.arange(3)[:, None], words, axis=1)
         return cls(layout, sums, residual[cell], weight[cell] * (weights > 0), spread)
+
+    def bitsets(self, index: RowIndex, n_tests: int) -> np.ndarray:
+        """Each test's rows in this layout, and then all rows."""
+        return index.on(self.layout).bitsets(self.layout.everyone, np.arange(n_tests))
 
 
 def _bins(values: np.ndarray, order: np.ndarray, most: int) -> np.ndarray:

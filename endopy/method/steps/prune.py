@@ -70,7 +70,23 @@ def prune(ruleset: RuleSet, bits: np.ndarray, cells: Cells, limits: Limits) -> R
         _prune(bits, cells.sums, part.offsets, bars, wider, starts, limits, *work, kept)
         return part._replace(ids=kept)
 
-    return merge(Rules.join(each(run, spans(rules.size, max(16, _WORDS_A_TASK // bits.shape[1])))))
+    return merge(Rules.join(each(run, _tasks(rules, bits))))
+
+
+def signed_chi2(rules: Rules, bits: np.ndarray, cells: Cells) -> np.ndarray:
+    """For each test of each rule, the score statistic of the rule's rows against those that only it excludes."""
+    chi2, depth = np.zeros(len(rules.ids)), int(rules.lengths.max(initial=0)) + 1
+
+    def run(span: slice) -> None:
+        offsets, rows = rules.offsets[span.start : span.stop + 1], new_bitsets(depth + 1, bits.shape[1])
+        _signed_chi2(bits, cells.sums, offsets, rules.ids, rows, chi2)
+
+    each(run, _tasks(rules, bits))
+    return chi2
+
+
+def _tasks(rules: Rules, bits: np.ndarray) -> list[slice]:
+    return spans(rules.size, max(16, _WORDS_A_TASK // bits.shape[1]))
 
 
 def _chance_bars(ruleset: RuleSet) -> np.ndarray:
@@ -135,6 +151,25 @@ def _fill_suffixes(bits: np.ndarray, tests: np.ndarray, length: int, rows: np.nd
     and_into(bits, everyone, bits, everyone, 0, rows, length)
     for i in range(length - 1, -1, -1):
         and_into(rows, i + 1, bits, tests[i], 0, rows, i)
+
+
+@bare_kernel
+def _signed_chi2(
+    bits: np.ndarray,
+    sums: np.ndarray,
+    offsets: np.ndarray,
+    ids: np.ndarray,
+    rows: np.ndarray,
+    chi2: np.ndarray,
+) -> None:
+    before = len(rows) - 1
+    for rule in range(len(offsets) - 1):
+        tests = ids[offsets[rule] : offsets[rule + 1]]
+        _fill_suffixes(bits, tests, len(tests), rows)
+        own = and_dot(rows, 0, rows, 0, sums)
+        for i in range(len(tests) if own[0] else 0):
+            chi2[offsets[rule] + i] = _deviate(own, and_dot(rows, before, rows, i + 1, sums))
+            and_into(rows, before, bits, tests[i], 0, rows, before)
 
 
 @bare_kernel
