@@ -87,7 +87,7 @@ def _claim(row: Any, contrast: Contrast, words: Wording) -> str:
         subject = f"Having {contrast.phrase}" if pd.isna(row.cut) and not row.level else contrast.phrase
         return f"{subject} goes with {words.outcome.goes_with(row.effect > 0)}."
     if row.direction == "other":
-        return f"{name} goes with {words.outcome.short}, though not in one direction."
+        return f"{name} goes with {words.outcome.short}, though not clearly in one direction."
     more = "More" if data.is_abundance(row.feature) else "Higher"
     return f"{more} {name} goes with {words.outcome.goes_with(row.direction == 'up')}."
 

@@ -212,7 +212,7 @@ def test_no_direction_is_claimed_where_there_is_none():
     y = (X["a"] ** 2 + 3 * (X["site"] == "gut") + rng.normal(size=300) / 3).rename("load")
     de = endopy.model2de(HistGradientBoostingRegressor(max_iter=3).fit(X, y), "auto", X, y)
     assert {each.claim for each in findings(verdicts(de, None), Wording(de, 5))} == {
-        "a goes with load, though not in one direction.",
+        "a goes with load, though not clearly in one direction.",
         "site = gut goes with higher load.",
     }
 
