@@ -31,3 +31,13 @@ def distinct_rows(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     packed = np.ascontiguousarray(np.packbits(np.pad(bits, ((0, 0), (0, 1))), axis=1))
     keys = packed.view(f"S{packed.shape[1]}")[:, 0]
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def bins_by_rank(values: np.ndarray, order: np.ndarray, most: int) -> np.ndarray:
+    """A number below `most` for each value that `order` sorts, and 0 for the others. Equal values share a bin."""
+    rising, bins = values[order], np.zeros(len(values), int)
+    edges = np.flatnonzero(np.r_[True, rising[1:] != rising[:-1], True])
+    few = len(edges) <= most + 1
+    groups = np.arange(len(edges) - 1) if few else (edges[:-1] + edges[1:]) * most // (2 * len(order))
+    bins[order] = np.repeat(groups, np.diff(edges))
+    return bins

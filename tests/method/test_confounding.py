@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from xgboost import XGBRegressor
 
 import endopy
 from endopy.data.target import Target
@@ -14,14 +15,13 @@ from endopy.rules.ruleset import LE
 from tests.method.cases import forest, reversed_by_site, table
 
 
-def plain_chi2(own, both, y, w):
+def plain_score(own, both, y, w):
     if not own.any() or (own == both).all():
-        return 0
+        return 0, 0
     share, residuals = w[own].sum() / w[both].sum(), y - np.average(y[both], weights=w[both])
     model = share * (1 - share) * (w * residuals**2)[both].sum()
     sandwich = (w * ((own - share) * residuals) ** 2)[both].sum()
-    score = (w * residuals)[own].sum()
-    return score * abs(score) / max(model, sandwich, 1e-9)
+    return (w * residuals)[own].sum(), max(model, sandwich)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -37,12 +37,12 @@ def test_the_statistics_equal_their_twin(seed):
         return passes[ids].all(axis=0) & (weights > 0)
 
     expected = [
-        plain_chi2(rows(ids), rows(np.delete(ids, i)), cells.residuals, cells.weights)
+        plain_score(rows(ids), rows(np.delete(ids, i)), cells.residuals * cells.spread, cells.weights)
         for ids in np.split(rules.ids, rules.offsets[1:-1])
         for i in range(len(ids))
     ]
-    ours = prune.signed_chi2(rules, cells.bitsets(index_rows(ruleset), tests.size), cells)
-    np.testing.assert_allclose(ours, expected, atol=1e-6)
+    ours = prune.added_scores(rules, cells.bitsets(index_rows(ruleset), tests.size), cells)
+    np.testing.assert_allclose(ours.T, expected, atol=1e-6)
 
 
 def explained(model, X, y, **options):
@@ -61,6 +61,24 @@ def test_the_network_does_not_reverse_an_adjusted_finding(seed, k):
         assert "t1" in set(de.nodes["feature"])
         rising = de.nodes["influence"] * np.where(de.nodes["level"] == "Low", -1, 1)
         assert (rising[de.nodes["level"] != "Medium"] > 0).all()
+
+
+@pytest.mark.parametrize("covariate", ["site", "age"])
+@pytest.mark.parametrize("objective", ["reg:squarederror", "count:poisson"])
+def test_a_feature_does_not_stand_for_a_covariate_that_changes_another_s_effect(objective, covariate):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1500, 4))).add_prefix("t")
+    level = pd.Series(rng.integers(2, size=1500) if covariate == "site" else rng.random(1500), name=covariate)
+    eta = X["t0"] / 4 + 1.5 * X["t1"] * level + 2.5 * (level - 0.5)
+    y = rng.poisson(np.exp(eta)) if objective == "count:poisson" else eta + rng.normal(size=1500)
+    X["t0"] -= level / level.std()
+    model = XGBRegressor(objective=objective, n_estimators=40, max_depth=3, n_jobs=1).fit(X, y)
+    plain, adjusted = (
+        endopy.model2de(model, "xgb", X, y, adjust=adjust).nodes.set_index("feature")["influence"]
+        for adjust in (None, level)
+    )
+    assert plain["t0"] < 0
+    assert adjusted["t1"] > 0 and (adjusted > 0).all()
 
 
 def test_beside_the_covariate_the_finding_has_its_rules():

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from endopy._utils.arrays import bins_by_rank
 from endopy.data.design import Design
 from endopy.data.target import Target
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.setting import Setting
+from endopy.evidence.associations.shapes import ranks_of
 from endopy.evidence.covariates import adjusted_features
 from endopy.evidence.fit import one_blas_thread
 from endopy.evidence.source import feature_columns
@@ -16,9 +18,13 @@ from endopy.rules.ruleset import RuleSet
 
 # Residuals are rounded, so that their last digits do not follow the order of the rows.
 _DECIMALS = 9
+# A few strata will do, since the residuals are already free of the covariates' own effects.
+_ROWS_A_STRATUM, _FEWEST_STRATA, _MOST_STRATA = 40, 2, 8
 
 
-def residual_targets(branches: RuleSet, target: Target, design: Design) -> Iterator[tuple[set[str], Target]]:
+def residual_targets(
+    branches: RuleSet, target: Target, design: Design
+) -> Iterator[tuple[set[str], list[Target]]]:
     """Sets of features, each with the residuals of the null model that it is tested against.
 
     A feature that is a covariate has a model of the other covariates, if there are any. A row that lacks a covariate
@@ -28,15 +34,25 @@ def residual_targets(branches: RuleSet, target: Target, design: Design) -> Itera
         return
     setting = Setting.of(branches, target, replace(design, groups=None), copies=True)
     own = adjusted_features(branches, design)
-    yield set(feature_columns(branches)) - set(own), _residuals(setting)
+    yield set(feature_columns(branches)) - set(own), _by_stratum(setting, target)
     if len(setting.covariates) > 1:
-        yield from (({name}, _residuals(setting.without(name))) for name in own)
+        yield from (({name}, _by_stratum(setting.without(name), target)) for name in own)
 
 
-def _residuals(setting: Setting) -> Target:
-    residuals, weights = np.zeros((2, setting.branches.table.n_rows))
-    weights[setting.rows] = 1 if setting.weights is None else setting.weights
-    if setting.testable:
-        with one_blas_thread():
-            residuals[setting.rows] = Null(setting, setting.basis).residuals / weights[setting.rows]
-    return Target("residual", residuals.round(_DECIMALS), case_weights=weights)
+def _by_stratum(setting: Setting, target: Target) -> list[Target]:
+    """The residuals, with weight on one stratum at a time. In a stratum, the covariates predict much the same."""
+    rows, size = setting.rows, len(target.y)
+    if not setting.testable:
+        return [Target("residual", np.zeros(size))]
+    residuals, weights, predicted = np.zeros((3, size))
+    weights[rows] = 1 if setting.weights is None else setting.weights
+    with one_blas_thread():
+        null, ranks = Null(setting, setting.basis), ranks_of(target.y[rows])
+        residuals[rows] = (null.residuals / weights[rows]).round(_DECIMALS)
+        predicted[rows] = (ranks - null.residualize(ranks)).round(_DECIMALS)
+    most = int(np.clip(len(rows) // _ROWS_A_STRATUM, _FEWEST_STRATA, _MOST_STRATA))
+    strata = bins_by_rank(predicted, rows[np.argsort(predicted[rows])], most)
+    return [
+        Target("residual", residuals, case_weights=weights * (strata == own))
+        for own in np.unique(strata[rows])
+    ]

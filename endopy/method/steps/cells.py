@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy._utils.arrays import offsets_of
+from endopy._utils.arrays import bins_by_rank, offsets_of
 from endopy.data.target import Target
 from endopy.rules.rows import Layout, RowIndex
 
@@ -34,14 +34,13 @@ class Cells(NamedTuple):
         # Sums in this order do not depend on the order of the table's rows.
         if target.weights is None:
             order = np.argsort(y)
-            cell = _bins(y, order, TARGET_BINS)
+            cell = bins_by_rank(y, order, TARGET_BINS)
         else:
-            order = np.lexsort((weights, y))
-            cell = _bins(y, order, TARGET_BINS) * WEIGHT_BINS + _bins(
-                weights, np.argsort(weights), WEIGHT_BINS
-            )
+            used = np.flatnonzero(weights)
+            order = used[np.lexsort((weights[used], y[used]))]
+            cell = bins_by_rank(y, order, TARGET_BINS) * WEIGHT_BINS
+            cell += bins_by_rank(weights, used[np.argsort(weights[used])], WEIGHT_BINS)
             order = order[np.argsort(cell[order].astype(np.uint16), kind="stable")]
-            order = order[weights[order] > 0]
         sizes = np.bincount(cell[order], minlength=cell.max() + 1)
         mass = np.bincount(cell[order], weights[order], len(sizes))
         mean = np.bincount(cell[order], (weights * (y - np.median(y)))[order], len(sizes)) / np.maximum(
@@ -66,13 +65,3 @@ class Cells(NamedTuple):
     def bitsets(self, index: RowIndex, n_tests: int) -> np.ndarray:
         """Each test's rows in this layout, and then all rows."""
         return index.on(self.layout).bitsets(self.layout.everyone, np.arange(n_tests))
-
-
-def _bins(values: np.ndarray, order: np.ndarray, most: int) -> np.ndarray:
-    """A number below `most` for each value, from groups by rank. Equal values share a group. `order` sorts them."""
-    rising, bins = values[order], np.empty(len(values), int)
-    edges = np.flatnonzero(np.r_[True, rising[1:] != rising[:-1], True])
-    few = len(edges) <= most + 1
-    groups = np.arange(len(edges) - 1) if few else (edges[:-1] + edges[1:]) * most // (2 * len(values))
-    bins[order] = np.repeat(groups, np.diff(edges))
-    return bins

@@ -73,16 +73,17 @@ def prune(ruleset: RuleSet, bits: np.ndarray, cells: Cells, limits: Limits) -> R
     return merge(Rules.join(each(run, _tasks(rules, bits))))
 
 
-def signed_chi2(rules: Rules, bits: np.ndarray, cells: Cells) -> np.ndarray:
-    """For each test of each rule, the score statistic of the rule's rows against those that only it excludes."""
-    chi2, depth = np.zeros(len(rules.ids)), int(rules.lengths.max(initial=0)) + 1
+def added_scores(rules: Rules, bits: np.ndarray, cells: Cells) -> np.ndarray:
+    """For each test of each rule, the score of the rule's rows against those that only it excludes, and below that
+    its variance. They are in the target's units."""
+    scores, depth = np.zeros((2, len(rules.ids))), int(rules.lengths.max(initial=0)) + 1
 
     def run(span: slice) -> None:
         offsets, rows = rules.offsets[span.start : span.stop + 1], new_bitsets(depth + 1, bits.shape[1])
-        _signed_chi2(bits, cells.sums, offsets, rules.ids, rows, chi2)
+        _added_scores(bits, cells.sums, offsets, rules.ids, rows, scores)
 
     each(run, _tasks(rules, bits))
-    return chi2
+    return scores * [[cells.spread], [cells.spread**2]]
 
 
 def _tasks(rules: Rules, bits: np.ndarray) -> list[slice]:
@@ -128,19 +129,25 @@ def _wider_tests(ruleset: RuleSet, bits: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 @inline
-def _deviate(own: tuple[float, float, float], both: tuple[float, float, float]) -> float:
-    """The score statistic for a rule's `own` rows against the rest of `both`, signed by their difference.
+def _score(own: tuple[float, float, float], both: tuple[float, float, float]) -> tuple[float, float]:
+    """The score of a rule's `own` rows against the rest of `both`, and its variance.
 
-    Its variance is the larger of the pooled one and the sandwich, so that a few extreme rows prove nothing.
+    That is the larger of the pooled one and the sandwich, so that a few extreme rows prove nothing.
     """
     share, mean = own[0] / both[0], both[1] / both[0]
     if share > 1 - 1e-12:
-        return 0.0
+        return 0.0, 0.0
     squares = both[2] - mean * both[1]
     inside = own[2] - 2 * mean * own[1] + mean * mean * own[0]
     sandwich = (1 - share) ** 2 * inside + share * share * (squares - inside)
-    score = own[1] - mean * own[0]
-    return score * abs(score) / max(share * (1 - share) * squares, sandwich, 1e-9)
+    return own[1] - mean * own[0], max(share * (1 - share) * squares, sandwich)
+
+
+@inline
+def _deviate(own: tuple[float, float, float], both: tuple[float, float, float]) -> float:
+    """That score's chi-square, with its sign."""
+    score, variance = _score(own, both)
+    return score * abs(score) / max(variance, 1e-9)
 
 
 @inline
@@ -154,13 +161,13 @@ def _fill_suffixes(bits: np.ndarray, tests: np.ndarray, length: int, rows: np.nd
 
 
 @bare_kernel
-def _signed_chi2(
+def _added_scores(
     bits: np.ndarray,
     sums: np.ndarray,
     offsets: np.ndarray,
     ids: np.ndarray,
     rows: np.ndarray,
-    chi2: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
     before = len(rows) - 1
     for rule in range(len(offsets) - 1):
@@ -168,7 +175,8 @@ def _signed_chi2(
         _fill_suffixes(bits, tests, len(tests), rows)
         own = and_dot(rows, 0, rows, 0, sums)
         for i in range(len(tests) if own[0] else 0):
-            chi2[offsets[rule] + i] = _deviate(own, and_dot(rows, before, rows, i + 1, sums))
+            at = offsets[rule] + i
+            scores[0, at], scores[1, at] = _score(own, and_dot(rows, before, rows, i + 1, sums))
             and_into(rows, before, bits, tests[i], 0, rows, before)
 
 
