@@ -3,7 +3,8 @@
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import qr
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
 
 from endopy._utils.errors import InputError
 from endopy.evidence.associations.shapes import VALUE, Ranked, Shapes, ranks_of
@@ -56,12 +57,10 @@ def covariate_basis(covariates: dict[str, Covariate], y: np.ndarray, n_units: in
             columns.append((first[:, None] * second).reshape(-1, size))
     basis, target = orthonormal(np.concatenate(columns)), ranks_of(y)
     for name in curved:
-        for _ in range(_MOST_STEPS):
-            if (step := _best_step(covariates[name].values, target, basis)) is None:
-                break
-            step -= (basis @ step) @ basis
-            basis = np.vstack([basis, step / np.linalg.norm(step)])
-    return basis * np.sqrt(size)
+        if len(steps := _steps(covariates[name].values, target, basis)):
+            basis = np.vstack([basis, steps])
+    basis *= np.sqrt(size)
+    return basis
 
 
 def _spline(values: np.ndarray, ranks: np.ndarray, pieces: int) -> np.ndarray:
@@ -76,20 +75,46 @@ def _spline(values: np.ndarray, ranks: np.ndarray, pieces: int) -> np.ndarray:
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:
-    """An orthonormal basis of these rows."""
-    columns = columns / np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
-    q, r, _ = qr(columns.T, mode="economic", pivoting=True, check_finite=False)
-    return np.ascontiguousarray(q.T[np.abs(r.diagonal()) > _COLLINEAR])
+    """An orthonormal basis of these rows, by CholeskyQR2 with pivots. Householder's QR takes three times as long."""
+    for _ in range(2):
+        gram = columns @ columns.T
+        lengths = np.sqrt(gram.diagonal()).clip(1e-150)
+        factor, pivots, rank, _ = dpstrf(gram / np.outer(lengths, lengths), tol=_COLLINEAR**2, lower=True)
+        if not rank:
+            return columns[:0]
+        kept, mix = pivots[:rank] - 1, np.zeros((rank, len(gram)))
+        mix[:, kept] = solve_triangular(factor[:rank, :rank], np.diag(1 / lengths[kept]), lower=True)
+        columns = mix @ columns
+    return columns
 
 
-def _best_step(values: np.ndarray, y: np.ndarray, basis: np.ndarray) -> np.ndarray | None:
-    """The step of `values` that explains most of `y` beyond an orthonormal basis, if it explains enough."""
-    order = np.argsort(values, kind="stable")
-    residuals = y - (basis @ y) @ basis
-    below = np.arange(1, len(y))
-    left = below - (np.cumsum(basis[:, order[:-1]], axis=1) ** 2).sum(axis=0)
-    usable = (np.diff(values[order]) > 0) & (np.minimum(below, len(y) - below) >= MIN_CELL) & (left > 0.1)
-    gains = np.where(usable, np.cumsum(residuals[order[:-1]]) ** 2 / np.maximum(left, 0.1), 0)
-    noise = max(residuals @ residuals / max(len(y) - len(basis), 1), 1e-9)
-    best = int((gains / noise).round(6).argmax())
-    return (values > values[order[best]]).astype(float) if gains[best] > _STEP_CHI2 * noise else None
+def _steps(values: np.ndarray, y: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The steps of `values` that explain enough of `y`, each the best beyond an orthonormal basis and those before
+    it. They come as further rows of that basis."""
+    order, below = np.argsort(values), np.arange(1, len(y))
+    cuts = (np.diff(values[order]) > 0) & (np.minimum(below, len(y) - below) >= MIN_CELL)
+    residuals, steps = y - (basis @ y) @ basis, np.empty((0, len(y)))
+    left = below - _squares_below(basis, order[:-1])
+    for _ in range(_MOST_STEPS):
+        gains = np.where(
+            cuts & (left > 0.1), np.cumsum(residuals[order[:-1]]) ** 2 / np.maximum(left, 0.1), 0
+        )
+        noise = max(residuals @ residuals / max(len(y) - len(basis) - len(steps), 1), 1e-9)
+        best = int((gains / noise).round(6).argmax())
+        if gains[best] <= _STEP_CHI2 * noise:
+            break
+        step = (values > values[order[best]]).astype(float)
+        step -= (basis @ step) @ basis + (steps @ step) @ steps
+        step /= np.linalg.norm(step)
+        steps, residuals = np.vstack([steps, step]), residuals - (step @ residuals) * step
+        left -= _squares_below(step[None], order[:-1])
+    return steps
+
+
+def _squares_below(basis: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """For each place in `order`, the squares that `basis` explains of the indicator of the rows up to it."""
+    squares, sums = np.zeros((2, len(order)))
+    for column in basis:
+        np.cumsum(column.take(order), out=sums)
+        squares += np.square(sums, out=sums)
+    return squares

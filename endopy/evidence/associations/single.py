@@ -14,6 +14,8 @@ from endopy.evidence.associations.tails import p_values, to_cauchy
 
 # The numbers that a thread tests at a time.
 _CHUNK_CELLS = 1 << 19
+# Each chunk reads the whole of the null model's basis, so it is at most this many times smaller; tuned.
+_BASIS_TO_CHUNK = 3
 # The share of the test of a category that goes to all its levels at once; tuned.
 _LEVELS_SHARE = 0.85
 
@@ -38,8 +40,9 @@ def score_shapes(null: Null, features: Ranked, shapes: Shapes, which: np.ndarray
         found = np.array(null.test(columns.reshape(-1, size)))
         out[:, *piece] = found.reshape(len(found), *columns.shape[:2])
 
-    runs = spans(len(features), _CHUNK_CELLS // (size * len(which))) if len(features) else []
-    each(test, product(runs, spans(len(which), _CHUNK_CELLS // size)))
+    at_once = max(_CHUNK_CELLS // size, len(null.x) // _BASIS_TO_CHUNK)
+    runs = spans(len(features), at_once // len(which)) if len(features) else []
+    each(test, product(runs, spans(len(which), at_once)))
     return Scores(*out)
 
 
