@@ -31,8 +31,6 @@ TUNED: dict[str, Maker] = {
     "6 batches": lambda seed, true: with_batches(made_up(seed, true=true)),
     "depth, half": made_up,
     "5 samples a subject": partial(made_up, subjects=60, each=5),
-}
-KEPT: dict[str, Maker] = {
     "a number": lambda seed, true: with_weight(made_up(seed, true=true)),
     "a number and a drug": lambda seed, true: with_weight(with_drug(made_up(seed, 240, true=true))),
     "a weak drug, 60 taxa": lambda seed, true: with_drug(made_up(seed, true=true), 60, effect=0.8),
@@ -42,6 +40,15 @@ KEPT: dict[str, Maker] = {
     "2 samples a subject": partial(made_up, subjects=80, each=2),
     "20 samples a subject": partial(made_up, subjects=40, each=20),
     "pairs": paired,
+}
+KEPT: dict[str, Maker] = {
+    "10 mild batches": lambda seed, true: with_batches(made_up(seed, 300, true=true), 10, 0.4),
+    "30 batches": lambda seed, true: with_batches(made_up(seed, 300, true=true), 30, 1.2),
+    "batches, a drug and a number": lambda seed, true: with_batches(
+        with_weight(with_drug(made_up(seed, 300, true=true))), 4
+    ),
+    "a drug, 70 subjects": lambda seed, true: with_drug(made_up(seed, 70, true=true)),
+    "batches, 3 samples a subject": lambda seed, true: with_batches(made_up(seed, 80, true=true, each=3)),
 }
 
 

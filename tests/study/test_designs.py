@@ -55,6 +55,12 @@ def test_true_taxa_stand_beside_a_confounder(tmp_path, confound):
     assert result.associations["explained_by"].notna().any()
 
 
+@pytest.mark.parametrize("seed", [146, 159, 160, 171])
+def test_a_batch_explains_a_taxon_whose_range_it_narrows(tmp_path, seed):
+    result = screened(**with_batches(made_up(seed, 240), 16).write(tmp_path))
+    assert set(result.associations.query("supported")["explained_by"]) == {"batch"}
+
+
 def test_no_rule_tells_the_opposite_of_a_finding_within_cohorts(tmp_path):
     X, y, site = reversed_by_site(0)
     X.assign(site=site, y=np.where(y, "case", "control")).to_csv(tmp_path / "table.csv", index=False)

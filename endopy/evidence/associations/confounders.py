@@ -42,8 +42,8 @@ def screen_confounders(
     pandas.DataFrame
         One row for each `feature` and `column`. `p_column_target` tests whether the column goes with the target;
         `p_column`, whether it explains the feature given the target; and `p_target`, whether the feature still goes
-        with the target given the column. `kept` is the share of the feature's slope that is then left. All are NaN
-        if the target does not vary where the column is known.
+        with the target given the column. `kept` is the share of the slope that is then left, of the target on the
+        feature or of the feature on the target, whichever is less. All are NaN if the target does not vary where the column is known.
     """
     tests = np.full((len(sheet.columns), len(_TESTS), len(features)), np.nan)
     if tests.size:
@@ -86,13 +86,20 @@ class _Before:
             self.null, Ranked.of(column.values[None], np.array([column.ordered])), self.shapes
         ).evidence
         given = setting.given(" column", column)
-        evidence, after = examine(Null(given, given.basis), self.features, self.shapes)
+        null = Null(given, given.basis)
+        evidence, after = examine(null, self.features, self.shapes)
         best = (
             np.arange(len(evidence)),
             (scores.z**2 + 2 * np.log(self.shapes.weights)).round(6).argmax(axis=1),
         )
-        slope = np.where(scores.score[best] != 0, scores.score[best] / scores.information[best], np.nan)
-        kept = after.score[best] / after.information[best] / slope
+        # A column that drives a feature narrows its range, which steepens the target's slope on it. So the feature's
+        # slope on the target counts too.
+        left = after.score[best] / np.where(scores.score[best] != 0, scores.score[best], np.nan)
+        spreads = (
+            scores.information[best] / after.information[best],
+            _unexplained(self.null) / _unexplained(null),
+        )
+        kept = left * np.minimum(*spreads)
         with_target = np.full(len(evidence), from_cauchy(own)[0])
         return np.array([with_target, self._explains(column), from_cauchy(evidence), kept])
 
@@ -115,6 +122,10 @@ class _Before:
         if not within[1].any():
             return p
         return np.minimum(2 * np.minimum(p, _f_test(within, setting.size - setting.n_units)), 1)
+
+
+def _unexplained(null: Null) -> float:
+    return float(null.residuals @ (null.residuals / null.units.weights)) or np.nan
 
 
 def _f_test(parts: list[np.ndarray], df: int) -> np.ndarray:
