@@ -43,7 +43,8 @@ def screen_confounders(
         One row for each `feature` and `column`. `p_column_target` tests whether the column goes with the target;
         `p_column`, whether it explains the feature given the target; and `p_target`, whether the feature still goes
         with the target given the column. `kept` is the share of the slope that is then left, of the target on the
-        feature or of the feature on the target, whichever is less. All are NaN if the target does not vary where the column is known.
+        feature or of the feature on the target, whichever is less. All are NaN if the target does not vary where
+        the column is known.
     """
     tests = np.full((len(sheet.columns), len(_TESTS), len(features)), np.nan)
     if tests.size:
