@@ -96,6 +96,13 @@ def heavy(rng, n=300, p=100):
     return Study(frame(x), y + rng.standard_t(2.5, n), signs(1, -1, 1, 1, 1, -1))
 
 
+def rare_taxa(rng, n=600, p=80):
+    """Most features are present in a few rows only, and two common ones form a strong gate."""
+    x = rng.lognormal(size=(n, p)) * (rng.random((n, p)) < np.geomspace(0.005, 0.1, p))
+    x[:, :3] = rng.standard_normal((n, 3))
+    return Study(frame(x), draw(rng, 4 * (x[:, 0] > 0.6) * (x[:, 1] > 0) + 0.7 * x[:, 2] - 1), signs(1, 1, 1))
+
+
 @cache
 def _species():
     """The species of the colorectal cancer studies, by sample; made-up ones without `ENDOPY_DATA`."""
@@ -327,6 +334,7 @@ TUNING = {
     "correlated blocks, 300 x 100": blocks,
     "blocks of copies, 200 x 204": copies,
     "sparse, heavy-tailed, 300 x 100": heavy,
+    "rare taxa and a gate, 600 x 80": rare_taxa,
     "real taxa, 130 rows": taxa,
     "shifted taxa, 120 x 200": shifted,
     "rare class, 2,000 x 60": rare,

@@ -2,6 +2,10 @@
 
 Both factors are centred on the covariates, or one is and the other picks rows. So a product has no effect
 if a feature has none, whatever its partner does.
+
+That fails where a factor happens not to vary, as a rare taxon that is absent from all the rows picked: the product is
+then the other factors' own effect. Each factor has a mean square of 1, and so would a product of unrelated ones. One that
+has less is tested with the variance that it should have had.
 """
 
 import itertools
@@ -10,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endopy._utils.lazy import lazy
 from endopy._utils.threads import each, pieces, spans
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.setting import Setting
@@ -25,6 +28,10 @@ _UNLIKE_SHARE, _UNLIKE_CELLS = 0.3, 2e7
 _TRIPLE_SHARE, _WITHIN_SHARE = 0.15, 0.35
 # The most features in either of those searches, and its most cells.
 _MOST_SEARCHED, _MOST_CELLS = 32, 2e8
+# The mean square of a product below which its variance is raised, in its exact and its rough test; tuned.
+_LEAST_SQUARE, _LEAST_ROUGH_SQUARE = 0.75, 0.3
+# A factor with a smaller root mean square is rounding error.
+_FLAT = 1e-7
 # The columns and rows whose products a thread sums at a time.
 _COLUMNS_A_PIECE, _ROWS_A_PIECE = 512, 8192
 # The positions of two shapes among the `Factors`.
@@ -67,23 +74,26 @@ class Factors:
             plain = own[adjusted[part]]
             own = setting.centre(own.reshape(-1, setting.size)).reshape(own.shape)
             own[adjusted[part]] = plain - plain.mean(axis=2, keepdims=True)
-            self.centred[:, part] = own.round(9).swapaxes(0, 1)
+            self.centred[:, part] = _scaled(own).round(9).swapaxes(0, 1)
 
         each(fill, setting.blocks(len(features), len(which)))
 
-    @lazy
-    def _lengths(self) -> np.ndarray:
-        return np.sqrt(np.einsum("ij,ij->i", self.centred[_LINE], self.centred[_LINE])) + 1e-9
-
     def closeness(self, feature: int) -> np.ndarray:
         """The size of its rank correlation with each feature, given the covariates."""
-        lines, lengths = self.centred[_LINE], self._lengths
-        return np.abs(lines @ lines[feature] / (lengths * lengths[feature])).round(3)
+        lines = self.centred[_LINE]
+        return np.abs(lines @ lines[feature] / self.setting.size).round(3)
 
     def context(self, feature: int, step: int) -> Context:
         holds = self.features.take([feature]).shapes(self.shapes, [step])[0, 0]
         columns = [holds, 1 - holds, self.setting.centre(holds), self.centred[_LINE, feature]]
         return Context(feature, step, np.array(columns, np.float32))
+
+
+def _scaled(factors: np.ndarray) -> np.ndarray:
+    """To a mean square of 1, in place."""
+    sizes = np.sqrt(np.einsum("...i,...i->...", factors, factors, dtype=float) / factors.shape[-1])
+    factors *= ((sizes > _FLAT) / np.maximum(sizes, _FLAT))[..., None]
+    return factors
 
 
 def evidence_of(products: Products, size: int) -> np.ndarray:
@@ -97,7 +107,10 @@ def with_contexts(null: Null, factors: Factors, which: np.ndarray, contexts: lis
     """The products of the features in `which` with these contexts."""
     if not contexts or not len(which):
         return {}
-    others, kinds = np.concatenate([context.columns for context in contexts]), len(contexts[0].columns)
+    others, kinds = (
+        _scaled(np.concatenate([context.columns for context in contexts])),
+        len(contexts[0].columns),
+    )
     shapes, size, rows = factors.centred.shape
     some = (size * np.arange(shapes)[:, None] + which).ravel()
     chi2 = _rough_chi2(null, factors.centred.reshape(-1, rows), others, some=some)
@@ -106,9 +119,9 @@ def with_contexts(null: Null, factors: Factors, which: np.ndarray, contexts: lis
     found = {}
     for i in np.argsort(-chi2.max(axis=(1, 2, 3)), kind="stable")[:_EXACT].tolist():
         shape, other, kind = np.unravel_index(chi2[i].argmax(), chi2[i].shape)
-        feature, step, columns = contexts[other]
+        feature, step, _ = contexts[other]
         if feature != which[i]:
-            column = factors.centred[shape, which[i]] * columns[kind]
+            column = factors.centred[shape, which[i]] * others[other * kinds + kind]
             found[int(which[i])] = Product(1 / chi2[i].size, ((feature, step),), column)
     return _tested(null, found)
 
@@ -202,7 +215,11 @@ def _pairs_within(
     for i in np.argsort(-best, kind="stable")[: min(_EXACT // 2, np.count_nonzero(best))].tolist():
         where, own, kind, other = np.unravel_index(chi2[i].argmax(), chi2[i].shape)
         (feature, step, _), side = sides[where]
-        column = columns[own * len(which) + i] * columns[kind * len(which) + other] * (side > 0.5)
+        column = (
+            columns[own * len(which) + i]
+            * columns[kind * len(which) + other]
+            * _scaled((side > 0.5).astype(np.float32))
+        )
         partner = int(which[other]), factors.which[max(_MONOTONE[kind], _MEDIAN)]
         found[int(which[i])] = Product(share, (partner, (feature, step)), column)
     return found
@@ -234,7 +251,7 @@ def _rough_chi2(
     sums = each(summed, itertools.product(runs, parts))
     whole = [reduce(np.add, sums[start : start + len(parts)]) for start in range(0, len(sums), len(parts))]
     scores, variance = np.concatenate(whole, axis=1)
-    return (2 * scores**2 / (variance + 1e-12)).round(2)
+    return (2 * scores**2 / np.maximum(variance, _LEAST_ROUGH_SQUARE * squares.sum() + 1e-12)).round(2)
 
 
 def _tested(null: Null, found: Products) -> Products:
@@ -244,6 +261,7 @@ def _tested(null: Null, found: Products) -> Products:
     columns = [product.column for product in found.values()]
     runs = pieces(len(columns), len(columns[0]) // 2)
     z = np.concatenate(each(lambda span: null.test(np.array(columns[span], float), strict=True).z, runs))
+    z *= np.sqrt(np.minimum([column @ column / len(column) / _LEAST_SQUARE for column in columns], 1))
     evidence = np.maximum(to_cauchy(p_values(z)), 0).tolist()
     return {
         i: one._replace(evidence=one.evidence * e)

@@ -87,6 +87,23 @@ def test_small_p_values_are_no_commoner_than_they_say(design):
     assert p.min() > 0.02 / len(p)
 
 
+def test_a_rare_taxon_gets_no_credit_for_a_gate_of_other_features():
+    for seed in range(6):
+        rng, X = normal(seed, 1000, NAMES)
+        X.iloc[:, 2:] = (rng.random((1000, 38)) < 0.006).astype(float)
+        table = table_of(X, 4 * (X.x0 > 0.6) * (X.x1 > 0) + rng.normal(size=1000))
+        assert table.supported[["x0", "x1"]].all() and table.p_value[NAMES[2:]].min() > 1e-3
+
+
+def test_a_marker_of_a_batch_gets_no_credit_for_an_effect_that_differs_by_batch():
+    for seed in range(6):
+        rng, X = normal(seed, 1000, NAMES)
+        batch = np.arange(1000) < 502
+        X.iloc[:, 1:] += np.outer(batch, np.linspace(3, 7, 39))
+        table = table_of(X, 2 * X.x0 * batch + rng.normal(size=1000), adjust=batch)
+        assert table.supported["x0"] and table.p_value[NAMES[1:]].min() > 1e-4
+
+
 def shifted(rng):
     """The class moves eight taxa, each on its own."""
     y, latent = np.arange(120) % 2 == 0, rng.normal(size=(120, 100))
