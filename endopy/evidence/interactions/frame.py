@@ -15,6 +15,7 @@ from endopy.evidence.fit import one_blas_thread
 from endopy.evidence.interactions.cells import Cells, Cut, describe, tabulate
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.judge import Finding, Pair, judge
+from endopy.evidence.interactions.modifiers import pairs_with_covariates
 from endopy.evidence.interactions.sampling import Drawn, draw_sample
 from endopy.evidence.interactions.search import grow
 from endopy.evidence.interactions.size import sizes, total_deviance, triples
@@ -113,14 +114,15 @@ def _search(drawn: Drawn, held: Held, fdr: float) -> dict[int, _Result]:
     low, high = np.sort(feature[held.pairs], axis=1).T
     wanted = np.flatnonzero((low >= 0) & (low < high))
     keys = low[wanted] * size + high[wanted]
+    order = np.argsort(-use, kind="stable").tolist()
+    # A pair that no branch holds is not reported, but it must get the chance to explain the others.
     if size <= FEW_FEATURES:
-        # A pair that no branch holds is not reported, but it must get the chance to explain the others.
         searched = np.ravel_multi_index(np.triu_indices(size, 1), (size, size))
     else:
         searched = np.unique(keys[np.argsort(-held.pair_use[wanted], kind="stable")[:MAX_PAIRS]])
+        searched = np.union1d(searched, pairs_with_covariates(drawn.sample, order[:FEW_FEATURES]) @ [size, 1])
     if not len(wanted):
         return {}
-    order = np.argsort(-use, kind="stable").tolist()
     grid = Grid(drawn.sample, {role.feature for role in roles.values()})
     fit, last = grow(grid, np.column_stack(np.divmod(searched, size)), order)
     findings, gains = judge(grid, fit, last)

@@ -20,6 +20,7 @@ from endopy.evidence.inference import added_term_test
 from endopy.evidence.interactions.gates import gate_odds, likeliest
 from endopy.evidence.interactions.grid import Grid
 from endopy.evidence.interactions.hazards import stratified_chi2
+from endopy.evidence.interactions.modifiers import modified_by_covariates
 from endopy.evidence.interactions.prior import Prior
 from endopy.evidence.interactions.scan import CHI2, EFFECT, VARIANCE
 from endopy.evidence.interactions.splits import best_split, can_split
@@ -48,6 +49,8 @@ _SURE = 5.0
 _OTHER_SCALE = 3.0
 # The same for one on the hazard, and its twin within strata, which cost a true pair up to a quarter of it.
 _STRATIFIED = 1.3
+# The same for its twin beside products with the covariates.
+_GIVEN_COVARIATES = 1.1
 # The upper end of a 95% interval.
 _UPPER = 0.975
 _NORMAL_UPPER = float(ndtri(_UPPER))
@@ -290,6 +293,8 @@ def _refit(grid: Grid, fit: Fit, rough: Finding, odds: float, term: Term, cells:
     for atom in cells if isinstance(fit.sample.family, Cox) else ():
         if atom.feature in pair and odds + chi2 / 2 > 0:
             chi2 = min(chi2, _STRATIFIED * stratified_chi2(grid, null, term, atom))
+    if odds + chi2 / 2 > 0 and (modified := modified_by_covariates(fit.sample, term, pair)):
+        chi2 = min(chi2, _GIVEN_COVARIATES * added_term_test(*null.nested(modified, term)).chi2)
     finding = rough._replace(
         evidence=odds + chi2 / 2, chi2=chi2, gain=null.deviance - full.deviance - full.dispersion
     )

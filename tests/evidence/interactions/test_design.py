@@ -28,6 +28,17 @@ def test_a_covariate_explains_a_pair_away(kind):
     assert supported(X, y, adjust=site) == {"cd"}
 
 
+@pytest.mark.parametrize("width", [12, 120])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_feature_that_differs_by_site_does_not_stand_for_the_site_in_a_pair(seed, width):
+    rng, X = normal(seed, 1500, [*"abc", *(f"x{i}" for i in range(3, width))])
+    site = rng.integers(5, size=len(X))
+    y = X.a * site / 2 + X.b * X.c + rng.standard_normal(len(X))
+    X.iloc[:, 3:] += 1.5 * rng.standard_normal((5, width - 3))[site]
+    assert len(supported(X, y)) > 1
+    assert supported(X, y, adjust=pd.DataFrame({"site": pd.Categorical(site)})) == {"bc"}
+
+
 def test_rows_without_a_covariate_or_a_weight_are_no_evidence():
     rng, X = normal(1, columns="abc")
     first = np.arange(len(X)) < 300
