@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtr
 
 from endopy.evidence.associations.null import Null
 from endopy.evidence.associations.tails import from_cauchy, p_values, saddlepoint_chi2, to_cauchy
+from endopy.evidence.family import Cox
+from endopy.evidence.sample import MIN_CELL
 
 # The share of the test that goes to the sum over levels; the rest goes to single levels. Tuned.
 _SUM_SHARE = 0.85
@@ -30,7 +32,8 @@ def level_test(null: Null, codes: np.ndarray) -> LevelTest:
 
     `codes` number each row's level, with NaN where it is missing. The sum leaves out each row's, or subject's,
     product with itself, so uneven noise does not shift it. It is read as a shifted and scaled chi-square with the
-    same first three cumulants. Small levels, and those with heavy tails, have less weight.
+    same first three cumulants. Small levels, and those with heavy tails, have less weight. The smallest count
+    only in the sum.
     """
     setting = null.setting
     codes = np.nan_to_num(codes, nan=np.nanmax(codes) + 1).astype(np.intp)
@@ -41,6 +44,9 @@ def level_test(null: Null, codes: np.ndarray) -> LevelTest:
             np.bincount(codes, residuals**2),
             np.max([np.bincount(codes, v) for v in null.variances], axis=0),
         )
+        if isinstance(setting.family, Cox):
+            # Early events shorten the very times that their variance is taken from.
+            model = np.maximum(model, np.bincount(codes) * null.variances[0].mean() / _SLACK)
         uneven = null.linear or setting.weights is not None
         variance = np.maximum(model, (own - scores**2 / counts) * uneven / _SLACK) + 1e-12
         skewness = np.bincount(codes, null.third) / variance**1.5
@@ -64,8 +70,11 @@ def level_test(null: Null, codes: np.ndarray) -> LevelTest:
             growth = 1 + 2 * (overlap.data**2 * scale[overlap.row] * scale[overlap.col]) @ apart / second
             second, third = second * growth, third * growth**2
         df, excess = 8 * second**3 / third**2, weights @ (z**2 - free * own / variance)
-        whole = chdtrc(df, max(df + excess * np.sqrt(2 * df / second), 0))
-    z = np.sign(z) * np.sqrt(saddlepoint_chi2(z, skewness, kurtosis))
+        # With next to no degrees of freedom, even the mean would be rare.
+        whole = max(
+            chdtrc(df, max(df + excess * np.sqrt(2 * df / second), 0)), ndtr(-excess / np.sqrt(second))
+        )
+    z = np.sign(z) * np.sqrt(saddlepoint_chi2(z, skewness, kurtosis)) * (counts >= MIN_CELL)
     evidence = _SUM_SHARE * to_cauchy(whole) + (1 - _SUM_SHARE) * np.maximum(to_cauchy(p_values(z)), 0).mean()
     column = (scores / (counts + np.median(counts)))[codes]
     return LevelTest(float(from_cauchy(evidence)), z, column / (column.std() or 1))

@@ -14,7 +14,7 @@ from endopy.evidence.associations.tails import saddlepoint_chi2, student_chi2
 from endopy.evidence.columns import Columns
 from endopy.evidence.family import NOISE_FLOOR, Family, LogLinear
 from endopy.evidence.fit import fit_matrix, solve
-from endopy.evidence.sample import Sample
+from endopy.evidence.sample import MIN_CELL, Sample
 
 # Residuals of numbers are clipped at this many times their root mean square, as in Huber's method; tuned.
 _HUBER = 1.75
@@ -35,6 +35,8 @@ _STEP = 0.01
 _DF_A_UNIT = 1.4
 # A chi-square up to this size needs no care for its tail.
 _BULK = 2.0
+# Beyond this one, a test must rest on enough rows.
+_NOTABLE = 6.0
 
 
 class Scores(NamedTuple):
@@ -299,6 +301,9 @@ class Null:
         information, variance = np.where(usable, information, 1), np.where(usable, variance, 1)
         explained = np.minimum(score**2 / variance / df, _MOST_EXPLAINED)
         chi2 = student_chi2((df - 1) * explained / (1 - explained), df - 1)
+        if isinstance(self.setting.family, LogLinear) and not self.linear:
+            # A row's residual can be any multiple of its variance here, so `explained` is no share.
+            chi2 = np.minimum(chi2, score**2 / variance)
         if len(far := np.flatnonzero(chi2 > _BULK)):
             # The lesser of the saddlepoint statistic and Wald's with the sandwich variance, where that counts.
             z, slope = np.sign(score) * np.sqrt(chi2), score / information
@@ -312,6 +317,7 @@ class Null:
                 chi2[far] = np.minimum(chi2, student_chi2(score**2 * slack / robust * (df - 1) / df, df - 1))[
                     far
                 ]
+            chi2[[i for i in np.flatnonzero(chi2 > _NOTABLE).tolist() if _rests_on_few(h[i])]] = _BULK
         return Scores(np.sign(score) * np.sqrt(chi2), score, variance, information)
 
     def _cluster_chi2(self, h: np.ndarray, slope: np.ndarray, information: np.ndarray) -> np.ndarray:
@@ -321,6 +327,12 @@ class Null:
         variance, df = sandwich(scores, shares / information[:, None])
         variance *= self.setting.size / max(self.df, 1)
         return student_chi2((slope * information) ** 2 / np.maximum(variance, 1e-12), df)
+
+
+def _rests_on_few(column: np.ndarray) -> bool:
+    """Whether a centred column sets apart fewer than `MIN_CELL` units, as that of a value that is missing once."""
+    squares = column * column
+    return bool(squares.sum() ** 2 < (MIN_CELL - 0.5) * (squares @ squares))
 
 
 def sandwich(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,8 +4,8 @@ Both factors are centred on the covariates, or one is and the other picks rows. 
 if a feature has none, whatever its partner does.
 
 That fails where a factor happens not to vary, as a rare taxon that is absent from all the rows picked: the product is
-then the other factors' own effect. Each factor has a mean square of 1, and so would a product of unrelated ones. One that
-has less is tested with the variance that it should have had.
+then the other factors' own effect. Each factor has a mean square of 1, and so would a product of unrelated ones.
+One that has less is tested with the variance that it should have had.
 """
 
 import itertools

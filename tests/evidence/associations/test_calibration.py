@@ -1,5 +1,7 @@
 """False findings must stay rare, and true ones common. `benchmarks/associations.py` is the long version."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,8 @@ from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 
 import endopy
-from tests.evidence.associations.tables import table_of
+from endopy.evidence.associations import find_associations
+from tests.evidence.associations.tables import inputs, table_of
 from tests.evidence.studies import draw, normal
 
 NAMES = [f"x{i}" for i in range(40)]
@@ -85,6 +88,36 @@ def test_small_p_values_are_no_commoner_than_they_say(design):
     p = np.concatenate([table_of(X, y, **more).p_value for X, y, more in studies])
     assert np.mean(p < 0.01) < 0.016
     assert p.min() > 0.02 / len(p)
+
+
+def few_rows_apart(rng, rows):
+    """Features in which one to three rows are missing, lie below all others, or have a level of their own."""
+    columns = {}
+    for i in range(60):
+        few = np.isin(np.arange(rows), rng.choice(rows, rng.integers(1, 4)))
+        columns[f"gaps{i}"] = np.where(few, np.nan, rng.normal(size=rows))
+        columns[f"ties{i}"] = np.where(few, -1, rng.integers(2, size=rows))
+        columns[f"levels{i}"] = pd.Categorical(np.where(few, 9, rng.integers(4, size=rows)))
+    return pd.DataFrame(columns)
+
+
+@pytest.mark.parametrize("outcome", ["survival", "weighted counts"])
+def test_no_finding_rests_on_a_few_rows(outcome):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, times = few_rows_apart(rng, 50), rng.exponential(size=50)
+        if outcome == "survival":
+            table = table_of(X, rng.random(50) < 0.7, times=times)
+        else:
+            branches, target, design = inputs(X, rng.poisson(times**2), weights=rng.lognormal(0, 0.7, 50))
+            table = find_associations(branches, replace(target, power=1.0), design, 0.1).table
+        assert table.p_value.min() > 1e-4
+
+
+def test_categories_explain_nothing_once_the_covariates_separate_the_classes():
+    rng = np.random.default_rng(0)
+    X, age = pd.DataFrame(rng.poisson(5, (60, 100))).astype("category"), np.arange(60.0)
+    assert table_of(X.add_prefix("x"), abs(age - 30) > 15, adjust=age).p_value.min() > 0.1
 
 
 def test_a_rare_taxon_gets_no_credit_for_a_gate_of_other_features():
