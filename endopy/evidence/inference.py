@@ -12,6 +12,8 @@ from endopy.evidence.fit import Fit, solve
 _POOLED_ROWS = 4
 # The most that one row can add to a squared deviate; tuned.
 _ROW_LIMIT = 2.5
+# The same for a number beyond this skewness, where a small cell of low values seems surer than it is; tuned.
+_SKEWED_ROW_LIMIT, _SKEWED = 1.0, 2.0
 # Bounds on the share of the degrees of freedom that the terms use up, and on one row's leverage; tuned.
 _MOST_SPENT, _MOST_LEVERAGE = 0.5, 0.9
 # The least p-value that is told from 0, and its squared normal deviate.
@@ -59,9 +61,15 @@ def added_term_test(null: Fit, full: Fit) -> TermTest:
             full.residuals + full.weights * influence * (effect / variance) if estimated else null.residuals
         )
         scores = influence * before
-        carried = _ROW_LIMIT * scores.sum() ** 2 / max(scores @ scores, 1e-300)
+        limit = _SKEWED_ROW_LIMIT if estimated and abs(_skewness(sample.y)) > _SKEWED else _ROW_LIMIT
+        carried = limit * scores.sum() ** 2 / max(scores @ scores, 1e-300)
         robust = min(robust, _student(chi2, full.df), carried)
     return TermTest(robust, effect, np.sqrt(own), df)
+
+
+def _skewness(y: np.ndarray) -> float:
+    centred = y - y.mean()
+    return round(float(centred**2 @ centred / len(y) / (centred.std() ** 3 + 1e-300)), 6)
 
 
 def _sandwich(full: Fit, influence: np.ndarray) -> tuple[float, float]:

@@ -39,6 +39,15 @@ def test_a_feature_that_differs_by_site_does_not_stand_for_the_site_in_a_pair(se
     assert supported(X, y, adjust=pd.DataFrame({"site": pd.Categorical(site)})) == {"bc"}
 
 
+def test_the_few_noisy_rows_of_a_skewed_number_make_few_false_pairs():
+    true = false = 0
+    for seed in range(30):
+        rng, X = normal(seed, 150, "abcdefghijkl")
+        found = supported(X, np.exp(4 * (X.a > 0) * (X.b > 0) * (X.c > 0) + rng.logistic(size=150) / 2))
+        true, false = true + len(found & {"ab", "ac", "bc"}), false + len(found - {"ab", "ac", "bc"})
+    assert true >= 30 and false <= 0.1 * (true + false)
+
+
 def test_rows_without_a_covariate_or_a_weight_are_no_evidence():
     rng, X = normal(1, columns="abc")
     first = np.arange(len(X)) < 300
