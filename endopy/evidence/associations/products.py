@@ -189,7 +189,7 @@ def _triples(null: Null, factors: Factors, order: np.ndarray, n_features: int) -
     for i in np.argsort(-chi2.max(axis=(1, 2)), kind="stable")[: _EXACT // 2].tolist():
         others = list(divmod(int(chi2[i].argmax()), size))
         partners = tuple((other, factors.median) for other in which[others].tolist())
-        found[int(which[i])] = Product(share, partners, steps[[i, *others]].prod(axis=0))
+        found[int(which[i])] = Product(share, partners, _of_three(factors.setting, steps[[i, *others]]))
     return found
 
 
@@ -215,14 +215,20 @@ def _pairs_within(
     for i in np.argsort(-best, kind="stable")[: min(_EXACT // 2, np.count_nonzero(best))].tolist():
         where, own, kind, other = np.unravel_index(chi2[i].argmax(), chi2[i].shape)
         (feature, step, _), side = sides[where]
-        column = (
-            columns[own * len(which) + i]
-            * columns[kind * len(which) + other]
-            * _scaled((side > 0.5).astype(np.float32))
-        )
+        both = columns[[own * len(which) + i, kind * len(which) + other]]
+        column = _of_three(factors.setting, np.vstack([both, _scaled((side > 0.5).astype(float))]))
         partner = int(which[other]), factors.which[max(_MONOTONE[kind], _MEDIAN)]
         found[int(which[i])] = Product(share, (partner, (feature, step)), column)
     return found
+
+
+def _of_three(setting: Setting, three: np.ndarray) -> np.ndarray:
+    """The product of three factors, less each one times what the covariates expect of the other two's.
+
+    Two that correlate have a product with a mean, which would pick up the third's own effect.
+    """
+    twos = np.roll(three, 1, axis=0) * np.roll(three, 2, axis=0)
+    return three.prod(axis=0) - (three * (twos - setting.centre(twos))).sum(axis=0)
 
 
 def _rough_chi2(

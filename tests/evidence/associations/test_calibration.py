@@ -137,6 +137,15 @@ def test_a_marker_of_a_batch_gets_no_credit_for_an_effect_that_differs_by_batch(
         assert table.supported["x0"] and table.p_value[NAMES[1:]].min() > 1e-4
 
 
+def test_features_that_go_together_get_no_credit_for_an_effect_that_differs_by_batch():
+    for seed in range(4):
+        rng, X = normal(seed, 2000, NAMES[:12])
+        batch = rng.random(2000) < 0.5
+        X.iloc[:, 1:] += (2 * batch * rng.normal(size=2000))[:, None]
+        table = table_of(X, 2 * X.x0 * batch + rng.normal(size=2000), adjust=batch)
+        assert table.supported["x0"] and table.p_value[NAMES[1:12]].min() > 1e-3
+
+
 def shifted(rng):
     """The class moves eight taxa, each on its own."""
     y, latent = np.arange(120) % 2 == 0, rng.normal(size=(120, 100))
