@@ -1,6 +1,6 @@
 """The whole analysis beside fitting the model: 100 resamples, selection, `associations` and `interactions`.
 
-Usage: python benchmarks/recipe.py [models] [categories] [large]
+Usage: python benchmarks/recipe.py [models] [categories] [covariates] [large]
 
 `models` takes about 6 CPU minutes, nearly all of it fitting; ROWS=1000,5000 leaves out the largest tables.
 """
@@ -40,9 +40,9 @@ MODELS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
 TIMES_THE_FIT, SECONDS, MEGABYTES = 3, 2, 500
 
 
-def timed(name: str, model: Any, X: pd.DataFrame, y: np.ndarray) -> dict[str, Any]:
+def timed(name: str, model: Any, X: pd.DataFrame, y: np.ndarray, **options: Any) -> dict[str, Any]:
     fitting = cpu_seconds(partial(model.fit, X, y), 1)
-    ours = cost(partial(both_ways, model, X, y), warm_up)
+    ours = cost(partial(both_ways, model, X, y, **options), warm_up)
     plain, levels = ours.result
     within = max(plain, levels) <= max(TIMES_THE_FIT * fitting, SECONDS) and ours.added <= MEGABYTES
     task = "classes" if y.dtype.kind == "i" else "number"
@@ -62,8 +62,8 @@ def timed(name: str, model: Any, X: pd.DataFrame, y: np.ndarray) -> dict[str, An
     }
 
 
-def both_ways(*inputs: Any) -> list[float]:
-    return [cpu_seconds(partial(recipe, *inputs, k=k), 1) for k in (None, 3)]
+def both_ways(*inputs: Any, **options: Any) -> list[float]:
+    return [cpu_seconds(partial(recipe, *inputs, k=k, **options), 1) for k in (None, 3)]
 
 
 def models() -> Iterator[dict[str, Any]]:
@@ -84,6 +84,16 @@ def categories() -> Iterator[dict[str, Any]]:
     yield timed("LightGBM", LGBMRegressor(**MODELS["LightGBM"][2]), X, y)
 
 
+def covariates() -> Iterator[dict[str, Any]]:
+    """Adjusted for two numbers and a site of five levels, which are not in the model."""
+    for rows in 1000, 20_000:
+        rng = np.random.default_rng(0)
+        sheet = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["age", "bmi"])
+        sheet["site"] = rng.choice(list("ABCDE"), rows)
+        model = LGBMRegressor(**MODELS["LightGBM"][2])
+        yield timed("LightGBM", model, *simulate(rows, 20, regression=True), adjust=sheet)
+
+
 def large() -> Iterator[dict[str, Any]]:
     """200,000 rows."""
     for name in "LightGBM", "extra trees":
@@ -94,4 +104,4 @@ def large() -> Iterator[dict[str, Any]]:
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     threadpool_limits(1)
-    run_parts({part.__name__: partial(show_table, part) for part in (models, categories, large)})
+    run_parts({part.__name__: partial(show_table, part) for part in (models, categories, covariates, large)})
