@@ -355,6 +355,7 @@ TUNING = {
 }
 NULL = {
     "null: classes, 60 x 200": partial(noise, n=60, p=200, target="class"),
+    "null: classes, 12 x 300": partial(noise, n=12, p=300, target="class"),
     "null: 5 features": partial(noise, n=100, p=5, target="class"),
     "null: real taxa": partial(taxa, planted=0),
     "null: rare class, rare taxa": partial(noise, n=300, p=100, target="rare", sparse=True),

@@ -37,6 +37,9 @@ _DF_A_UNIT = 1.4
 _BULK = 2.0
 # Beyond this one, a test must rest on enough rows.
 _NOTABLE = 6.0
+# Where this share of the target is tied at one end, as in classes, Student's t may multiply a chi-square by the first
+# gain, and by the second more for distinct ranks; tuned.
+_TIED_SHARE, _TIED_GAIN, _UNTIED_GAIN = 0.25, 1.15, 0.5
 
 
 class Scores(NamedTuple):
@@ -270,6 +273,11 @@ class Null:
         return (1.0 if setting.covariates else _SLACK) + float(skewness**2)
 
     @lazy
+    def _tied(self) -> bool:
+        y = self.setting.y
+        return bool(max(np.mean(y == y.min()), np.mean(y == y.max())) >= _TIED_SHARE)
+
+    @lazy
     def _normal_kurtosis(self) -> float:
         """That of the score of a column of normal numbers."""
         return 3 * self.fourth.sum() / self.variances[0].sum() ** 2
@@ -283,10 +291,11 @@ class Null:
             [residuals, *squares, self.third, residuals * weights / kept, self.fourth, weights**2 / kept]
         )
 
-    def test(self, columns: np.ndarray, strict: bool = False) -> Scores:
+    def test(self, columns: np.ndarray, strict: bool = False, untied: np.ndarray | float = 0.0) -> Scores:
         """The score test of each column, which is a row of `columns`. They may be overwritten.
 
-        A `strict` test must pass with the sandwich variance too, whatever the rows and the family.
+        A `strict` test must pass with the sandwich variance too, whatever the rows and the family. `untied` is 1
+        for a column of distinct ranks, and 0 for one with as many ties as a step.
         """
         h = np.ascontiguousarray(self.units(columns), float)
         slopes = h.dot(self._dual.T)
@@ -304,6 +313,9 @@ class Null:
         if isinstance(self.setting.family, LogLinear) and not self.linear:
             # A row's residual can be any multiple of its variance here, so `explained` is no share.
             chi2 = np.minimum(chi2, score**2 / variance)
+        elif self._tied:
+            # Student's t takes a perfect fit for impossible, but in a small study a step can match two classes.
+            chi2 = np.minimum(chi2, (_TIED_GAIN + _UNTIED_GAIN * untied) * score**2 / variance)
         if len(far := np.flatnonzero(chi2 > _BULK)):
             # The lesser of the saddlepoint statistic and Wald's with the sandwich variance, where that counts.
             z, slope = np.sign(score) * np.sqrt(chi2), score / information

@@ -31,13 +31,15 @@ def score_shapes(null: Null, features: Ranked, shapes: Shapes, which: np.ndarray
     """The scores of these shapes, by feature and shape."""
     size = features.ranks.shape[1]
     out = np.zeros((len(Scores._fields), len(features), len(which)))
+    untied = (2 * features.varied / size - 1).clip(min=0) * features.ordered
 
     def test(piece: tuple[slice, slice]) -> None:
         some = list(which[piece[1]])
         columns = features.take(piece[0]).shapes(shapes, some)
         if null.units.within and not null.setting.covariates and VALUE in some:
             _signed_ranks(null.setting, columns[:, some.index(VALUE)])
-        found = np.array(null.test(columns.reshape(-1, size)))
+        lines = np.outer(untied[piece[0]], np.equal(some, LINE)).ravel()
+        found = np.array(null.test(columns.reshape(-1, size), untied=lines))
         out[:, *piece] = found.reshape(len(found), *columns.shape[:2])
 
     at_once = max(_CHUNK_CELLS // size, len(null.x) // _BASIS_TO_CHUNK)

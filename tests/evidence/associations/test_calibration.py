@@ -90,6 +90,21 @@ def test_small_p_values_are_no_commoner_than_they_say(design):
     assert p.min() > 0.02 / len(p)
 
 
+@pytest.mark.parametrize("rows", [8, 10, 16, 20])
+def test_a_tiny_study_of_many_taxa_seldom_reports_anything(rows):
+    studies = (taxa(np.random.default_rng(seed), rows) for seed in range(20))
+    assert sum(table_of(X, np.arange(rows) % 2 == 0).supported.any() for X in studies) <= 2
+
+
+@pytest.mark.parametrize("absent", [False, True])
+@pytest.mark.parametrize("rows", [10, 16, 20])
+def test_a_perfect_split_has_about_its_exact_p_value(rows, absent):
+    y = np.arange(rows) >= rows / 2
+    x = np.exp(np.arange(rows) / 3) * (y | (not absent))
+    exact = stats.mannwhitneyu(np.flatnonzero(y), np.flatnonzero(~y), method="exact").pvalue
+    assert exact / 3 < table_of(pd.DataFrame({"x": x}), y).p_value["x"] < exact * 10
+
+
 def few_rows_apart(rng, rows):
     """Features in which one to three rows are missing, lie below all others, or have a level of their own."""
     columns = {}
