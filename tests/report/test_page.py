@@ -263,8 +263,8 @@ def test_the_short_model_adds_up_towards_the_class_explained(classes, tmp_path):
 def test_a_result_of_format_1_is_reported(tmp_path):
     de = endopy.load(Path(__file__).parents[1] / "data/format-1/result.endopy")
     page = text(de.report(tmp_path / "a.html"))
-    assert "Higher petal width (cm) goes with virginica." in page
-    assert "The same signal is in petal length (cm)" in page
+    assert "Higher petal length (cm) goes with virginica." in page
+    assert "The same signal is in petal width (cm)" in page
     assert de.rules["condition"][0] in page
 
 
