@@ -121,9 +121,7 @@ def _pruned(prepared: Prepared, workers: Workers) -> Prepared:
             ruleset, rules=ruleset.rules.take(np.flatnonzero(measure(sample, ruleset.rules).rows))
         )
     scoring = options.scoring or Scoring()
-    residuals = (
-        residual_targets(prepared.branches, prepared.target, prepared.design) if options.tested else ()
-    )
+    residuals = residual_targets(prepared.branches, prepared.target, prepared.design, set(supported or ()))
     ruleset, merged = find_candidates(ruleset, prepared.target, scoring, supported, design_effect, residuals)
     return replace(prepared, ruleset=ruleset, merged=merged)
 

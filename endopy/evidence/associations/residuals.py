@@ -13,7 +13,6 @@ from endopy.evidence.associations.setting import Setting
 from endopy.evidence.associations.shapes import ranks_of
 from endopy.evidence.covariates import adjusted_features
 from endopy.evidence.fit import one_blas_thread
-from endopy.evidence.source import feature_columns
 from endopy.rules.ruleset import RuleSet
 
 # Residuals are rounded, so that their last digits do not follow the order of the rows.
@@ -23,18 +22,19 @@ _ROWS_A_STRATUM, _FEWEST_STRATA, _MOST_STRATA = 40, 2, 8
 
 
 def residual_targets(
-    branches: RuleSet, target: Target, design: Design
+    branches: RuleSet, target: Target, design: Design, features: set[str]
 ) -> Iterator[tuple[set[str], list[Target]]]:
-    """Sets of features, each with the residuals of the null model that it is tested against.
+    """The `features` in sets, each with the residuals of the null model that it is tested against.
 
     A feature that is a covariate has a model of the other covariates, if there are any. A row that lacks a covariate
     has no weight.
     """
-    if design.covariates is None and not design.adjusted:
+    if not features or (design.covariates is None and not design.adjusted):
         return
     setting = Setting.of(branches, target, replace(design, groups=None), copies=True)
-    own = adjusted_features(branches, design)
-    yield set(feature_columns(branches)) - set(own), _by_stratum(setting, target)
+    own = [name for name in adjusted_features(branches, design) if name in features]
+    if others := features.difference(own):
+        yield others, _by_stratum(setting, target)
     if len(setting.covariates) > 1:
         yield from (({name}, _by_stratum(setting.without(name), target)) for name in own)
 
